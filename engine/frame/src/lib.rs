@@ -1,0 +1,1 @@
+//! The lazy, partitioned DataFrame of Shardframe.

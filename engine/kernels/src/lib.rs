@@ -1,0 +1,1 @@
+//! Group-by and shuffle kernels over Arrow record batches.

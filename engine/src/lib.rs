@@ -1,0 +1,1 @@
+//! A lazy, partitioned dataframe engine in the manner of Dask.

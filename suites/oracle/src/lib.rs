@@ -1,0 +1,1 @@
+//! Checks the answers of Shardframe against polars.

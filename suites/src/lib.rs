@@ -1,0 +1,1 @@
+//! The workloads that guard Shardframe, and their data.
