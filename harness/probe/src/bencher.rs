@@ -1,0 +1,81 @@
+//! Runs the iterations of one benchmark.
+
+use std::hint::black_box;
+use std::time::Instant;
+
+use crate::Digest;
+use crate::allocator::peak_during;
+use crate::channel::{Channel, fail};
+use crate::protocol::{Reply, Request};
+
+/// Handed to a benchmark, which sets its input up and then calls
+/// [`iter`](Self::iter) or [`iter_checked`](Self::iter_checked).
+#[must_use = "call `iter` or `iter_checked`"]
+pub struct Bencher<'a> {
+    /// None when the program runs on its own.
+    channel: Option<&'a mut Channel>,
+    iterated: &'a mut bool,
+    input: Option<Box<dyn Fn() -> Digest + 'a>>,
+}
+
+impl<'a> Bencher<'a> {
+    pub(crate) fn new(channel: Option<&'a mut Channel>, iterated: &'a mut bool) -> Self {
+        Self { channel, iterated, input: None }
+    }
+
+    /// Describes the input. If two builds differ here, the verdict is
+    /// `workload-changed`, and neither times nor answers are compared.
+    pub fn input(mut self, digest: impl Fn() -> Digest + 'a) -> Self {
+        self.input = Some(Box::new(digest));
+        self
+    }
+
+    /// Measures `routine`, including the drop of what it returns.
+    pub fn iter<T>(self, routine: impl FnMut() -> T) {
+        self.serve(routine, |_| None);
+    }
+
+    /// Measures `routine` like [`iter`](Self::iter), and compares its answer
+    /// between the two builds. `digest` is never timed.
+    pub fn iter_checked<T>(self, routine: impl FnMut() -> T, digest: impl Fn(&T) -> Digest) {
+        self.serve(routine, |answer| Some(digest(answer)));
+    }
+
+    fn serve<T>(self, mut routine: impl FnMut() -> T, digest: impl Fn(&T) -> Option<Digest>) {
+        *self.iterated = true;
+        let Some(channel) = self.channel else {
+            black_box(digest(&routine()));
+            return;
+        };
+        channel.send(Reply::default());
+        loop {
+            let mut reply = Reply::default();
+            match channel.receive() {
+                Some(Request::Time(iterations)) => {
+                    reply.nanos = Some(time(iterations, &mut routine));
+                }
+                Some(request @ (Request::Count | Request::Check)) => {
+                    let (answer, bytes) = peak_during(|| black_box(routine()));
+                    reply.bytes = bytes;
+                    if request == Request::Check {
+                        reply.answer = digest(&answer);
+                        reply.input = self.input.as_ref().map(|input| input());
+                    }
+                }
+                Some(Request::Leave) | None => return,
+                Some(Request::Enter(_)) => fail("asked to enter two benchmarks at once"),
+            }
+            channel.send(reply);
+        }
+    }
+}
+
+/// A function of its own, so that it is aligned whatever surrounds its caller.
+#[inline(never)]
+fn time<T>(iterations: u64, routine: &mut impl FnMut() -> T) -> u64 {
+    let start = Instant::now();
+    for _ in 0..iterations {
+        black_box(routine());
+    }
+    u64::try_from(start.elapsed().as_nanos()).unwrap_or(u64::MAX)
+}

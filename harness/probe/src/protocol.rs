@@ -1,0 +1,158 @@
+//! What Benchgate and a measured program say to each other.
+//!
+//! The lines on the wire are stable; these Rust types are not. Benchgate starts
+//! the program with `--benchgate-probe=FD`, where FD is a Unix socket, so the
+//! standard streams stay the program's own. The program speaks first:
+//!
+//! ```text
+//! < benchgate-probe 1
+//! < benchmark h2o/q1
+//! < ready
+//! > enter 0        set up the first benchmark
+//! < ok
+//! > check          one untimed iteration, with digests
+//! < ok bytes=81920 input=1000000,9f3c answer=100,77ab,1.5e3/1.5e3
+//! > count          one untimed iteration
+//! < ok bytes=81920
+//! > time 4         four timed iterations
+//! < ok nanos=2104355
+//! > leave
+//! < ok
+//! ```
+//!
+//! Closing the socket ends the program. Unknown fields of a reply are ignored,
+//! so a field can be added without a new version.
+
+use std::fmt;
+
+use crate::Digest;
+
+/// The version that this probe speaks.
+pub const VERSION: u32 = 1;
+/// Starts the greeting, before the version.
+pub const GREETING: &str = "benchgate-probe ";
+/// Starts the line that names a benchmark.
+pub const BENCHMARK: &str = "benchmark ";
+/// Ends the list of benchmarks.
+pub const READY: &str = "ready";
+/// Starts the argument that carries the socket. Finding these bytes in an
+/// executable tells Benchgate that it is safe to start.
+pub const ARGUMENT: &str = "--benchgate-probe=";
+
+/// An order to the measured program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    /// Set up the benchmark at this place in the list.
+    Enter(usize),
+    /// Run once, counting the heap, and digest the input and the answer.
+    Check,
+    /// Run once, counting the heap.
+    Count,
+    /// Time this many iterations.
+    Time(u64),
+    /// Tear the benchmark down.
+    Leave,
+}
+
+impl Request {
+    pub(crate) fn parse(line: &str) -> Option<Self> {
+        match line.split_once(' ').unwrap_or((line, "")) {
+            ("enter", index) => index.parse().ok().map(Self::Enter),
+            ("check", "") => Some(Self::Check),
+            ("count", "") => Some(Self::Count),
+            ("time", iterations) => iterations.parse().ok().map(Self::Time),
+            ("leave", "") => Some(Self::Leave),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Enter(index) => write!(f, "enter {index}"),
+            Self::Check => f.write_str("check"),
+            Self::Count => f.write_str("count"),
+            Self::Time(iterations) => write!(f, "time {iterations}"),
+            Self::Leave => f.write_str("leave"),
+        }
+    }
+}
+
+/// What a request found.
+#[derive(Clone, Debug, Default)]
+pub struct Reply {
+    /// The time of all the iterations together.
+    pub nanos: Option<u64>,
+    /// The peak of live heap.
+    pub bytes: Option<u64>,
+    /// The digest of the input.
+    pub input: Option<Digest>,
+    /// The digest of the answer.
+    pub answer: Option<Digest>,
+}
+
+impl Reply {
+    /// Reads a line, without its line break.
+    pub fn parse(line: &str) -> Option<Self> {
+        let mut fields = line.split(' ');
+        fields.next().filter(|&word| word == "ok")?;
+        let mut reply = Self::default();
+        for field in fields {
+            match field.split_once('=')? {
+                ("nanos", value) => reply.nanos = Some(value.parse().ok()?),
+                ("bytes", value) => reply.bytes = Some(value.parse().ok()?),
+                ("input", value) => reply.input = Some(Digest::parse(value)?),
+                ("answer", value) => reply.answer = Some(Digest::parse(value)?),
+                _ => {}
+            }
+        }
+        Some(reply)
+    }
+}
+
+impl fmt::Display for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("ok")?;
+        for (key, number) in [("nanos", self.nanos), ("bytes", self.bytes)] {
+            if let Some(number) = number {
+                write!(f, " {key}={number}")?;
+            }
+        }
+        for (key, digest) in [("input", &self.input), ("answer", &self.answer)] {
+            if let Some(digest) = digest {
+                write!(f, " {key}={digest}")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lines_of_version_one_keep_their_meaning() {
+        for (line, request) in [
+            ("enter 3", Request::Enter(3)),
+            ("check", Request::Check),
+            ("count", Request::Count),
+            ("time 4", Request::Time(4)),
+            ("leave", Request::Leave),
+        ] {
+            assert_eq!(Request::parse(line), Some(request));
+            assert_eq!(request.to_string(), line);
+        }
+        let line = "ok nanos=5 bytes=81920 input=10,9f3c answer=100,77ab,-1.5e3/1.5e3";
+        assert_eq!(Reply::parse(line).unwrap().to_string(), line);
+    }
+
+    #[test]
+    fn unknown_fields_are_ignored_and_garbage_is_refused() {
+        assert_eq!(Reply::parse("ok cycles=9 nanos=5").unwrap().nanos, Some(5));
+        for line in ["", "no", "ok nanos", "ok nanos=-1", "ok answer=1"] {
+            assert!(Reply::parse(line).is_none(), "{line}");
+        }
+    }
+}

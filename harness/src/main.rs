@@ -1,0 +1,5 @@
+//! The `benchgate` command.
+
+fn main() -> std::process::ExitCode {
+    benchgate::main()
+}

@@ -1,0 +1,192 @@
+//! Inline SVG charts. Only numbers and fixed words are drawn, never a name, and
+//! the browser lays the text out, so no font is needed here.
+
+use benchgate_results::{Estimate, Metric, Row, Sample, change};
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+use crate::Error;
+
+const INK: RGBColor = RGBColor(0x1f, 0x29, 0x37);
+const FAINT: RGBColor = RGBColor(0xe5, 0xe7, 0xeb);
+const BAND: RGBColor = RGBColor(0xdb, 0xe7, 0xf3);
+// Okabe and Ito's blue and vermilion, which most colour-blind readers tell apart.
+const SIDE_A: RGBColor = RGBColor(0x00, 0x72, 0xb2);
+const SIDE_B: RGBColor = RGBColor(0xd5, 0x5e, 0x00);
+const FONT: (&str, u32) = ("sans-serif", 15);
+
+const STRIP: (u32, u32) = (300, 26);
+/// Room at each end of a strip for half a label.
+const STRIP_MARGIN: f64 = 24.0;
+const PLOT: (u32, u32) = (500, 230);
+
+type Canvas<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+
+fn svg(size: (u32, u32), draw: impl FnOnce(&Canvas<'_>) -> Drawn) -> Result<String, Error> {
+    let mut text = String::new();
+    let canvas = SVGBackend::with_string(&mut text, size).into_drawing_area();
+    (draw(&canvas).and_then(|()| canvas.present())).map_err(|error| Error(error.to_string()))?;
+    drop(canvas);
+    Ok(text)
+}
+
+/// The logarithmic axis that a table's intervals share, centred on no change.
+#[derive(Clone, Copy)]
+pub(crate) struct Scale {
+    /// The logarithm of the ratio at the right end.
+    reach: f64,
+}
+
+impl Scale {
+    /// Wide enough for the intervals, but never so wide that the threshold
+    /// vanishes beside one huge change. What lies beyond gets an arrow.
+    pub(crate) fn fitting(estimates: &[Estimate]) -> Self {
+        let thresholds = estimates.iter().map(|e| e.threshold.ln_1p());
+        let threshold = thresholds.fold(2_f64.ln(), f64::min);
+        let ends = estimates.iter().flat_map(|e| [e.low, e.high]);
+        let furthest = ends.map(|end| end.ln().abs()).fold(0.0, f64::max);
+        Self { reach: (furthest * 1.1).min(threshold * 10.0).max(threshold * 2.5) }
+    }
+
+    fn x(self, ratio: f64) -> i32 {
+        let half = f64::from(STRIP.0) / 2.0;
+        (half + (ratio.ln() / self.reach).clamp(-1.0, 1.0) * (half - STRIP_MARGIN)).round() as i32
+    }
+
+    /// The labels above a column of [`interval`](Self::interval)s.
+    pub(crate) fn axis(self) -> Result<String, Error> {
+        let style = (FONT.into_font().color(&INK)).pos(Pos::new(HPos::Center, VPos::Top));
+        let step = round_down(-(-self.reach).exp_m1());
+        svg(STRIP, |canvas| {
+            for ratio in [1.0 - step, 1.0, 1.0 + step] {
+                let (x, bottom) = (self.x(ratio), STRIP.1 as i32);
+                canvas.draw_text(&tick(ratio), &style, (x, 4))?;
+                canvas.draw(&PathElement::new([(x, bottom - 6), (x, bottom)], INK))?;
+            }
+            Ok(())
+        })
+    }
+
+    /// A ratio and its interval, over the band of changes that do not matter.
+    pub(crate) fn interval(self, estimate: &Estimate) -> Result<String, Error> {
+        let (height, y) = (STRIP.1 as i32, STRIP.1 as i32 / 2);
+        let limit = 1.0 + estimate.threshold;
+        let [left, right, one, low, high] =
+            [1.0 / limit, limit, 1.0, estimate.low, estimate.high].map(|ratio| self.x(ratio));
+        svg(STRIP, |canvas| {
+            canvas.draw(&Rectangle::new([(left, 0), (right, height)], BAND.filled()))?;
+            canvas.draw(&PathElement::new([(one, 0), (one, height)], INK.mix(0.45)))?;
+            canvas.draw(&PathElement::new([(low, y), (high, y)], INK.stroke_width(2)))?;
+            for (x, end, outward) in [(low, estimate.low, -9), (high, estimate.high, 9)] {
+                if end.ln() * f64::from(outward) / 9.0 > self.reach {
+                    let arrow = [(x, y - 6), (x + outward, y), (x, y + 6)];
+                    canvas.draw(&Polygon::new(arrow, INK.filled()))?;
+                }
+            }
+            if estimate.ratio.ln().abs() <= self.reach {
+                canvas.draw(&Circle::new((self.x(estimate.ratio), y), 4, INK.filled()))?;
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Each pair's ratio, against the threshold and the estimate.
+pub(crate) fn ratios(row: &Row, estimate: &Estimate) -> Result<String, Error> {
+    let limit = 1.0 + estimate.threshold;
+    let ratios = || row.samples.iter().map(|sample| sample.ratio);
+    // Memory's floor can make a threshold huge, which would flatten the samples.
+    let shown = limit.min(1.5);
+    let range = padded(ratios().chain([1.0 / shown, shown]).map(|ratio| ratio - 1.0));
+    let within = |ratio: f64| (ratio - 1.0).clamp(range.start, range.end);
+    let end = row.samples.len() as f64 + 0.5;
+    svg(PLOT, |canvas| {
+        let mut chart = plot(canvas, row, range.clone(), &|change| tick(1.0 + change))?;
+        let band = [(0.5, within(1.0 / limit)), (end, within(limit))];
+        chart.draw_series([Rectangle::new(band, BAND.mix(0.8).filled())])?;
+        let level =
+            |ratio, style| PathElement::new([(0.5, ratio - 1.0), (end, ratio - 1.0)], style);
+        let lines = [(1.0, INK.mix(0.45).into()), (estimate.ratio, INK.stroke_width(2))];
+        chart.draw_series(lines.map(|(ratio, style)| level(ratio, style)))?;
+        let dots = points(row, |sample| sample.ratio - 1.0);
+        chart.draw_series(dots.map(|at| Circle::new(at, 3, INK.filled())))?;
+        Ok(())
+    })
+}
+
+/// Each pair's own values: A as rings and B as crosses.
+pub(crate) fn values(row: &Row) -> Result<String, Error> {
+    let values = || row.samples.iter().flat_map(|sample| [sample.a, sample.b]);
+    // From zero, so that the eye does not take a small gap for a large one.
+    let top = values().fold(0.0, f64::max) * 1.1;
+    // Ticks are round in the unit that they are shown in.
+    let unit = match row.metric {
+        Metric::Time => 1.0,
+        Metric::PeakMemory => 1024_f64.powf(top.max(1.0).log(1024.0).floor()),
+    };
+    let range = 0.0..if top > 0.0 { top / unit } else { 5.0 };
+    let label = |&value: &f64| match value {
+        0.0 => "0".to_owned(),
+        _ => row.metric.quantity(value * unit),
+    };
+    svg(PLOT, |canvas| {
+        let mut chart = plot(canvas, row, range, &label)?;
+        let (a, b) = (points(row, |s| s.a / unit), points(row, |s| s.b / unit));
+        chart.draw_series(a.map(|at| Circle::new(at, 5, SIDE_A.stroke_width(2))))?;
+        chart.draw_series(b.map(|at| Cross::new(at, 4, SIDE_B.stroke_width(2))))?;
+        Ok(())
+    })
+}
+
+type Axis = plotters::coord::types::RangedCoordf64;
+
+/// Empty axes, with the pairs along the bottom.
+fn plot<'a, 'b>(
+    canvas: &'a Canvas<'b>,
+    row: &Row,
+    range: std::ops::Range<f64>,
+    label: &dyn Fn(&f64) -> String,
+) -> Result<
+    ChartContext<'a, SVGBackend<'b>, Cartesian2d<Axis, Axis>>,
+    DrawingAreaErrorKind<std::io::Error>,
+> {
+    let mut chart = ChartBuilder::on(canvas)
+        .margin(10)
+        .x_label_area_size(40)
+        .y_label_area_size(72)
+        .build_cartesian_2d(0.5..row.samples.len() as f64 + 0.5, range)?;
+    (chart.configure_mesh())
+        .disable_x_mesh()
+        .max_light_lines(0)
+        .bold_line_style(FAINT)
+        .label_style(FONT.into_font().color(&INK))
+        .x_labels(8)
+        .y_labels(6)
+        .x_label_formatter(&|pair| format!("{pair:.0}"))
+        .y_label_formatter(label)
+        .x_desc("pair of processes")
+        .draw()?;
+    Ok(chart)
+}
+
+fn points(row: &Row, value: impl Fn(&Sample) -> f64) -> impl Iterator<Item = (f64, f64)> {
+    (row.samples.iter().zip(1..)).map(move |(sample, pair)| (f64::from(pair), value(sample)))
+}
+
+fn padded(values: impl Iterator<Item = f64>) -> std::ops::Range<f64> {
+    let (least, most) = values.fold((0.0, 0.0), |(l, m), v| (v.min(l), v.max(m)));
+    let padding = ((most - least) * 0.08).max(1e-3);
+    least - padding..most + padding
+}
+
+/// To one significant digit.
+fn round_down(value: f64) -> f64 {
+    let unit = 10_f64.powf(value.log10().floor());
+    (value / unit).floor() * unit
+}
+
+fn tick(ratio: f64) -> String {
+    change(ratio).replace(".0", "").replace("+0%", "0")
+}

@@ -1,0 +1,137 @@
+//! The report of one comparison, as a single page that needs no network.
+
+use askama::Template;
+use benchgate_results::{Comparison, Metric, Row, Sampling, Subject, Verdict, change, percent};
+
+use crate::Error;
+use crate::charts::{self, Scale};
+
+/// Renders the whole page. Names and messages stay text, whatever they hold.
+pub fn html(comparison: &Comparison) -> Result<String, Error> {
+    let sections = [
+        (Metric::Time, "Time", ["faster", "slower"]),
+        (Metric::PeakMemory, "Peak memory", ["less", "more"]),
+    ];
+    let sections = (sections.into_iter())
+        .filter_map(|(metric, title, directions)| {
+            let tally = comparison.tally(metric)?;
+            Some(section(comparison, metric, title, directions, tally))
+        })
+        .collect::<Result<_, _>>()?;
+    let worst = comparison.results.iter().map(|row| row.verdict).min();
+    let page = Page {
+        comparison,
+        sides: [("A, old", &comparison.a), ("B, new", &comparison.b)],
+        tone: match worst {
+            Some(Verdict::WrongAnswer | Verdict::Failed | Verdict::Regressed) => "bad",
+            _ if comparison.has(Verdict::Inconclusive) || !comparison.compared_anything() => "open",
+            _ => "good",
+        },
+        confidence: percent(comparison.method.confidence),
+        false_alarm_rate: percent(comparison.method.false_alarm_rate),
+        sections,
+    };
+    page.render().map_err(|error| Error(error.to_string()))
+}
+
+#[derive(Template)]
+#[template(path = "comparison.html")]
+struct Page<'a> {
+    comparison: &'a Comparison,
+    sides: [(&'static str, &'a Subject); 2],
+    tone: &'static str,
+    confidence: String,
+    false_alarm_rate: String,
+    sections: Vec<Section<'a>>,
+}
+
+struct Section<'a> {
+    title: &'static str,
+    /// The words for the left and the right of the axis.
+    directions: [&'static str; 2],
+    tally: String,
+    /// The thresholds of its rows, in words.
+    threshold: String,
+    axis: String,
+    lines: Vec<Line<'a>>,
+}
+
+struct Line<'a> {
+    row: &'a Row,
+    /// Its place in the results, since a name is no safe anchor.
+    id: usize,
+    symbol: &'static str,
+    /// Whether its samples are shown without a click.
+    open: bool,
+    figures: Option<Figures>,
+}
+
+struct Figures {
+    a: String,
+    b: String,
+    change: String,
+    interval: String,
+    interval_chart: String,
+    ratio_chart: String,
+    value_chart: String,
+}
+
+fn section<'a>(
+    comparison: &'a Comparison,
+    metric: Metric,
+    title: &'static str,
+    directions: [&'static str; 2],
+    tally: String,
+) -> Result<Section<'a>, Error> {
+    let mut rows: Vec<_> = comparison.results.iter().enumerate().collect();
+    rows.retain(|(_, row)| row.metric == metric);
+    rows.sort_by_key(|(_, row)| row.verdict);
+    let estimates: Vec<_> = rows.iter().filter_map(|(_, row)| row.estimate).collect();
+    let scale = Scale::fitting(&estimates);
+    let thresholds = || estimates.iter().map(|estimate| estimate.threshold);
+    let threshold = match thresholds().reduce(f64::min) {
+        None => String::new(),
+        Some(least) if metric == Metric::Time && thresholds().all(|t| t == least) => {
+            format!("the threshold of {}", percent(least))
+        }
+        Some(_) if metric == Metric::Time => "each benchmark's threshold".to_owned(),
+        Some(_) => "the threshold, which is wider where little memory is used".to_owned(),
+    };
+    let lines = rows.into_iter().map(|(id, row)| line(id, row, scale));
+    Ok(Section {
+        title,
+        directions,
+        tally,
+        threshold,
+        axis: scale.axis()?,
+        lines: lines.collect::<Result<_, _>>()?,
+    })
+}
+
+fn line(id: usize, row: &Row, scale: Scale) -> Result<Line<'_>, Error> {
+    let figures = row.estimate.map(|estimate| {
+        Ok(Figures {
+            a: row.metric.quantity(estimate.a),
+            b: row.metric.quantity(estimate.b),
+            change: change(estimate.ratio),
+            interval: format!("{} to {}", change(estimate.low), change(estimate.high)),
+            interval_chart: scale.interval(&estimate)?,
+            ratio_chart: charts::ratios(row, &estimate)?,
+            value_chart: charts::values(row)?,
+        })
+    });
+    Ok(Line {
+        row,
+        id,
+        symbol: match row.verdict {
+            Verdict::WrongAnswer | Verdict::Failed => "✕",
+            Verdict::Regressed => "▲",
+            Verdict::Improved => "▼",
+            Verdict::Inconclusive => "?",
+            Verdict::Unchanged => "=",
+            Verdict::WorkloadChanged | Verdict::Missing | Verdict::Skipped => "–",
+        },
+        open: matches!(row.verdict, Verdict::Regressed | Verdict::Improved),
+        figures: figures.transpose()?,
+    })
+}

@@ -1,0 +1,12 @@
+//! Renders judged results for people. It does no statistics: every number in a
+//! report is already in the [`Comparison`](benchgate_results::Comparison).
+
+mod charts;
+mod html;
+
+pub use html::html;
+
+/// A report could not be rendered.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot render the report: {0}")]
+pub struct Error(String);
