@@ -1,0 +1,229 @@
+//! Expressions over the columns of a frame.
+//!
+//! An expression is a list of terms in postfix order, so that nothing recurses on its depth.
+//! [`Program`] is the same list with its columns found and its types worked out.
+
+mod arithmetic;
+mod evaluate;
+mod literal;
+mod program;
+mod typing;
+
+use std::fmt::Display;
+use std::ops;
+
+use arrow::datatypes::DataType;
+use serde::{Serialize, Serializer};
+
+pub use literal::Literal;
+pub(crate) use program::Program;
+
+/// An expression that is combined with itself doubles each time. This stops that early.
+const MAX_TERMS: usize = 100_000;
+
+/// A value for each row, computed from the columns of that row.
+///
+/// Build one from [`col`] and [`lit`], with the operators `+ - * / %`, `& | !` and the methods
+/// below. Where an expression is expected, a number or a `bool` stands for itself, and **a string
+/// names a column**. Any operand that is null gives null, unless a method says otherwise.
+#[derive(Clone, Debug, Serialize)]
+#[must_use]
+pub struct Expr {
+    /// Empty if there were too many.
+    terms: Vec<Term>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+enum Term {
+    Column(String),
+    Literal(Literal),
+    Alias(String),
+    Unary(Unary),
+    Binary(Binary),
+}
+
+#[derive(Clone, Debug, Serialize)]
+enum Unary {
+    Negate,
+    Not,
+    IsNull,
+    IsNotNull,
+    Cast(#[serde(serialize_with = "as_text")] DataType),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+enum Binary {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Pow,
+    Compare(Comparison),
+    And,
+    Or,
+    FillNull,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+enum Comparison {
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+}
+
+fn as_text<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(value)
+}
+
+/// The column of this name.
+pub fn col(name: impl Into<String>) -> Expr {
+    Expr { terms: vec![Term::Column(name.into())] }
+}
+
+/// The same value in every row. A number takes the type of the other operand if it fits.
+pub fn lit(value: impl Into<Literal>) -> Expr {
+    Expr { terms: vec![Term::Literal(value.into())] }
+}
+
+impl Expr {
+    /// Names the result. Without a name it has that of its leftmost column.
+    pub fn alias(self, name: impl Into<String>) -> Self {
+        self.then(Term::Alias(name.into()))
+    }
+
+    /// Raises to a power. Two integers give an integer, and a negative power of one is an error.
+    pub fn pow(self, exponent: impl Into<Self>) -> Self {
+        self.binary(Binary::Pow, exponent.into())
+    }
+
+    /// Whether the values are equal. NaN equals NaN.
+    pub fn eq(self, other: impl Into<Self>) -> Self {
+        self.compare(Comparison::Eq, other.into())
+    }
+
+    /// Whether the values differ.
+    pub fn ne(self, other: impl Into<Self>) -> Self {
+        self.compare(Comparison::Ne, other.into())
+    }
+
+    /// Whether this value is less. NaN is greater than every other number.
+    pub fn lt(self, other: impl Into<Self>) -> Self {
+        self.compare(Comparison::Lt, other.into())
+    }
+
+    /// Whether this value is less or equal.
+    pub fn le(self, other: impl Into<Self>) -> Self {
+        self.compare(Comparison::Le, other.into())
+    }
+
+    /// Whether this value is greater.
+    pub fn gt(self, other: impl Into<Self>) -> Self {
+        self.compare(Comparison::Gt, other.into())
+    }
+
+    /// Whether this value is greater or equal.
+    pub fn ge(self, other: impl Into<Self>) -> Self {
+        self.compare(Comparison::Ge, other.into())
+    }
+
+    /// Whether the value is null, which NaN is not. Never null itself.
+    pub fn is_null(self) -> Self {
+        self.then(Term::Unary(Unary::IsNull))
+    }
+
+    /// The opposite of [`is_null`](Self::is_null).
+    pub fn is_not_null(self) -> Self {
+        self.then(Term::Unary(Unary::IsNotNull))
+    }
+
+    /// Takes `other` where the value is null.
+    pub fn fill_null(self, other: impl Into<Self>) -> Self {
+        self.binary(Binary::FillNull, other.into())
+    }
+
+    /// Converts to another type. A value that does not fit is an error.
+    pub fn cast(self, to: DataType) -> Self {
+        self.then(Term::Unary(Unary::Cast(to)))
+    }
+
+    fn compare(self, comparison: Comparison, other: Self) -> Self {
+        self.binary(Binary::Compare(comparison), other)
+    }
+
+    fn binary(mut self, operator: Binary, right: Self) -> Self {
+        if self.terms.is_empty() || right.terms.is_empty() {
+            return Self { terms: Vec::new() };
+        }
+        self.terms.extend(right.terms);
+        self.then(Term::Binary(operator))
+    }
+
+    fn then(mut self, term: Term) -> Self {
+        if !(1..MAX_TERMS).contains(&self.terms.len()) {
+            return Self { terms: Vec::new() };
+        }
+        self.terms.push(term);
+        self
+    }
+}
+
+macro_rules! operators {
+    ($($(#[$doc:meta])* $trait:ident $method:ident $operator:ident;)*) => {$(
+        $(#[$doc])*
+        impl<Right: Into<Expr>> ops::$trait<Right> for Expr {
+            type Output = Self;
+
+            fn $method(self, right: Right) -> Self {
+                self.binary(Binary::$operator, right.into())
+            }
+        }
+    )*};
+}
+
+operators! {
+    /// Integer overflow is an error, as for `-` and `*`.
+    Add add Add;
+    Sub sub Subtract;
+    Mul mul Multiply;
+    /// Always gives floats, so dividing by zero gives an infinity or NaN.
+    Div div Divide;
+    /// Has the sign of the divisor. For integers, a divisor of zero gives null.
+    Rem rem Remainder;
+    /// False if either side is false, even if the other is null.
+    BitAnd bitand And;
+    /// True if either side is true, even if the other is null.
+    BitOr bitor Or;
+}
+
+impl ops::Neg for Expr {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        self.then(Term::Unary(Unary::Negate))
+    }
+}
+
+impl ops::Not for Expr {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        self.then(Term::Unary(Unary::Not))
+    }
+}
+
+macro_rules! conversions {
+    ($make:ident: $($from:ty),*) => {$(
+        impl From<$from> for Expr {
+            fn from(value: $from) -> Self {
+                $make(value)
+            }
+        }
+    )*};
+}
+
+conversions!(col: &str, String, &String);
+conversions!(lit: bool, i32, i64, u32, u64, f64);

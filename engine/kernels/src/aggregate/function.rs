@@ -1,0 +1,193 @@
+//! The reductions: the types that each takes and gives, and the accumulator that computes it.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, BooleanArray};
+use arrow::buffer::BooleanBuffer;
+use arrow::datatypes::{DataType, Field, Float64Type, Int32Type, Int64Type, UInt64Type};
+
+use super::Accumulator;
+use super::corr::Corr;
+use super::largest::{fits_slots, largest};
+use super::median::Median;
+use super::min_max::{Extreme, ExtremeText};
+use super::sum::Sum;
+use super::var_std::Variance;
+use crate::types::{cast, is_bytes, number_type, plain_type, to_views};
+use crate::{Error, Result};
+
+/// What is computed for a group. All but `Size` skip nulls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+pub enum Function {
+    /// The number of rows. It has no input.
+    Size,
+    /// The number of values.
+    Count,
+    /// The sum, which is 0 for no values.
+    Sum,
+    /// The arithmetic mean.
+    Mean,
+    /// The smallest value. NaN only if all are.
+    Min,
+    /// The largest value. NaN only if all are.
+    Max,
+    /// The sample variance.
+    Var,
+    /// The sample standard deviation.
+    Std,
+    /// The exact median.
+    Median,
+    /// Pearson's correlation of two inputs, over the rows that have both.
+    Corr,
+    /// Up to this many of the largest values, a row for each, largest first.
+    Largest(usize),
+}
+
+impl Function {
+    /// The name that users know it by.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Size => "size",
+            Self::Count => "count",
+            Self::Sum => "sum",
+            Self::Mean => "mean",
+            Self::Min => "min",
+            Self::Max => "max",
+            Self::Var => "var",
+            Self::Std => "std",
+            Self::Median => "median",
+            Self::Corr => "corr",
+            Self::Largest(_) => "nlargest",
+        }
+    }
+
+    /// The type that an input is cast to for the accumulator, if the function takes it.
+    fn working_type(self, input: &DataType) -> Option<DataType> {
+        let number = number_type(input);
+        let quantity = number.clone().filter(|_| !plain_type(input).is_temporal());
+        match self {
+            Self::Size | Self::Count => Some(DataType::Boolean),
+            Self::Sum | Self::Mean => quantity,
+            Self::Min | Self::Max if is_bytes(input) => Some(DataType::BinaryView),
+            Self::Min | Self::Max | Self::Largest(_) => number,
+            Self::Var | Self::Std | Self::Median | Self::Corr => {
+                quantity.map(|_| DataType::Float64)
+            }
+        }
+    }
+
+    fn output_type(self, inputs: &[Field]) -> DataType {
+        let mut types = inputs.iter().map(|input| plain_type(input.data_type()));
+        match (self, types.clone().next()) {
+            (Self::Size | Self::Count, _) => DataType::Int64,
+            (Self::Min | Self::Max | Self::Largest(_), Some(input)) => input.clone(),
+            (Self::Sum, Some(input)) if input.is_unsigned_integer() => DataType::UInt64,
+            (Self::Sum, Some(input)) if !input.is_floating() => DataType::Int64,
+            _ if types.all(|input| *input == DataType::Float32) => DataType::Float32,
+            _ => DataType::Float64,
+        }
+    }
+}
+
+/// A function, checked against the types of its inputs.
+#[derive(Clone, Debug)]
+pub struct Reduction {
+    function: Function,
+    pub(super) working_types: Vec<DataType>,
+    output: Field,
+}
+
+impl Reduction {
+    /// `inputs` are two for `Corr`, none for `Size`, and otherwise one.
+    pub fn new(name: &str, function: Function, inputs: &[Field]) -> Result<Self> {
+        let working_types = inputs.iter().map(|input| {
+            function.working_type(input.data_type()).ok_or_else(|| Error::UnsupportedType {
+                operation: function.name(),
+                column: input.name().clone(),
+                data_type: input.data_type().clone(),
+            })
+        });
+        Ok(Self {
+            function,
+            working_types: working_types.collect::<Result<_>>()?,
+            output: Field::new(name, function.output_type(inputs), true),
+        })
+    }
+
+    /// The result's column.
+    pub fn output(&self) -> &Field {
+        &self.output
+    }
+
+    /// What it computes.
+    pub fn function(&self) -> Function {
+        self.function
+    }
+
+    /// The number of columns that it reads.
+    pub fn input_count(&self) -> usize {
+        self.working_types.len()
+    }
+
+    /// Whether its state grows with the rows, so that finishing it is real work.
+    pub fn keeps_all_values(&self) -> bool {
+        match self.function {
+            Function::Largest(n) => !fits_slots(n),
+            function => function == Function::Median,
+        }
+    }
+
+    /// `None` where counting the values is all there is to do.
+    pub(super) fn accumulator(&self) -> Option<Box<dyn Accumulator>> {
+        macro_rules! for_number {
+            ($T:ident => $accumulator:expr) => {
+                match self.working_types[0] {
+                    DataType::Int32 => {
+                        type $T = Int32Type;
+                        $accumulator
+                    }
+                    DataType::Int64 => {
+                        type $T = Int64Type;
+                        $accumulator
+                    }
+                    DataType::UInt64 => {
+                        type $T = UInt64Type;
+                        $accumulator
+                    }
+                    _ => {
+                        type $T = Float64Type;
+                        $accumulator
+                    }
+                }
+            };
+        }
+        let is_text = self.working_types.first() == Some(&DataType::BinaryView);
+        Some(match self.function {
+            Function::Size | Function::Count => return None,
+            Function::Sum => for_number!(T => Box::new(Sum::<T>::total(self.output.data_type()))),
+            Function::Mean => for_number!(T => Box::new(Sum::<T>::mean())),
+            Function::Min if is_text => Box::new(ExtremeText::<false>::default()),
+            Function::Max if is_text => Box::new(ExtremeText::<true>::default()),
+            Function::Min => for_number!(T => Box::new(Extreme::<T, false>::new())),
+            Function::Max => for_number!(T => Box::new(Extreme::<T, true>::new())),
+            Function::Var => Box::new(Variance::new(std::convert::identity)),
+            Function::Std => Box::new(Variance::new(f64::sqrt)),
+            Function::Median => Box::new(Median::default()),
+            Function::Corr => Box::new(Corr::default()),
+            Function::Largest(n) => for_number!(T => largest::<T>(n)),
+        })
+    }
+}
+
+/// Casts an input to its working type.
+pub(super) fn prepare(input: &ArrayRef, working_type: &DataType) -> Result<ArrayRef> {
+    Ok(match working_type {
+        // A count needs the nulls alone, whatever the values are.
+        DataType::Boolean => Arc::new(BooleanArray::new(
+            BooleanBuffer::new_unset(input.len()),
+            input.logical_nulls(),
+        )),
+        DataType::BinaryView => Arc::new(to_views(input)?),
+        _ => cast(&cast(input, plain_type(input.data_type()))?, working_type)?,
+    })
+}

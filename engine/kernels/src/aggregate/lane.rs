@@ -1,0 +1,141 @@
+//! The first stage: folds a run of partitions into one state.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
+
+use super::Aggregation;
+use super::function::prepare;
+use super::state::State;
+use crate::Result;
+use crate::keys::{Group, Grouper, PackedKeys, blocks};
+use crate::shuffle::{Shuffled, chunks};
+
+/// Past this, an array indexed by key has left the cache, and buckets are faster.
+const MAX_DIRECT_GROUPS: u64 = 1 << 21;
+
+/// An array this short is cheap to set up, however few rows there are.
+const ALWAYS_DIRECT_GROUPS: u64 = 1 << 10;
+
+/// A lane stops aggregating at this many groups if this share of its rows began one. The first
+/// pair sees unique keys early; 95% in 32,000 rows suggests over 300,000 groups. The second is
+/// where the table leaves the cache, which only pays if the rows shrink fourfold.
+const GIVE_UP_AT: [(usize, f64); 2] = [(1 << 15, 0.95), (1 << 18, 0.25)];
+
+/// The state of one run of partitions.
+pub struct Lane {
+    aggregation: Arc<Aggregation>,
+    partitions: usize,
+    /// Chosen at the first row.
+    numbering: Option<Numbering>,
+    state: State,
+    rows_seen: usize,
+    passed_on: Vec<Shuffled>,
+}
+
+enum Numbering {
+    /// A group's number is its packed key, plus one.
+    Direct,
+    Hashed(Grouper),
+}
+
+/// What a lane hands to the second stage.
+pub struct Partial {
+    /// The keys of the aggregated groups, with one column: their numbers in `state`.
+    pub(super) groups: Option<Shuffled>,
+    pub(super) state: State,
+    /// The later rows, which were not aggregated.
+    pub(super) rows: Vec<Shuffled>,
+}
+
+impl Lane {
+    /// A lane that will be given about this many partitions.
+    pub fn new(aggregation: Arc<Aggregation>, partitions: usize) -> Self {
+        let state = State::new(&aggregation);
+        Self {
+            aggregation,
+            partitions,
+            numbering: None,
+            state,
+            rows_seen: 0,
+            passed_on: Vec::new(),
+        }
+    }
+
+    /// Adds the next partition.
+    pub fn add(&mut self, batch: &RecordBatch) -> Result<()> {
+        if self.numbering.is_none() && batch.num_rows() > 0 {
+            self.choose_numbering((batch.num_rows() * self.partitions) as u64);
+        }
+        for chunk in chunks(batch) {
+            let (keys, inputs) = chunk.columns().split_at(self.aggregation.keys.fields().len());
+            let types = self.aggregation.reductions.iter().flat_map(|r| &r.working_types);
+            let inputs = inputs.iter().zip(types).map(|(input, to)| prepare(input, to));
+            self.add_chunk(keys, &inputs.collect::<Result<Vec<_>>>()?)?;
+        }
+        Ok(())
+    }
+
+    fn choose_numbering(&mut self, expected_rows: u64) {
+        let limit = expected_rows.clamp(ALWAYS_DIRECT_GROUPS, MAX_DIRECT_GROUPS);
+        self.numbering = Some(match self.aggregation.keys.max_groups() {
+            Some(groups) if groups <= limit => {
+                self.state.grow(groups as usize + 1);
+                Numbering::Direct
+            }
+            _ => Numbering::Hashed(Grouper::new(&self.aggregation.keys)),
+        });
+    }
+
+    fn add_chunk(&mut self, keys: &[ArrayRef], inputs: &[ArrayRef]) -> Result<()> {
+        let (layout, len) = (&self.aggregation.keys, keys[0].len());
+        let mut groups = Vec::new();
+        let Some(Numbering::Hashed(grouper)) = &mut self.numbering else {
+            let keys = layout.prepare(keys)?;
+            for rows in blocks(0..len) {
+                keys.assign_direct(rows.clone(), &mut groups);
+                self.state.update(&groups, inputs, rows);
+            }
+            return Ok(());
+        };
+
+        let keys = layout.pack(keys)?;
+        for rows in blocks(0..len) {
+            if !aggregating_pays(grouper.end(), self.rows_seen) {
+                let (start, rest) = (rows.start, len - rows.start);
+                let inputs: Vec<_> = inputs.iter().map(|input| input.slice(start, rest)).collect();
+                self.passed_on.push(Shuffled::new(&keys.slice(start, rest), &inputs)?);
+                break;
+            }
+            self.rows_seen += rows.len();
+            grouper.assign(&keys, rows.clone(), &mut groups)?;
+            self.state.grow(grouper.end());
+            self.state.update(&groups, inputs, rows);
+        }
+        Ok(())
+    }
+
+    /// Ends the lane.
+    pub fn finish(mut self) -> Result<Partial> {
+        self.state.seal();
+        let numbered = self.state.sizes.iter().zip(0..);
+        let groups: Vec<Group> = numbered.filter(|(size, _)| **size > 0).map(|(_, g)| g).collect();
+        let keys = match self.numbering {
+            None => None,
+            Some(Numbering::Hashed(grouper)) => Some(grouper.into_keys(groups.iter().copied())?),
+            Some(Numbering::Direct) => {
+                let words: Vec<_> = groups.iter().map(|&group| u64::from(group - 1)).collect();
+                Some(PackedKeys { words: vec![words.into()], texts: Vec::new() })
+            }
+        };
+        let groups: ArrayRef = Arc::new(UInt32Array::from(groups));
+        let groups = keys.map(|keys| Shuffled::new(&keys, &[groups])).transpose()?;
+        Ok(Partial { groups, state: self.state, rows: self.passed_on })
+    }
+}
+
+/// Once false it stays false, as neither number moves again. So a lane's aggregated rows all
+/// come before those that it passes on.
+fn aggregating_pays(groups: usize, rows: usize) -> bool {
+    !GIVE_UP_AT.iter().any(|&(at, share)| groups >= at && groups as f64 > share * rows as f64)
+}

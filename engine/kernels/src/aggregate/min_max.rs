@@ -1,0 +1,95 @@
+//! Minimum and maximum.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, BinaryViewArray};
+use arrow::datatypes::{ArrowNativeTypeOp, ArrowPrimitiveType};
+
+use super::{Accumulator, pairs, results, same_type, values};
+use crate::keys::Group;
+
+pub(super) struct Extreme<T: ArrowPrimitiveType, const MAX: bool> {
+    best: Vec<T::Native>,
+}
+
+impl<T: ArrowPrimitiveType, const MAX: bool> Extreme<T, MAX> {
+    pub fn new() -> Self {
+        Self { best: Vec::new() }
+    }
+
+    #[inline]
+    fn offer(&mut self, candidates: impl Iterator<Item = (usize, T::Native)>) {
+        let best = self.best.as_mut_slice();
+        for (group, value) in candidates {
+            let old = best[group];
+            let is_nan = old.partial_cmp(&old).is_none();
+            let is_better = if MAX { value > old } else { value < old };
+            best[group] = std::hint::select_unpredictable(is_better | is_nan, value, old);
+        }
+    }
+}
+
+impl<T: ArrowPrimitiveType, const MAX: bool> Accumulator for Extreme<T, MAX> {
+    fn grow(&mut self, end: usize) {
+        // For floats both ends are NaN, which any value replaces.
+        let worst = if MAX { T::Native::MIN_TOTAL_ORDER } else { T::Native::MAX_TOTAL_ORDER };
+        self.best.resize(end, worst);
+    }
+
+    fn update(&mut self, groups: &[Group], inputs: &[ArrayRef], rows: Range<usize>) {
+        let candidates = groups.iter().zip(values::<T>(&inputs[0], rows));
+        self.offer(candidates.map(|(&group, &value)| (group as usize, value)));
+    }
+
+    fn merge(&mut self, into: &[Group], other: &dyn Accumulator, from: &[Group]) {
+        let other = same_type::<Self>(other);
+        self.offer(pairs(into, from).map(|(into, from)| (into, other.best[from])));
+    }
+
+    fn finish(self: Box<Self>, counts: &[u64]) -> Option<ArrayRef> {
+        results::<T>(self.best[1..=counts.len()].to_vec(), counts, 1)
+    }
+}
+
+/// Strings compare by their bytes, which is the order of their code points.
+#[derive(Default)]
+pub(super) struct ExtremeText<const MAX: bool> {
+    best: Vec<Option<Vec<u8>>>,
+}
+
+impl<const MAX: bool> ExtremeText<MAX> {
+    fn offer(&mut self, group: usize, value: &[u8]) {
+        let best = &mut self.best[group];
+        if best.as_deref().is_none_or(|old| if MAX { value > old } else { value < old }) {
+            value.clone_into(best.get_or_insert_default());
+        }
+    }
+}
+
+impl<const MAX: bool> Accumulator for ExtremeText<MAX> {
+    fn grow(&mut self, end: usize) {
+        self.best.resize(end, None);
+    }
+
+    fn update(&mut self, groups: &[Group], inputs: &[ArrayRef], rows: Range<usize>) {
+        let texts = inputs[0].as_binary_view();
+        for (&group, row) in groups.iter().zip(rows) {
+            self.offer(group as usize, texts.value(row));
+        }
+    }
+
+    fn merge(&mut self, into: &[Group], other: &dyn Accumulator, from: &[Group]) {
+        let other = same_type::<Self>(other);
+        for (into, from) in pairs(into, from) {
+            if let Some(value) = &other.best[from] {
+                self.offer(into, value);
+            }
+        }
+    }
+
+    fn finish(self: Box<Self>, counts: &[u64]) -> Option<ArrayRef> {
+        let best = self.best[1..=counts.len()].iter().map(Option::as_deref);
+        Some(Arc::new(best.collect::<BinaryViewArray>()))
+    }
+}

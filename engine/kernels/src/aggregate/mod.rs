@@ -1,0 +1,95 @@
+//! Grouped aggregation, in two stages.
+//!
+//! ```text
+//! partitions   0 -> 1 -> 2       3 -> 4 -> 5      a Lane folds a run of them into one state
+//!                        |                 |
+//! partials        [buckets ....]    [buckets ....]
+//!                     |       \      /       |
+//! result          merge(0..128)    merge(128..256)    one bucket at a time, lane after lane
+//! ```
+//!
+//! A lane aggregates while that pays. When keys turn out to be nearly unique, it stops and only
+//! sorts the remaining rows into buckets, which the second stage aggregates within the cache.
+//! Every choice follows from the data and the plan, never from timing, so floats repeat exactly.
+
+mod collected;
+mod corr;
+mod function;
+mod lane;
+mod largest;
+mod median;
+mod merge;
+mod min_max;
+mod state;
+mod sum;
+mod var_std;
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, PrimitiveArray};
+use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::datatypes::ArrowPrimitiveType;
+
+pub use function::{Function, Reduction};
+pub use lane::{Lane, Partial};
+pub use merge::merge;
+
+use crate::keys::{Group, KeyLayout};
+use crate::nulls::if_any;
+
+/// A group-by with its reductions.
+///
+/// It reads batches that hold the key columns, then the inputs of each reduction in turn.
+#[derive(Debug)]
+pub struct Aggregation {
+    /// How the keys are packed.
+    pub keys: Arc<KeyLayout>,
+    /// What is computed for each group. [`Function::Largest`] stands alone.
+    pub reductions: Vec<Reduction>,
+}
+
+/// The running state of one reduction, for every group.
+///
+/// It never sees a null: those rows come with `NO_GROUP`, whose result is dropped.
+trait Accumulator: Any + Send + Sync {
+    /// Makes room for the groups below `end`.
+    fn grow(&mut self, end: usize);
+
+    /// Adds `rows` of the `inputs` to their `groups`.
+    fn update(&mut self, groups: &[Group], inputs: &[ArrayRef], rows: Range<usize>);
+
+    /// Ends the updates, before the state is merged into others.
+    fn seal(&mut self) {}
+
+    /// Adds the groups `from` of a sealed accumulator of the same type to the groups `into`.
+    fn merge(&mut self, into: &[Group], other: &dyn Accumulator, from: &[Group]);
+
+    /// The results of the groups from 1 on, given the number of values that each received.
+    /// `None` means that one of them overflowed.
+    fn finish(self: Box<Self>, counts: &[u64]) -> Option<ArrayRef>;
+}
+
+fn same_type<A: Accumulator>(other: &dyn Accumulator) -> &A {
+    (other as &dyn Any).downcast_ref().expect("all states of an aggregation are made alike")
+}
+
+fn values<T: ArrowPrimitiveType>(input: &ArrayRef, rows: Range<usize>) -> &[T::Native] {
+    &input.as_primitive::<T>().values()[rows]
+}
+
+fn pairs<'a>(into: &'a [Group], from: &'a [Group]) -> impl Iterator<Item = (usize, usize)> + 'a {
+    into.iter().zip(from).map(|(&into, &from)| (into as usize, from as usize))
+}
+
+/// One result a group, which is null where the group has fewer than `min_count` values.
+fn results<T: ArrowPrimitiveType>(
+    values: Vec<T::Native>,
+    counts: &[u64],
+    min_count: u64,
+) -> Option<ArrayRef> {
+    let valid = BooleanBuffer::collect_bool(counts.len(), |group| counts[group] >= min_count);
+    let nulls = if_any(Some(&NullBuffer::new(valid))).cloned();
+    Some(Arc::new(PrimitiveArray::<T>::new(values.into(), nulls)))
+}

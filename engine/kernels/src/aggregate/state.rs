@@ -1,0 +1,130 @@
+//! The accumulators of an aggregation, with the counts that they share.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, Int64Array};
+
+use super::{Accumulator, Aggregation, Function, pairs};
+use crate::keys::{Group, NO_GROUP};
+use crate::nulls::{for_each_null, if_any};
+use crate::types::{cast, from_views};
+use crate::{Error, Result};
+
+/// Rows are counted once for all reductions. Each reduction counts only the nulls that it skips.
+pub(super) struct State {
+    pub sizes: Vec<u64>,
+    columns: Vec<Column>,
+    groups_without_nulls: Vec<Group>,
+}
+
+struct Column {
+    inputs: Range<usize>,
+    accumulator: Option<Box<dyn Accumulator>>,
+    /// Empty until the first null.
+    skipped: Vec<u64>,
+}
+
+/// The result columns, and the number of rows that each group has in them if that is not one.
+pub(super) type Finished = (Vec<ArrayRef>, Option<Vec<usize>>);
+
+impl State {
+    pub fn new(aggregation: &Aggregation) -> Self {
+        let mut end = 0;
+        let columns = aggregation.reductions.iter().map(|reduction| {
+            let inputs = end..end + reduction.input_count();
+            end = inputs.end;
+            Column { inputs, accumulator: reduction.accumulator(), skipped: Vec::new() }
+        });
+        let columns = columns.collect();
+        let mut state = Self { sizes: Vec::new(), columns, groups_without_nulls: Vec::new() };
+        state.grow(1);
+        state
+    }
+
+    /// Makes room for the groups below `end`.
+    pub fn grow(&mut self, end: usize) {
+        if end > self.sizes.len() {
+            self.sizes.resize(end, 0);
+            self.accumulators().for_each(|accumulator| accumulator.grow(end));
+        }
+    }
+
+    fn accumulators(&mut self) -> impl Iterator<Item = &mut Box<dyn Accumulator>> {
+        self.columns.iter_mut().filter_map(|column| column.accumulator.as_mut())
+    }
+
+    pub fn update(&mut self, groups: &[Group], inputs: &[ArrayRef], rows: Range<usize>) {
+        let sizes = self.sizes.as_mut_slice();
+        for &group in groups {
+            sizes[group as usize] += 1;
+        }
+        for column in &mut self.columns {
+            let inputs = &inputs[column.inputs.clone()];
+            let mut nulls = inputs.iter().filter_map(|input| if_any(input.nulls())).peekable();
+            let mut groups = groups;
+            if nulls.peek().is_some() {
+                let kept = &mut self.groups_without_nulls;
+                groups.clone_into(kept);
+                column.skipped.resize(sizes.len(), 0);
+                for nulls in nulls {
+                    for_each_null(nulls, rows.clone(), |row| {
+                        column.skipped[std::mem::replace(&mut kept[row], NO_GROUP) as usize] += 1;
+                    });
+                }
+                groups = kept;
+            }
+            if let Some(accumulator) = &mut column.accumulator {
+                accumulator.update(groups, inputs, rows.clone());
+            }
+        }
+    }
+
+    pub fn seal(&mut self) {
+        self.accumulators().for_each(|accumulator| accumulator.seal());
+    }
+
+    pub fn merge(&mut self, into: &[Group], other: &Self, from: &[Group]) {
+        for (into, from) in pairs(into, from) {
+            self.sizes[into] += other.sizes[from];
+        }
+        for (column, other) in self.columns.iter_mut().zip(&other.columns) {
+            if !other.skipped.is_empty() {
+                column.skipped.resize(self.sizes.len(), 0);
+                for (into, from) in pairs(into, from) {
+                    column.skipped[into] += other.skipped.get(from).unwrap_or(&0);
+                }
+            }
+            if let (Some(ours), Some(theirs)) = (&mut column.accumulator, &other.accumulator) {
+                ours.merge(into, theirs.as_ref(), from);
+            }
+        }
+    }
+
+    /// Finishes the groups from 1 up to `end`.
+    pub fn finish(self, aggregation: &Aggregation, end: usize) -> Result<Finished> {
+        let (mut arrays, mut repeats) = (Vec::new(), None);
+        for (column, reduction) in self.columns.into_iter().zip(&aggregation.reductions) {
+            let mut counts = std::borrow::Cow::from(&self.sizes[1..end]);
+            for (group, skipped) in column.skipped.iter().take(end).skip(1).enumerate() {
+                counts.to_mut()[group] -= skipped;
+            }
+            if let Function::Largest(n) = reduction.function() {
+                repeats = Some(counts.iter().map(|&count| n.min(count as usize)).collect());
+            }
+            let output = reduction.output();
+            let array = match column.accumulator {
+                Some(accumulator) => accumulator.finish(&counts),
+                None => Some(Arc::new(Int64Array::from_iter_values(
+                    counts.iter().map(|count| count.cast_signed()),
+                )) as ArrayRef),
+            };
+            let array = array.ok_or_else(|| Error::Overflow(output.name().clone()))?;
+            arrays.push(match array.as_binary_view_opt() {
+                Some(texts) => from_views(texts.clone(), output.data_type())?,
+                None => cast(&array, output.data_type())?,
+            });
+        }
+        Ok((arrays, repeats))
+    }
+}

@@ -1,0 +1,129 @@
+//! Sum and mean.
+
+use std::ops::Range;
+
+use arrow::array::ArrayRef;
+use arrow::datatypes::{
+    ArrowPrimitiveType, DataType, Float64Type, Int32Type, Int64Type, UInt64Type,
+};
+
+use super::{Accumulator, pairs, results, same_type, values};
+use crate::keys::{Group, NO_GROUP};
+
+/// A type that can be summed. Integer totals are exact and wider than their terms, so whether a
+/// sum overflows does not depend on the order of its terms.
+pub(super) trait Summable: ArrowPrimitiveType {
+    type Total: Total + From<Self::Native>;
+}
+
+impl Summable for Int32Type {
+    type Total = i64;
+}
+
+impl Summable for Int64Type {
+    type Total = i128;
+}
+
+impl Summable for UInt64Type {
+    type Total = i128;
+}
+
+impl Summable for Float64Type {
+    type Total = f64;
+}
+
+pub(super) trait Total: Copy + Default + Send + Sync {
+    /// The sum, and whether it overflowed.
+    fn plus(self, other: Self) -> (Self, bool);
+    fn to_float(self) -> f64;
+    fn to_integer(self) -> i128;
+}
+
+macro_rules! impl_total {
+    ($total:ty, $plus:expr) => {
+        impl Total for $total {
+            #[inline]
+            fn plus(self, other: Self) -> (Self, bool) {
+                $plus(self, other)
+            }
+
+            fn to_float(self) -> f64 {
+                self as f64
+            }
+
+            fn to_integer(self) -> i128 {
+                self as i128
+            }
+        }
+    };
+}
+impl_total!(i64, i64::overflowing_add);
+impl_total!(i128, i128::overflowing_add);
+impl_total!(f64, |a, b| (a + b, false));
+
+pub(super) struct Sum<T: Summable> {
+    totals: Vec<T::Total>,
+    /// The type of the sum, or `None` for the mean.
+    output: Option<DataType>,
+    overflowed: bool,
+}
+
+impl<T: Summable> Sum<T> {
+    pub fn mean() -> Self {
+        Self { totals: Vec::new(), output: None, overflowed: false }
+    }
+
+    pub fn total(output: &DataType) -> Self {
+        Self { output: Some(output.clone()), ..Self::mean() }
+    }
+
+    #[inline]
+    fn add(&mut self, terms: impl Iterator<Item = (usize, T::Total)>) {
+        let totals = self.totals.as_mut_slice();
+        for (group, term) in terms {
+            let (total, overflowed) = totals[group].plus(term);
+            totals[group] = total;
+            if overflowed {
+                std::hint::cold_path();
+                self.overflowed |= group != NO_GROUP as usize;
+            }
+        }
+    }
+}
+
+impl<T: Summable> Accumulator for Sum<T> {
+    fn grow(&mut self, end: usize) {
+        self.totals.resize(end, T::Total::default());
+    }
+
+    fn update(&mut self, groups: &[Group], inputs: &[ArrayRef], rows: Range<usize>) {
+        let terms = groups.iter().zip(values::<T>(&inputs[0], rows));
+        self.add(terms.map(|(&group, &value)| (group as usize, value.into())));
+    }
+
+    fn merge(&mut self, into: &[Group], other: &dyn Accumulator, from: &[Group]) {
+        let other = same_type::<Self>(other);
+        self.overflowed |= other.overflowed;
+        self.add(pairs(into, from).map(|(into, from)| (into, other.totals[from])));
+    }
+
+    fn finish(self: Box<Self>, counts: &[u64]) -> Option<ArrayRef> {
+        if self.overflowed {
+            return None;
+        }
+        let totals = self.totals[1..=counts.len()].iter();
+        match self.output {
+            None => {
+                let means = totals.zip(counts).map(|(total, &n)| total.to_float() / n as f64);
+                results::<Float64Type>(means.collect(), counts, 1)
+            }
+            Some(DataType::Int64) => results::<Int64Type>(narrowed(totals)?, counts, 0),
+            Some(DataType::UInt64) => results::<UInt64Type>(narrowed(totals)?, counts, 0),
+            Some(_) => results::<Float64Type>(totals.map(|t| t.to_float()).collect(), counts, 0),
+        }
+    }
+}
+
+fn narrowed<T: Total, N: TryFrom<i128>>(totals: std::slice::Iter<'_, T>) -> Option<Vec<N>> {
+    totals.map(|total| total.to_integer().try_into().ok()).collect()
+}

@@ -1,0 +1,97 @@
+//! What is known of a column's values before any task runs.
+
+use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
+use arrow::compute::{max, min, take};
+use arrow::datatypes::{ArrowNumericType, DataType, Int32Type, Int64Type, UInt64Type};
+
+use crate::Result;
+use crate::concat::{dictionary_of, is_same_array};
+use crate::keys::Interner;
+use crate::types::{cast, from_views, is_bytes, number_type, to_views};
+
+/// The values that a column can hold, in all of its partitions. A small domain makes a short key.
+#[derive(Clone, Debug)]
+pub enum Domain {
+    /// Any value of its type.
+    Unknown,
+    /// Integers, or dates and times as Arrow stores them, within a range.
+    Range {
+        /// No value is smaller.
+        min: i128,
+        /// No value is larger.
+        max: i128,
+        /// Whether there may be a null.
+        nulls: bool,
+    },
+    /// Every partition has this dictionary, so equal codes mean equal values.
+    Categories {
+        /// Distinct, and none of them null.
+        values: ArrayRef,
+        /// Whether there may be a null.
+        nulls: bool,
+    },
+}
+
+impl Domain {
+    /// Finds the domain of a column's `chunks`, and gives dictionary chunks one dictionary.
+    pub fn settle(data_type: &DataType, chunks: &mut [ArrayRef]) -> Result<Self> {
+        match (data_type, number_type(data_type)) {
+            (DataType::Dictionary(codes, values), _) if is_bytes(values) => {
+                unify(chunks, codes, values)
+            }
+            (DataType::Dictionary(..), _) => Ok(Self::Unknown),
+            (_, Some(DataType::Int32)) => range::<Int32Type>(chunks),
+            (_, Some(DataType::Int64)) => range::<Int64Type>(chunks),
+            (_, Some(DataType::UInt64)) => range::<UInt64Type>(chunks),
+            _ => Ok(Self::Unknown),
+        }
+    }
+}
+
+fn has_nulls(chunks: &[ArrayRef]) -> bool {
+    chunks.iter().any(|chunk| chunk.null_count() > 0)
+}
+
+fn range<T: ArrowNumericType<Native: Into<i128>>>(chunks: &[ArrayRef]) -> Result<Domain> {
+    let mut ends: Vec<i128> = Vec::new();
+    for chunk in chunks {
+        let numbers = cast(chunk, &T::DATA_TYPE)?;
+        let numbers = numbers.as_primitive::<T>();
+        ends.extend(min(numbers).into_iter().chain(max(numbers)).map(Into::into));
+    }
+    Ok(Domain::Range {
+        min: ends.iter().copied().min().unwrap_or(0),
+        max: ends.iter().copied().max().unwrap_or(0),
+        nulls: has_nulls(chunks),
+    })
+}
+
+fn unify(chunks: &mut [ArrayRef], code_type: &DataType, value_type: &DataType) -> Result<Domain> {
+    let mut interner = Interner::default();
+    let mut recoded = Vec::with_capacity(chunks.len());
+    // The latest dictionary, with the new code of each of its values unless none changes.
+    let mut latest: Option<(&ArrayRef, Option<ArrayRef>)> = None;
+    for chunk in chunks.iter() {
+        let chunk = chunk.as_any_dictionary();
+        let values = chunk.values();
+        if !latest.as_ref().is_some_and(|(seen, _)| is_same_array(seen, values)) {
+            let views = to_views(values)?;
+            let codes: UInt32Array =
+                (0..views.len()).map(|row| interner.code(&views, row).checked_sub(1)).collect();
+            let unchanged = codes.iter().eq((0..codes.len() as u32).map(Some));
+            // The categories of all chunks together may be too many for narrow codes.
+            let Ok(codes) = cast(&codes, code_type) else { return Ok(Domain::Unknown) };
+            latest = Some((values, (!unchanged).then_some(codes)));
+        }
+        recoded.push(match &latest {
+            Some((_, Some(codes))) => take(codes, chunk.keys(), None)?,
+            _ => chunk.keys().slice(0, chunk.len()),
+        });
+    }
+    let values = interner.finish();
+    let values = from_views(values.slice(1, values.len() - 1), value_type)?;
+    for (chunk, codes) in chunks.iter_mut().zip(recoded) {
+        *chunk = dictionary_of(&codes, &values)?;
+    }
+    Ok(Domain::Categories { values, nulls: has_nulls(chunks) })
+}

@@ -1,0 +1,32 @@
+use arrow::datatypes::DataType;
+use arrow::error::ArrowError;
+
+/// The result of a kernel.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a kernel failed.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// An operation is not defined on a column's type.
+    #[error("{operation} does not take `{column}`, which is {data_type}")]
+    UnsupportedType {
+        /// What was asked for.
+        operation: &'static str,
+        /// The column's name.
+        column: String,
+        /// The column's type.
+        data_type: DataType,
+    },
+    /// An integer sum left the range of its type.
+    #[error("the sum `{0}` does not fit in 64 bits; cast its input to Float64")]
+    Overflow(String),
+    /// Groups are numbered in 32 bits.
+    #[error("one task cannot hold more than {} groups", u32::MAX - 1)]
+    TooManyGroups,
+    /// The rows that `apply` sorts at once are numbered in 32 bits.
+    #[error("`apply` cannot take a group of more than about {} rows", u32::MAX)]
+    GroupTooLarge,
+    /// Arrow refused.
+    #[error(transparent)]
+    Arrow(#[from] ArrowError),
+}

@@ -1,0 +1,49 @@
+//! Keys in the form that tasks exchange.
+
+use arrow::array::{Array, AsArray, BinaryViewArray, UInt32Array, UInt64Array};
+use arrow::compute::take;
+
+use super::hash::{BUCKET_SEED, Fingerprint, mix};
+use crate::Result;
+
+/// Equally long columns, of which there is at least one.
+pub(crate) struct PackedKeys {
+    pub words: Vec<UInt64Array>,
+    pub texts: Vec<BinaryViewArray>,
+}
+
+impl PackedKeys {
+    pub fn len(&self) -> usize {
+        self.words.first().map_or_else(|| self.texts[0].len(), Array::len)
+    }
+
+    pub fn hashes(&self) -> Vec<u64> {
+        let mut hashes = vec![BUCKET_SEED; self.len()];
+        for words in &self.words {
+            for (hash, &word) in hashes.iter_mut().zip(words.values()) {
+                *hash = mix(*hash, word);
+            }
+        }
+        for texts in &self.texts {
+            for (row, hash) in hashes.iter_mut().enumerate() {
+                if texts.is_valid(row) {
+                    *hash = Fingerprint::of(texts, row).hash(*hash);
+                }
+            }
+        }
+        hashes
+    }
+
+    pub fn slice(&self, start: usize, len: usize) -> Self {
+        Self {
+            words: self.words.iter().map(|words| words.slice(start, len)).collect(),
+            texts: self.texts.iter().map(|texts| texts.slice(start, len)).collect(),
+        }
+    }
+
+    pub fn take(&self, rows: &UInt32Array) -> Result<Self> {
+        let words = self.words.iter().map(|w| Ok(take(w, rows, None)?.as_primitive().clone()));
+        let texts = self.texts.iter().map(|t| Ok(take(t, rows, None)?.as_binary_view().clone()));
+        Ok(Self { words: words.collect::<Result<_>>()?, texts: texts.collect::<Result<_>>()? })
+    }
+}

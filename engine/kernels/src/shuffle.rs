@@ -1,0 +1,69 @@
+//! Sorts rows into buckets by the hash of their key, keeping their order within each.
+//!
+//! Equal keys meet in one bucket, and a bucket is small enough to be grouped within the cache.
+
+use std::ops::Range;
+
+use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
+use arrow::compute::take;
+
+use crate::Result;
+use crate::keys::PackedKeys;
+
+/// The number of buckets. A task that reads a shuffle takes a range of them.
+pub const BUCKETS: usize = 1 << BUCKET_BITS;
+const BUCKET_BITS: u32 = 8;
+
+/// Rows are reordered a chunk at a time, so that the column being read stays in the cache. It
+/// also bounds the memory that casts take, however large a partition is.
+const CHUNK_ROWS: usize = 1 << 17;
+
+pub(crate) fn chunks(batch: &RecordBatch) -> impl Iterator<Item = RecordBatch> {
+    let rows = batch.num_rows();
+    (0..rows).step_by(CHUNK_ROWS).map(move |start| batch.slice(start, CHUNK_ROWS.min(rows - start)))
+}
+
+/// Some rows, in the order of their buckets.
+pub struct Shuffled {
+    pub(crate) keys: PackedKeys,
+    pub(crate) columns: Vec<ArrayRef>,
+    starts: Vec<usize>,
+}
+
+impl Shuffled {
+    pub(crate) fn new(keys: &PackedKeys, columns: &[ArrayRef]) -> Result<Self> {
+        let hashes = keys.hashes();
+        let buckets = hashes.iter().map(|hash| (hash >> (u64::BITS - BUCKET_BITS)) as usize);
+        let (order, starts) = counting_sort(buckets, BUCKETS);
+        let columns = columns.iter().map(|column| take(column, &order, None));
+        Ok(Self { keys: keys.take(&order)?, columns: columns.collect::<Result<_, _>>()?, starts })
+    }
+
+    pub(crate) fn rows_of(&self, bucket: usize) -> Range<usize> {
+        self.starts[bucket]..self.starts[bucket + 1]
+    }
+}
+
+/// The stable order of rows by their `bins`, and where each bin starts and the last one ends.
+pub(crate) fn counting_sort(
+    bins: impl Iterator<Item = usize> + Clone,
+    bin_count: usize,
+) -> (UInt32Array, Vec<usize>) {
+    let starts = bin_starts(bins.clone(), bin_count);
+    let mut next = starts.clone();
+    let mut order = vec![0; starts[bin_count]];
+    for (row, bin) in bins.enumerate() {
+        order[next[bin]] = row as u32;
+        next[bin] += 1;
+    }
+    (order.into(), starts)
+}
+
+pub(crate) fn bin_starts(bins: impl Iterator<Item = usize>, bin_count: usize) -> Vec<usize> {
+    let mut starts = vec![0; bin_count + 1];
+    bins.for_each(|bin| starts[bin + 1] += 1);
+    for bin in 0..bin_count {
+        starts[bin + 1] += starts[bin];
+    }
+    starts
+}

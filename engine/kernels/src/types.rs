@@ -1,0 +1,60 @@
+//! Maps Arrow's many types to the few that the kernels are compiled for.
+
+use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray};
+use arrow::compute::{CastOptions, cast_with_options};
+use arrow::datatypes::DataType;
+use arrow::error::ArrowError;
+
+/// Arrow's cast, where a value that does not fit is an error and never a null.
+pub fn cast(array: &dyn Array, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })
+}
+
+/// The type of a column's values, whether or not they are kept in a dictionary.
+pub fn plain_type(data_type: &DataType) -> &DataType {
+    match data_type {
+        DataType::Dictionary(_, values) => plain_type(values),
+        other => other,
+    }
+}
+
+/// Whether a column holds strings, in any of Arrow's layouts.
+pub fn is_text(data_type: &DataType) -> bool {
+    matches!(plain_type(data_type), DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View)
+}
+
+pub(crate) fn is_bytes(data_type: &DataType) -> bool {
+    use DataType::{Binary, BinaryView, LargeBinary};
+    is_text(data_type) || matches!(plain_type(data_type), Binary | LargeBinary | BinaryView)
+}
+
+/// Which of `Int32`, `Int64`, `UInt64` and `Float64` holds a column's values, in their order.
+pub(crate) fn number_type(data_type: &DataType) -> Option<DataType> {
+    use DataType::*;
+    match plain_type(data_type) {
+        Boolean | Int8 | Int16 | Int32 | UInt8 | UInt16 | Date32 | Time32(_) => Some(Int32),
+        Int64 | UInt32 | Date64 | Time64(_) | Timestamp(..) | Duration(_) => Some(Int64),
+        UInt64 => Some(UInt64),
+        Float32 | Float64 => Some(Float64),
+        _ => None,
+    }
+}
+
+/// Strings or bytes as views, in which a short value is one 128-bit number.
+pub(crate) fn to_views(array: &dyn Array) -> Result<BinaryViewArray, ArrowError> {
+    Ok(if is_text(array.data_type()) {
+        cast(array, &DataType::Utf8View)?.as_string_view().clone().to_binary_view()
+    } else {
+        cast(array, &DataType::BinaryView)?.as_binary_view().clone()
+    })
+}
+
+/// Undoes [`to_views`].
+pub(crate) fn from_views(views: BinaryViewArray, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    let plain = if is_text(to) {
+        cast(&views.to_string_view()?, plain_type(to))?
+    } else {
+        cast(&views, plain_type(to))?
+    };
+    cast(&plain, to)
+}
