@@ -1,1 +1,9 @@
 //! The workloads that guard Shardframe, and their data.
+
+pub mod h2o;
+
+/// The allocator of every program that is timed.
+///
+/// It keeps freed pages for a while. The system allocator hands a large array back to the kernel
+/// at once, and faulting those pages in again takes longer than most workloads.
+pub use mimalloc::MiMalloc as Allocator;

@@ -1,0 +1,98 @@
+//! Generates the group-by table.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+use shardframe::arrow::array::{
+    Array, ArrayRef, DictionaryArray, Float64Array, Int32Array, RecordBatch, StringArray,
+    UInt32Array,
+};
+use shardframe::arrow::buffer::NullBuffer;
+use shardframe::arrow::compute::take_record_batch;
+use shardframe::{DataFrame, Result};
+
+use super::{Shape, partitioned};
+
+/// The table as a frame in memory, partitioned as the suite runs it.
+pub fn generate(shape: &Shape) -> Result<DataFrame> {
+    let batch = generate_batch(shape)?;
+    DataFrame::from_batches(&batch.schema(), &partitioned(&[batch]))
+}
+
+/// The table: dictionary keys `id1` to `id3`, integer keys `id4` to `id6`, the integers `v1` in 1
+/// to 5 and `v2` in 1 to 15, and the float `v3` in 0 to 100 with six decimals.
+pub fn generate_batch(shape: &Shape) -> Result<RecordBatch> {
+    let mut random = Random { rng: Rng::with_seed(shape.seed), shape };
+    let few = shape.k.clamp(1, shape.rows.max(1));
+    let many = (shape.rows / few).max(1);
+    let keys = [few, few, many, few, few, many].map(|levels| random.codes(levels));
+    let [id1, id2, id3, id4, id5, id6] = &keys;
+    let batch = RecordBatch::try_from_iter_with_nullable(
+        [
+            ("id1", texts(id1, few, 3)?),
+            ("id2", texts(id2, few, 3)?),
+            ("id3", texts(id3, many, 10)?),
+            ("id4", integers(id4)),
+            ("id5", integers(id5)),
+            ("id6", integers(id6)),
+            ("v1", random.integers(5)),
+            ("v2", random.integers(15)),
+            ("v3", random.floats()),
+        ]
+        .map(|(name, column)| (name, column, true)),
+    )?;
+    Ok(if shape.sorted { take_record_batch(&batch, &key_order(&keys))? } else { batch })
+}
+
+struct Random<'a> {
+    rng: Rng,
+    shape: &'a Shape,
+}
+
+impl Random<'_> {
+    /// Codes below `levels`. A share of the levels is null, and not a share of the rows.
+    fn codes(&mut self, levels: usize) -> Int32Array {
+        let codes: Vec<_> = (0..self.shape.rows).map(|_| self.rng.i32(0..levels as i32)).collect();
+        let missing = levels * usize::from(self.shape.null_percent) / 100;
+        let nulls = (missing > 0).then(|| {
+            let mut is_present: Vec<_> = (0..levels).map(|level| level >= missing).collect();
+            self.rng.shuffle(&mut is_present);
+            codes.iter().map(|&code| is_present[code as usize]).collect()
+        });
+        Int32Array::new(codes.into(), nulls)
+    }
+
+    fn integers(&mut self, largest: i32) -> ArrayRef {
+        let values = (0..self.shape.rows).map(|_| self.rng.i32(1..=largest)).collect();
+        Arc::new(Int32Array::new(values, self.nulls()))
+    }
+
+    fn floats(&mut self) -> ArrayRef {
+        let values = (0..self.shape.rows).map(|_| f64::from(self.rng.u32(..100_000_000)) / 1e6);
+        Arc::new(Float64Array::new(values.collect(), self.nulls()))
+    }
+
+    fn nulls(&mut self) -> Option<NullBuffer> {
+        let Shape { rows, null_percent, .. } = *self.shape;
+        (null_percent > 0).then(|| (0..rows).map(|_| self.rng.u8(..100) >= null_percent).collect())
+    }
+}
+
+fn texts(codes: &Int32Array, levels: usize, digits: usize) -> Result<ArrayRef> {
+    let digits = digits.max(levels.to_string().len());
+    let names = StringArray::from_iter_values((1..=levels).map(|n| format!("id{n:0digits$}")));
+    Ok(Arc::new(DictionaryArray::try_new(codes.clone(), Arc::new(names))?))
+}
+
+fn integers(codes: &Int32Array) -> ArrayRef {
+    let numbers: Int32Array = codes.unary(|code| code + 1);
+    Arc::new(numbers)
+}
+
+/// Names and numbers both rise with their codes. Nulls come last.
+fn key_order(keys: &[Int32Array; 6]) -> UInt32Array {
+    let code = |key: &Int32Array, row| if key.is_null(row) { i32::MAX } else { key.value(row) };
+    let mut order: Vec<_> = (0..keys[0].len() as u32).collect();
+    order.sort_by_cached_key(|&row| keys.each_ref().map(|key| code(key, row as usize)));
+    order.into()
+}

@@ -1,0 +1,70 @@
+//! The workloads. `cargo bench`, the harness, the tests and `suites h2o` all run these.
+
+use std::sync::Arc;
+
+use shardframe::arrow::array::{AsArray, Float64Array, RecordBatch};
+use shardframe::arrow::datatypes::{DataType, Field, Float64Type, Schema};
+use shardframe::{DataFrame, Result, Table, col, corr, size};
+
+/// One question about the group-by table.
+#[derive(Clone, Copy, Debug)]
+pub struct Workload {
+    /// What benchmarks, reports and `--only` call it.
+    pub name: &'static str,
+    /// Whether other engines answer it under the same name. `suites h2o` runs those by default.
+    pub has_peers: bool,
+    plan: fn(&DataFrame) -> Result<DataFrame>,
+}
+
+impl Workload {
+    /// Plans and computes the answer.
+    pub fn run(&self, table: &DataFrame) -> Result<Table> {
+        (self.plan)(table)?.compute()
+    }
+
+    const fn new(name: &'static str, plan: fn(&DataFrame) -> Result<DataFrame>) -> Self {
+        Self { name, has_peers: true, plan }
+    }
+}
+
+/// The whole suite.
+pub const WORKLOADS: &[Workload] = &[
+    Workload::new("q1", |x| x.group_by(["id1"])?.agg([col("v1").sum()])),
+    Workload::new("q2", |x| x.group_by(["id1", "id2"])?.agg([col("v1").sum()])),
+    Workload::new("q3", |x| x.group_by(["id3"])?.agg([col("v1").sum(), col("v3").mean()])),
+    Workload::new("q4", |x| x.group_by(["id4"])?.agg(["v1", "v2", "v3"].map(|v| col(v).mean()))),
+    Workload::new("q5", |x| x.group_by(["id6"])?.agg(["v1", "v2", "v3"].map(|v| col(v).sum()))),
+    Workload::new("q6", |x| {
+        x.group_by(["id4", "id5"])?.agg([col("v3").median().alias("m"), col("v3").std().alias("s")])
+    }),
+    Workload::new("q7", |x| {
+        let ends = x.group_by(["id3"])?.agg([col("v1").max(), col("v2").min()])?;
+        ends.select([col("id3"), (col("v1") - col("v2")).alias("r")])
+    }),
+    Workload::new("q8", |x| x.group_by(["id6"])?.nlargest(2, "v3")),
+    Workload::new("q9", |x| {
+        let r = x.group_by(["id2", "id4"])?.agg([corr("v1", "v2").alias("r2")])?;
+        r.assign("r2", col("r2").pow(2))
+    }),
+    Workload::new("q10", |x| {
+        let keys = ["id1", "id2", "id3", "id4", "id5", "id6"];
+        x.group_by(keys)?.agg([col("v3").sum(), size().alias("n")])
+    }),
+    Workload { has_peers: false, ..Workload::new("groupby_apply_nlargest", apply_nlargest) },
+    Workload::new("assign_pow", |x| x.assign("v3", col("v3").pow(2))),
+];
+
+/// q8 as a Dask user writes it: a shuffle, then a closure on each group.
+fn apply_nlargest(x: &DataFrame) -> Result<DataFrame> {
+    let meta = Arc::new(Schema::new(vec![Field::new("v3", DataType::Float64, true)]));
+    x.select(["id6", "v3"])?.group_by(["id6"])?.apply(&meta.clone(), move |group| {
+        let v3 = group["v3"].as_primitive_opt::<Float64Type>().ok_or("`v3` must be Float64")?;
+        let mut values = Vec::with_capacity(v3.len());
+        values.extend(v3.iter().flatten());
+        if values.len() > 2 {
+            values.select_nth_unstable_by(1, |a, b| b.total_cmp(a));
+        }
+        let largest = Float64Array::from_iter_values(values.into_iter().take(2));
+        Ok(RecordBatch::try_new(meta.clone(), vec![Arc::new(largest)])?)
+    })
+}
