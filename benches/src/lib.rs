@@ -1,0 +1,9 @@
+//! Runs the suites under criterion and Benchgate.
+
+use benchgate_probe::CountingAllocator;
+
+mod digest;
+pub mod h2o;
+
+#[global_allocator]
+static ALLOCATOR: CountingAllocator<suites::Allocator> = CountingAllocator::new(suites::Allocator);

@@ -1,0 +1,148 @@
+//! Counts how often Benchgate is right about the h2o suite, beside a busy process.
+//!
+//! It depends on the machine, so it is a measurement and not a test. This one executable is the
+//! driver, both sides and the busy process.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, hint};
+
+use anyhow::{Context, Result};
+use benchgate::measure::{self, Contender, Program, Settings};
+use benchgate_results::{Comparison, Metric, Subject, Verdict, change};
+use clap::Parser;
+use suites::h2o::WORKLOADS;
+
+/// Tells a side which workload to slow down, and by what share: `q3=0.1`.
+const SLOWDOWN: &str = "TRIALS_SLOWDOWN";
+
+/// Compares the h2o suite with itself, or with one workload slowed, and counts the verdicts
+#[derive(Parser)]
+struct Args {
+    /// How many comparisons of the whole suite to make
+    #[arg(long, default_value_t = 10)]
+    runs: usize,
+    /// Slow this workload down in B; several take turns, one a run
+    #[arg(long, value_name = "WORKLOAD", value_delimiter = ',', value_parser = workload_names())]
+    slow: Vec<String>,
+    /// By how many percent
+    #[arg(long, value_name = "PERCENT", default_value_t = 10)]
+    by: u16,
+    /// Measuring time for each workload
+    #[arg(long, default_value = "5s", value_parser = humantime::parse_duration)]
+    budget: Duration,
+    /// Run at normal priority, as a user without privileges would
+    #[arg(long)]
+    no_priority: bool,
+    /// Start no busy process
+    #[arg(long)]
+    idle: bool,
+    #[arg(long, hide = true)]
+    be_busy: bool,
+}
+
+fn workload_names() -> clap::builder::PossibleValuesParser {
+    clap::builder::PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name))
+}
+
+fn main() -> Result<()> {
+    if benchgate_probe::is_driven() {
+        return be_a_side();
+    }
+    let args = Args::parse();
+    if args.be_busy {
+        be_busy();
+    }
+    let mut busy = Command::new(env::current_exe()?);
+    busy.arg("--be-busy").stdin(Stdio::piped());
+    let _busy = (!args.idle).then(|| busy.spawn()).transpose()?;
+
+    let (mut false_alarms, mut caught) = (0, 0);
+    let mut untouched = BTreeMap::<Verdict, usize>::new();
+    for run in 0..args.runs {
+        let slowed = args.slow.iter().cycle().nth(run);
+        let start = Instant::now();
+        let comparison = compare(&args, slowed)?;
+        let priority = if comparison.method.raised_priority { "raised" } else { "normal" };
+        println!("run {} took {:.0?} at {priority} priority", run + 1, start.elapsed());
+        let mut false_alarm = false;
+        for row in &comparison.results {
+            let is_time = row.metric == Metric::Time;
+            if is_time && row.name.rsplit('/').next() == slowed.map(String::as_str) {
+                caught += usize::from(row.verdict == Verdict::Regressed);
+            } else {
+                false_alarm |= row.verdict == Verdict::Regressed;
+                *untouched.entry(row.verdict).or_default() += usize::from(is_time);
+            }
+            if let Some(e) = row.estimate.filter(|_| is_time || row.verdict != Verdict::Unchanged) {
+                let [ratio, low, high] = [e.ratio, e.low, e.high].map(change);
+                let (a, pairs) = (row.metric.quantity(e.a), row.samples.len());
+                let (name, verdict) = (&row.name, row.verdict);
+                println!(
+                    "  {name:28}{a:>9}{ratio:>7}{low:>8} to{high:>7}{pairs:4} pairs  {verdict}"
+                );
+            }
+        }
+        false_alarms += usize::from(false_alarm);
+    }
+
+    println!("runs with a false regression: {false_alarms} of {}", args.runs);
+    if !args.slow.is_empty() {
+        println!("slowdowns of {}% caught: {caught} of {}", args.by, args.runs);
+    }
+    for (verdict, count) in untouched.into_iter().filter(|&(_, count)| count > 0) {
+        println!("untouched workloads whose time was {verdict}: {count}");
+    }
+    Ok(())
+}
+
+fn compare(args: &Args, slowed: Option<&String>) -> Result<Comparison> {
+    let side = |percent: u16| -> Result<Contender> {
+        let slowdown = slowed.map(|name| format!("{name}={}", f64::from(percent) / 100.0));
+        let program = Program {
+            name: "h2o".to_owned(),
+            executable: env::current_exe()?,
+            folder: env::current_dir()?,
+            env: vec![(SLOWDOWN.into(), slowdown.unwrap_or("=0".to_owned()).into())],
+        };
+        Ok(Contender { subject: Subject::default(), programs: vec![program] })
+    };
+    let (budget, raise_priority) = (args.budget, !args.no_priority);
+    let settings = Settings { budget, raise_priority, ..Settings::default() };
+    measure::compare(side(0)?, side(args.by)?, &settings)
+}
+
+/// The real bench target's benchmarks, with one followed by a spin in proportion to its time.
+fn be_a_side() -> Result<()> {
+    let setting = env::var(SLOWDOWN)?;
+    let (slowed, share) = setting.split_once('=').context("no share to slow down by")?;
+    let share: f64 = share.parse()?;
+    benches::h2o::serve(|workload, frame| {
+        let start = Instant::now();
+        let answer = workload.run(frame);
+        if workload.name == slowed {
+            let total = start.elapsed().mul_f64(1.0 + share);
+            while start.elapsed() < total {}
+        }
+        answer
+    });
+    Ok(())
+}
+
+/// Keeps one CPU busy and churns the shared cache, as a compiler does, until the driver has gone.
+fn be_busy() -> ! {
+    const WORDS: usize = 1 << 22;
+    std::thread::spawn(|| {
+        // The pipe closes when the driver ends, however it ends.
+        let _ = std::io::stdin().read(&mut [0]);
+        std::process::exit(0);
+    });
+    let (mut memory, mut state) = (vec![0_u64; WORDS], 1_u64);
+    loop {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        state ^= std::mem::replace(&mut memory[(state >> 32) as usize % WORDS], state) >> 60;
+        hint::black_box(&mut memory);
+    }
+}
