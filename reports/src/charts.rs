@@ -123,8 +123,8 @@ pub(crate) fn values(row: &Row) -> Result<String, Error> {
     let top = values().fold(0.0, f64::max) * 1.1;
     // Ticks are round in the unit that they are shown in.
     let unit = match row.metric {
-        Metric::Time => 1.0,
         Metric::PeakMemory => 1024_f64.powf(top.max(1.0).log(1024.0).floor()),
+        _ => 1.0,
     };
     let range = 0.0..if top > 0.0 { top / unit } else { 5.0 };
     let label = |&value: &f64| match value {

@@ -4,10 +4,12 @@
 //! [`Comparison`] is what `benchgate ab --json` prints. That JSON is stable;
 //! these Rust types follow the harness's version.
 
+mod metric;
 mod text;
 
 use serde::{Deserialize, Serialize};
 
+pub use metric::{Metric, OtherMetric};
 pub use text::{change, percent};
 
 /// Rises when a field of the JSON is removed or changes its meaning.
@@ -44,7 +46,7 @@ pub struct Subject {
 }
 
 /// The computer that measured.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Machine {
     /// The processor's model.
     pub cpu: String,
@@ -77,6 +79,8 @@ pub struct Method {
 pub enum Sampling {
     /// Two live processes take turns, through the probe.
     LockStep,
+    /// Another tool measured each side on its own, so the samples are not paired.
+    Imported,
 }
 
 /// One metric of one benchmark.
@@ -134,16 +138,6 @@ pub struct Sample {
     pub b: f64,
     /// B over A, from neighbouring iterations, so not exactly `b / a`.
     pub ratio: f64,
-}
-
-/// What is measured. Less is better.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Metric {
-    /// Wall time of an iteration, in seconds.
-    Time,
-    /// The peak of live heap above an iteration's start, in bytes.
-    PeakMemory,
 }
 
 /// A conclusion. The order is that of a report: what needs attention first.

@@ -22,33 +22,6 @@ pub fn percent(share: f64) -> String {
     format!("{}%", (share * 1e4).round() / 100.0)
 }
 
-impl Metric {
-    /// A value with a fitting unit, to three digits: `4.21 ms`, `12.0 MiB`.
-    pub fn quantity(self, value: f64) -> String {
-        let (mut value, step, units) = match self {
-            Self::Time => (value * 1e9, 1000.0, ["ns", "µs", "ms", "s"]),
-            Self::PeakMemory if value < 1024.0 => return format!("{value:.0} B"),
-            Self::PeakMemory => (value, 1024.0, ["B", "KiB", "MiB", "GiB"]),
-        };
-        let mut unit = 0;
-        while value >= step && unit + 1 < units.len() {
-            value /= step;
-            unit += 1;
-        }
-        let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
-        format!("{value:.decimals$} {}", units[unit])
-    }
-}
-
-impl fmt::Display for Metric {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Time => "time",
-            Self::PeakMemory => "peak memory",
-        })
-    }
-}
-
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {

@@ -63,8 +63,8 @@ impl Judge {
     /// The judge for a benchmark in a suite of `benchmarks`.
     pub(crate) fn new(metric: Metric, time_threshold: f64, benchmarks: usize) -> Self {
         let (threshold, floor, share) = match metric {
-            Metric::Time => (time_threshold, 0.0, 1.0 - MEMORY_SHARE),
             Metric::PeakMemory => (MEMORY_THRESHOLD, MEMORY_FLOOR_BYTES, MEMORY_SHARE),
+            _ => (time_threshold, 0.0, 1.0 - MEMORY_SHARE),
         };
         Self {
             threshold,

@@ -1,0 +1,134 @@
+//! What is measured, in which unit, and which way is better.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::{Mutex, PoisonError};
+
+use serde::Serialize;
+
+/// What is measured. In JSON it is its [`name`](Self::name).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Metric {
+    /// Wall time of an iteration, in seconds.
+    Time,
+    /// Operations a second, from a tool that reports only a rate. More is better.
+    Throughput,
+    /// The peak of live heap above an iteration's start, in bytes.
+    PeakMemory,
+    /// Anything else that another tool reports. Made by [`Metric::new`].
+    Other(&'static OtherMetric),
+}
+
+/// The description of a metric that Benchgate does not measure itself.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct OtherMetric {
+    name: String,
+    unit: String,
+    higher_is_better: bool,
+}
+
+/// Each description is kept once and for good, so that [`Metric`] can be `Copy`.
+static OTHERS: Mutex<BTreeSet<&'static OtherMetric>> = Mutex::new(BTreeSet::new());
+
+impl Metric {
+    /// The metric with this description. Values in `s` and `B` are shown with prefixes.
+    pub fn new(name: &str, unit: &str, higher_is_better: bool) -> Self {
+        let described = |metric: &Self| {
+            (metric.name(), metric.unit(), metric.higher_is_better())
+                == (name, unit, higher_is_better)
+        };
+        let own = [Self::Time, Self::Throughput, Self::PeakMemory];
+        own.into_iter().find(described).unwrap_or_else(|| {
+            let other = OtherMetric { name: name.into(), unit: unit.into(), higher_is_better };
+            let mut others = OTHERS.lock().unwrap_or_else(PoisonError::into_inner);
+            let kept = others.get(&other).copied().unwrap_or_else(|| Box::leak(Box::new(other)));
+            others.insert(kept);
+            Self::Other(kept)
+        })
+    }
+
+    /// What JSON and configuration call it: `time`, `peak_memory`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Time => "time",
+            Self::Throughput => "throughput",
+            Self::PeakMemory => "peak_memory",
+            Self::Other(other) => &other.name,
+        }
+    }
+
+    /// The unit of its values. Empty for a plain count.
+    pub fn unit(self) -> &'static str {
+        match self {
+            Self::Time => "s",
+            Self::Throughput => "ops/s",
+            Self::PeakMemory => "B",
+            Self::Other(other) => &other.unit,
+        }
+    }
+
+    /// Whether a ratio above 1 is an improvement.
+    pub fn higher_is_better(self) -> bool {
+        match self {
+            Self::Time | Self::PeakMemory => false,
+            Self::Throughput => true,
+            Self::Other(other) => other.higher_is_better,
+        }
+    }
+
+    /// A value with a fitting unit, to three digits: `4.21 ms`, `12.0 MiB`.
+    pub fn quantity(self, value: f64) -> String {
+        let (mut value, step, prefixes) = match self.unit() {
+            "s" => (value * 1e9, 1000.0, ["n", "µ", "m", ""]),
+            "B" if value < 1024.0 => return format!("{value:.0} B"),
+            "B" => (value, 1024.0, ["", "Ki", "Mi", "Gi"]),
+            "B/s" => (value, 1000.0, ["", "k", "M", "G"]),
+            _ if value != 0.0 && value.abs() < 0.1 => {
+                return format!("{value:.2e} {}", self.unit()).trim_end().to_owned();
+            }
+            _ => (value, 1000.0, ["", "k ", "M ", "G "]),
+        };
+        let mut prefix = 0;
+        while value >= step && prefix + 1 < prefixes.len() {
+            value /= step;
+            prefix += 1;
+        }
+        let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
+        format!("{value:.decimals$} {}{}", prefixes[prefix], self.unit()).trim_end().to_owned()
+    }
+}
+
+impl fmt::Display for Metric {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::PeakMemory => "peak memory",
+            _ => self.name(),
+        })
+    }
+}
+
+impl Serialize for Metric {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_description_always_gives_the_same_metric() {
+        assert_eq!(Metric::new("time", "s", false), Metric::Time);
+        assert_eq!(Metric::new("speed", "B/s", true), Metric::new("speed", "B/s", true));
+        assert_ne!(Metric::new("speed", "B/s", true), Metric::new("speed", "B/s", false));
+    }
+
+    #[test]
+    fn other_units_get_prefixes() {
+        assert_eq!(Metric::new("speed", "B/s", true).quantity(2.5e6), "2.50 MB/s");
+        assert_eq!(Metric::new("allocations", "", false).quantity(12.0), "12.0");
+        assert_eq!(Metric::Throughput.quantity(12_300.0), "12.3 k ops/s");
+        assert_eq!(Metric::Throughput.quantity(0.002), "2.00e-3 ops/s");
+    }
+}
