@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use benchgate::cargo_bench::{self, Selection};
+use benchgate_bench::Selection;
 use benchgate_probe::Suite;
 use criterion::{Criterion, SamplingMode, Throughput};
 use shardframe::{DataFrame, Table};
@@ -28,7 +28,7 @@ pub fn main() -> ExitCode {
         serve(Workload::run);
         return ExitCode::SUCCESS;
     }
-    cargo_bench::run(GROUP, run_criterion)
+    benchgate_bench::run(GROUP, run_criterion)
 }
 
 /// Offers every workload to Benchgate, computed by `run`.

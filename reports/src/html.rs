@@ -1,5 +1,7 @@
 //! The report of one comparison, as a single page that needs no network.
 
+use std::path::Path;
+
 use askama::Template;
 use benchgate_results::{Comparison, Metric, Row, Sampling, Subject, Verdict, change, percent};
 
@@ -32,6 +34,12 @@ pub fn html(comparison: &Comparison) -> Result<String, Error> {
         sections,
     };
     page.render().map_err(|error| Error(error.to_string()))
+}
+
+/// Writes the page to a file.
+pub fn save_html(comparison: &Comparison, path: &Path) -> Result<(), Error> {
+    std::fs::write(path, html(comparison)?)
+        .map_err(|error| Error(format!("cannot write {}: {error}", path.display())))
 }
 
 #[derive(Template)]

@@ -3,8 +3,10 @@
 
 mod charts;
 mod html;
+mod terminal;
 
-pub use html::html;
+pub use html::{html, save_html};
+pub use terminal::table;
 
 /// A report could not be rendered.
 #[derive(Debug, thiserror::Error)]

@@ -20,6 +20,8 @@ fn measured(name: &str, metric: Metric, verdict: Verdict, a: f64, ratio: f64) ->
             b,
         }),
         reason: None,
+        timed_out: false,
+        sampling: Some(Sampling::LockStep),
         samples: vec![Sample { a, b, ratio }; 8],
     }
 }
@@ -37,7 +39,6 @@ fn page(text: &str, results: Vec<Row>) -> String {
         b: subject("b"),
         machine: Machine { cpu: text.to_owned(), cpus: 2, os: text.to_owned() },
         method: Method {
-            sampling: Sampling::LockStep,
             budget_seconds: 5.0,
             confidence: 0.9,
             false_alarm_rate: 0.01,
@@ -45,6 +46,8 @@ fn page(text: &str, results: Vec<Row>) -> String {
             added_rustflags: vec![text.to_owned()],
         },
         results,
+        moved: Vec::new(),
+        profiles: Vec::new(),
     };
     benchgate_reports::html(&comparison).unwrap()
 }

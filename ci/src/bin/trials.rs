@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use std::{env, hint};
 
 use anyhow::{Context, Result};
-use benchgate::measure::{self, Contender, Program, Settings};
+use benchgate_measure::{self as measure, Contender, Program, Settings};
 use benchgate_results::{Comparison, Metric, Subject, Verdict, change};
 use clap::Parser;
 use suites::h2o::WORKLOADS;

@@ -4,11 +4,13 @@
 //! [`Comparison`] is what `benchgate ab --json` prints. That JSON is stable;
 //! these Rust types follow the harness's version.
 
+mod cause;
 mod metric;
 mod text;
 
 use serde::{Deserialize, Serialize};
 
+pub use cause::{Cost, Move, Profile};
 pub use metric::{Metric, OtherMetric};
 pub use text::{change, percent};
 
@@ -30,6 +32,10 @@ pub struct Comparison {
     pub method: Method,
     /// One `time` row for each benchmark, followed by its other metrics.
     pub results: Vec<Row>,
+    /// The dependencies that differ between the two builds.
+    pub moved: Vec<Move>,
+    /// Where the time went, if that was asked.
+    pub profiles: Vec<Profile>,
 }
 
 /// What one side was built from.
@@ -59,8 +65,6 @@ pub struct Machine {
 /// The settings behind the verdicts.
 #[derive(Clone, Debug, Serialize)]
 pub struct Method {
-    /// How the two sides shared the machine.
-    pub sampling: Sampling,
     /// The measuring time that each benchmark was allowed.
     pub budget_seconds: f64,
     /// The confidence of each interval.
@@ -74,11 +78,15 @@ pub struct Method {
 }
 
 /// A way to take samples.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Sampling {
     /// Two live processes take turns, through the probe.
     LockStep,
+    /// Both run at once on one CPU, so that the kernel alternates them.
+    SharedCpu,
+    /// Whole runs follow each other, in random order.
+    Turns,
     /// Another tool measured each side on its own, so the samples are not paired.
     Imported,
 }
@@ -97,6 +105,10 @@ pub struct Row {
     pub estimate: Option<Estimate>,
     /// Why there is no comparison, or what an inconclusive one could have seen.
     pub reason: Option<String>,
+    /// Whether it `failed` because B ran past the timeout.
+    pub timed_out: bool,
+    /// How the samples were taken, if there are any.
+    pub sampling: Option<Sampling>,
     /// One for each pair of processes, in the order taken.
     pub samples: Vec<Sample>,
 }
@@ -173,6 +185,8 @@ impl Row {
             verdict,
             estimate: None,
             reason: Some(reason.into()),
+            timed_out: false,
+            sampling: None,
             samples: Vec::new(),
         }
     }

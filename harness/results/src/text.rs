@@ -1,9 +1,9 @@
 //! The words and numbers that the terminal and the reports share.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use crate::{Comparison, Metric, Subject, Verdict};
+use crate::{Comparison, Metric, Sampling, Subject, Verdict};
 
 /// Enough digits of a commit id to be unique in a large repository.
 const SHORT_ID: usize = 10;
@@ -20,6 +20,17 @@ pub fn change(ratio: f64) -> String {
 /// A share as a percentage without needless digits: `2%`, `0.25%`.
 pub fn percent(share: f64) -> String {
     format!("{}%", (share * 1e4).round() / 100.0)
+}
+
+impl fmt::Display for Sampling {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::LockStep => "lock-step",
+            Self::SharedCpu => "shared CPU",
+            Self::Turns => "turns",
+            Self::Imported => "imported",
+        })
+    }
 }
 
 impl fmt::Display for Verdict {
@@ -55,6 +66,11 @@ impl fmt::Display for Subject {
 }
 
 impl Comparison {
+    /// The ways in which its samples were taken.
+    pub fn samplings(&self) -> BTreeSet<Sampling> {
+        self.results.iter().filter_map(|row| row.sampling).collect()
+    }
+
     /// The verdict on the whole suite, in a few words.
     pub fn headline(&self) -> &'static str {
         if self.has(Verdict::WrongAnswer) {

@@ -1,5 +1,6 @@
 //! `benchgate ab`: two revisions against each other.
 
+use benchgate_system::say;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::{env, fs};
@@ -8,11 +9,11 @@ use anyhow::{Context, Result};
 use benchgate_results::{Row, Verdict};
 
 use super::options::Measuring;
-use crate::build::{ALIGNMENT_FLAGS, Build, Workshop};
-use crate::exit::{BadInput, Exit};
-use crate::git::{Repository, Revision};
-use crate::measure::{self, Contender, Side};
-use crate::output;
+use benchgate_build::{ALIGNMENT_FLAGS, Build, Workshop};
+use benchgate_build::{Repository, Revision};
+use benchgate_measure::{self as measure, Contender, Side};
+use benchgate_system as output;
+use benchgate_system::{BadInput, Exit};
 
 /// Compare the benchmarks of two revisions
 #[derive(clap::Args)]
@@ -77,10 +78,12 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     let skipped = |name: &String| Row::unmeasured(name, Verdict::Skipped, reason);
     comparison.results.extend(others.iter().map(skipped));
 
-    output::write_report(&comparison, &out)?;
+    let report = out.join("report.html");
+    benchgate_reports::save_html(&comparison, &report)?;
+    say!("Report: {}", report.display());
     output::print(&match json {
         true => serde_json::to_string(&comparison)?,
-        false => output::table(&comparison),
+        false => benchgate_reports::table(&comparison),
     })?;
     if !uses_probe {
         say!("error: no bench target uses benchgate-probe; add one with `harness = false`");

@@ -7,8 +7,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::exit::Exit;
-use crate::{interrupt, output};
+use benchgate_system::Exit;
+use benchgate_system::{self as output, interrupt};
 
 /// Tells whether a change made the code slower, even on a noisy machine.
 #[derive(Parser)]

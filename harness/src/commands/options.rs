@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use crate::measure::Settings;
+use benchgate_measure::Settings;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Measuring")]

@@ -1,0 +1,143 @@
+//! Gives `cargo bench` verdicts that can be believed.
+//!
+//! criterion compares today's timings with those of another day, and so reports
+//! the machine's changes as the code's. Here a baseline is the bench executable
+//! itself, and a later run compares the old and the new in lock-step.
+//!
+//! The bench target serves the probe when `benchgate_probe::is_driven()`, and
+//! calls [`run`] otherwise.
+
+mod baseline;
+mod flags;
+
+use benchgate_system::say;
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use benchgate_results::{Subject, Verdict};
+use regex::Regex;
+
+use self::baseline::Baseline;
+use self::flags::Action;
+use benchgate_build::Repository;
+use benchgate_measure::{self as measure, Contender, Program, Settings};
+use benchgate_system::{self as output, interrupt};
+use benchgate_system::{BadInput, Exit};
+
+/// Keeps a dozen benchmarks within a minute. `benchgate ab` takes any budget.
+const BUDGET: Duration = Duration::from_secs(5);
+
+/// The benchmarks that the command line's filter let through.
+#[derive(Clone, Debug)]
+pub enum Selection {
+    /// All of them, so that one that only the baseline has is listed as missing.
+    All,
+    /// Those with exactly these names.
+    Only(Vec<String>),
+}
+
+/// Calls `criterion`, then compares this executable with its saved baseline, or
+/// saves it as one, as the command line asks.
+///
+/// `target` names the bench target, and keeps its baselines apart from others'.
+/// `criterion` must keep criterion's own comparison quiet, by pointing it at a
+/// baseline that does not exist.
+///
+/// As with criterion, a regression is printed but is not a failure. The code is
+/// 2 for bad usage, and 3 for a crash, a hang or a wrong answer.
+pub fn run(target: &str, criterion: impl FnOnce() -> Selection) -> ExitCode {
+    let exit = try_run(target, criterion).unwrap_or_else(|error| Exit::reporting(&error));
+    exit.into()
+}
+
+fn try_run(target: &str, criterion: impl FnOnce() -> Selection) -> Result<Exit> {
+    let args = env::args_os().skip(1);
+    let args: Vec<_> = args.map(|arg| arg.to_string_lossy().into()).collect();
+    let Some(request) = flags::parse(&args)? else {
+        criterion();
+        return Ok(Exit::Pass);
+    };
+    let (name, action) = (&request.baseline, request.action);
+    let executable = env::current_exe().context("cannot find this executable")?;
+    let home = target_dir(&executable).join("benchgate");
+    let dir = home.join(target);
+    let baseline = Baseline::named(&dir.join("baselines"), name);
+
+    // Before criterion, so that a mistyped name costs no time.
+    let saved = match (baseline.load(), action) {
+        (Err(_), Action::Replace) => None,
+        (Ok(None), Action::FailIfAbsent) => {
+            let fix = format!("save one with `cargo bench -- --save-baseline {name}`");
+            return Err(BadInput(format!("there is no baseline `{name}`; {fix}")).into());
+        }
+        (loaded, _) => loaded?,
+    };
+    let subject = this_build();
+    let filter = match criterion() {
+        Selection::All => None,
+        Selection::Only(names) if names.is_empty() => return Ok(Exit::Pass),
+        Selection::Only(names) => Some(exactly(&names)?),
+    };
+
+    interrupt::watch()?;
+    output::create_ignored_dir(&home)?;
+    let save = action == Action::Replace || (action == Action::SaveIfAbsent && saved.is_none());
+    let mut exit = Exit::Pass;
+    if let Some(saved) = saved {
+        let old = contender(target, saved, baseline.executable())?;
+        let new = contender(target, subject.clone(), executable.clone())?;
+        exit = compare(old, new, filter, &dir)?;
+    } else if !save {
+        say!("There is no baseline `{name}`, so nothing was compared.");
+    }
+    if save {
+        baseline.save(&executable, subject)?;
+        say!("Saved this build as the baseline `{name}`, for later runs to compare with.");
+        // Replacing the baseline is how a user accepts a new answer.
+        exit = Exit::Pass;
+    }
+    Ok(exit)
+}
+
+fn compare(old: Contender, new: Contender, filter: Option<Regex>, dir: &Path) -> Result<Exit> {
+    let settings = Settings { filter, budget: BUDGET, ..Settings::default() };
+    let comparison = measure::compare(old, new, &settings)?;
+    output::print(&benchgate_reports::table(&comparison))?;
+    let report = dir.join("report.html");
+    benchgate_reports::save_html(&comparison, &report)?;
+    say!("Report: {}", report.display());
+    let broken = comparison.has(Verdict::WrongAnswer) || comparison.has(Verdict::Failed);
+    Ok(if broken { Exit::CouldNotMeasure } else { Exit::Pass })
+}
+
+fn contender(target: &str, subject: Subject, executable: PathBuf) -> Result<Contender> {
+    let programs = vec![Program {
+        name: target.to_owned(),
+        executable,
+        folder: env::current_dir().context("cannot read the current folder")?,
+        env: Vec::new(),
+    }];
+    Ok(Contender { subject, programs })
+}
+
+fn exactly(names: &[String]) -> Result<Regex> {
+    let names: Vec<_> = names.iter().map(|name| regex::escape(name)).collect();
+    Ok(Regex::new(&format!("^(?:{})$", names.join("|")))?)
+}
+
+/// Cargo puts a bench executable in `target/release/deps`.
+fn target_dir(executable: &Path) -> &Path {
+    executable.ancestors().take(4).last().unwrap_or(executable)
+}
+
+/// The commit under this build, where there is a repository to ask.
+fn this_build() -> Subject {
+    let work_tree = Repository::discover(Path::new(".")).and_then(|git| git.work_tree());
+    Subject {
+        label: "this build".to_owned(),
+        ..work_tree.map(|tree| tree.subject).unwrap_or_default()
+    }
+}
