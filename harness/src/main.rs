@@ -1,5 +1,5 @@
 //! The `benchgate` command.
 
 fn main() -> std::process::ExitCode {
-    benchgate::main()
+    benchgate::main(std::env::args_os())
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use askama::Template;
 use benchgate_results::{Comparison, Metric, Row, Sampling, Subject, Verdict, change, percent};
 
-use crate::Error;
 use crate::charts::{self, Scale};
+use crate::{Error, profile};
 
 /// Renders the whole page. Names and messages stay text, whatever they hold.
 pub fn html(comparison: &Comparison) -> Result<String, Error> {
@@ -32,6 +32,7 @@ pub fn html(comparison: &Comparison) -> Result<String, Error> {
         confidence: percent(comparison.method.confidence),
         false_alarm_rate: percent(comparison.method.false_alarm_rate),
         sections,
+        profiles: profiles(comparison)?,
     };
     page.render().map_err(|error| Error(error.to_string()))
 }
@@ -51,6 +52,13 @@ struct Page<'a> {
     confidence: String,
     false_alarm_rate: String,
     sections: Vec<Section<'a>>,
+    profiles: Vec<Profiled<'a>>,
+}
+
+struct Profiled<'a> {
+    name: &'a str,
+    functions: Vec<profile::Line<'a>>,
+    flame_graph: String,
 }
 
 struct Section<'a> {
@@ -82,6 +90,18 @@ struct Figures {
     interval_chart: String,
     ratio_chart: String,
     value_chart: String,
+}
+
+fn profiles(comparison: &Comparison) -> Result<Vec<Profiled<'_>>, Error> {
+    const MOST_FUNCTIONS: usize = 15;
+    let profiled = comparison.profiles.iter().map(|profile| {
+        Ok(Profiled {
+            name: &profile.name,
+            functions: profile::lines(profile, MOST_FUNCTIONS),
+            flame_graph: profile::flame_graph(profile)?,
+        })
+    });
+    profiled.collect()
 }
 
 fn section<'a>(

@@ -3,10 +3,11 @@
 
 mod charts;
 mod html;
+mod profile;
 mod terminal;
 
 pub use html::{html, save_html};
-pub use terminal::table;
+pub use terminal::{columns, table};
 
 /// A report could not be rendered.
 #[derive(Debug, thiserror::Error)]

@@ -1,47 +1,74 @@
-//! The verdicts as a table of plain text.
+//! The verdicts as a table for the terminal. Whoever prints it strips the colours where they are
+//! not wanted.
 
 use std::fmt::Write as _;
 
-use benchgate_results::{Comparison, Metric, Row, Verdict, change, percent};
+use anstyle::{AnsiColor, Style};
+use benchgate_results::{Comparison, Metric, Profile, Row, Verdict, change, percent};
+
+use crate::profile;
+
+/// The report has all of them.
+const MOST_MOVES: usize = 12;
+const MOST_FUNCTIONS: usize = 5;
 
 /// The verdicts as text. Memory has a line only where it is not `unchanged`.
 pub fn table(comparison: &Comparison) -> String {
     let shown = |row: &&Row| row.metric == Metric::Time || row.verdict != Verdict::Unchanged;
     let rows: Vec<_> = comparison.results.iter().filter(shown).collect();
     let interval = format!("{} interval", percent(comparison.method.confidence));
-    let mut lines = vec![["benchmark", "A", "B", "change", &interval, "verdict"].map(String::from)];
+    let mut lines = vec![["benchmark", "A", "B", "change", &interval].map(String::from)];
     lines.extend(rows.iter().map(|row| cells(row)));
-    let width = |column: usize| lines.iter().map(|l| l[column].chars().count()).max();
-    let [w0, w1, w2, w3, w4] = [0, 1, 2, 3, 4].map(|column| width(column).unwrap_or(0));
+    let verdicts = ["verdict".to_owned()].into_iter().chain(rows.iter().map(|row| verdict(row)));
 
     let mut text = format!("\nA: {}\nB: {}\n\n", comparison.a, comparison.b);
     // Writing to a string cannot fail.
-    for [name, a, b, change, interval, verdict] in &lines {
-        let numbers = format!("{a:>w1$}  {b:>w2$}  {change:>w3$}  {interval:>w4$}");
-        let _ = writeln!(text, "{name:w0$}  {numbers}  {verdict}");
+    for (line, verdict) in aligned(&lines).zip(verdicts) {
+        let _ = writeln!(text, "{line}  {verdict}");
     }
     for row in &rows {
         if let Some(reason) = row.reason.as_ref().filter(|r| r.contains('\n')) {
             let _ = writeln!(text, "\n{}: {}", row.name, reason.replace('\n', "\n    "));
         }
     }
-    let _ = write!(text, "\n{}.", comparison.headline());
+    text.extend(comparison.profiles.iter().map(functions));
+    text.push_str(&moves(comparison));
+    let bold = Style::new().bold();
+    let _ = write!(text, "\n{bold}{}.{bold:#}", comparison.headline());
     for (label, metric) in [("Time", Metric::Time), ("Peak memory", Metric::PeakMemory)] {
         if let Some(tally) = comparison.tally(metric) {
             let _ = write!(text, " {label}: {tally}.");
         }
     }
+    let samplings = Vec::from_iter(comparison.samplings().iter().map(ToString::to_string));
+    if !samplings.is_empty() {
+        let _ = write!(text, " Method: {}.", samplings.join(", "));
+    }
     text
 }
 
-fn cells(row: &Row) -> [String; 6] {
+/// Lines of a name and its figures, in columns.
+pub fn columns<const N: usize>(lines: &[[String; N]]) -> String {
+    aligned(lines).map(|line| line + "\n").collect()
+}
+
+fn aligned<const N: usize>(lines: &[[String; N]]) -> impl Iterator<Item = String> {
+    let widest = |column: usize| lines.iter().map(|line| line[column].chars().count()).max();
+    let widths = Vec::from_iter((0..N).map(|column| widest(column).unwrap_or(0)));
+    lines.iter().map(move |line| {
+        let cells = line.iter().zip(&widths).enumerate().map(|(column, (cell, width))| {
+            // A formatting width has 16 bits, and a name may be longer.
+            let padding = " ".repeat(width - cell.chars().count());
+            if column == 0 { format!("{cell}{padding}") } else { format!("  {padding}{cell}") }
+        });
+        cells.collect()
+    })
+}
+
+fn cells(row: &Row) -> [String; 5] {
     let name = match row.metric {
         Metric::Time => row.name.clone(),
         metric => format!("{} ({metric})", row.name),
-    };
-    let verdict = match row.reason.as_ref().filter(|reason| !reason.contains('\n')) {
-        Some(reason) => format!("{}: {reason}", row.verdict),
-        None => row.verdict.to_string(),
     };
     let [a, b, ratio, interval] = row.estimate.map_or_else(Default::default, |estimate| {
         [
@@ -51,5 +78,40 @@ fn cells(row: &Row) -> [String; 6] {
             format!("{} to {}", change(estimate.low), change(estimate.high)),
         ]
     });
-    [name, a, b, ratio, interval, verdict]
+    [name, a, b, ratio, interval]
+}
+
+fn verdict(row: &Row) -> String {
+    let style = match row.verdict {
+        Verdict::WrongAnswer | Verdict::Failed | Verdict::Regressed => {
+            AnsiColor::Red.on_default().bold()
+        }
+        Verdict::Improved => AnsiColor::Green.on_default(),
+        Verdict::Inconclusive => AnsiColor::Yellow.on_default(),
+        _ => Style::new(),
+    };
+    let reason = row.reason.as_ref().filter(|reason| !reason.contains('\n'));
+    let reason = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
+    format!("{style}{}{style:#}{reason}", row.verdict)
+}
+
+fn functions(profile: &Profile) -> String {
+    let heading = [&format!("where {} spends an iteration", profile.name), "A", "B", "change"];
+    let lines = profile::lines(profile, MOST_FUNCTIONS).into_iter();
+    let lines = lines.map(|line| [format!("  {:.100}", line.name), line.a, line.b, line.change]);
+    format!("\n{}", columns(&Vec::from_iter([heading.map(String::from)].into_iter().chain(lines))))
+}
+
+fn moves(comparison: &Comparison) -> String {
+    let mut lines = Vec::from_iter(
+        comparison.moved.iter().take(MOST_MOVES).map(|moved| format!("  {moved}\n")),
+    );
+    if comparison.moved.len() > MOST_MOVES {
+        lines.push(format!("  and {} more\n", comparison.moved.len() - MOST_MOVES));
+    }
+    if lines.is_empty() {
+        String::new()
+    } else {
+        format!("\nDependencies that moved:\n{}", lines.concat())
+    }
 }

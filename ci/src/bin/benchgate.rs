@@ -1,5 +1,5 @@
 //! The `benchgate` command, built where the tests of this package can find it.
 
 fn main() -> std::process::ExitCode {
-    benchgate::main()
+    benchgate::main(std::env::args_os())
 }

@@ -23,7 +23,7 @@ use regex::Regex;
 use self::baseline::Baseline;
 use self::flags::Action;
 use benchgate_build::Repository;
-use benchgate_measure::{self as measure, Contender, Program, Settings};
+use benchgate_measure::{self as measure, Contender, Kind, Program, Settings, exactly};
 use benchgate_system::{self as output, interrupt};
 use benchgate_system::{BadInput, Exit};
 
@@ -104,7 +104,7 @@ fn try_run(target: &str, criterion: impl FnOnce() -> Selection) -> Result<Exit> 
 
 fn compare(old: Contender, new: Contender, filter: Option<Regex>, dir: &Path) -> Result<Exit> {
     let settings = Settings { filter, budget: BUDGET, ..Settings::default() };
-    let comparison = measure::compare(old, new, &settings)?;
+    let comparison = measure::compare(&old, &new, &settings)?;
     output::print(&benchgate_reports::table(&comparison))?;
     let report = dir.join("report.html");
     benchgate_reports::save_html(&comparison, &report)?;
@@ -114,18 +114,9 @@ fn compare(old: Contender, new: Contender, filter: Option<Regex>, dir: &Path) ->
 }
 
 fn contender(target: &str, subject: Subject, executable: PathBuf) -> Result<Contender> {
-    let programs = vec![Program {
-        name: target.to_owned(),
-        executable,
-        folder: env::current_dir().context("cannot read the current folder")?,
-        env: Vec::new(),
-    }];
+    let folder = env::current_dir().context("cannot read the current folder")?;
+    let programs = vec![Program::new(target.to_owned(), Kind::Probe, executable, folder)];
     Ok(Contender { subject, programs })
-}
-
-fn exactly(names: &[String]) -> Result<Regex> {
-    let names: Vec<_> = names.iter().map(|name| regex::escape(name)).collect();
-    Ok(Regex::new(&format!("^(?:{})$", names.join("|")))?)
 }
 
 /// Cargo puts a bench executable in `target/release/deps`.

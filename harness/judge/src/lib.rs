@@ -14,8 +14,6 @@
 //! chance more tries, so both rations are split between the looks.
 
 mod robust;
-#[cfg(test)]
-mod tests;
 
 use benchgate_results::{Estimate, Metric, Sample, Verdict};
 use statrs::distribution::{ContinuousCDF, StudentsT};
@@ -40,6 +38,8 @@ const TRIM: f64 = 0.2;
 /// The share of a pair's turns dropped at each end: those in which something
 /// else took the CPU from one side only.
 const TURN_TRIM: f64 = 0.25;
+/// With more degrees of freedom, the t distribution no longer changes.
+const NEARLY_NORMAL: f64 = 1000.0;
 /// Heap use moves by a few percent with thread timing and growth steps.
 pub const MEMORY_THRESHOLD: f64 = 0.10;
 /// A smaller change of memory matters to nobody, whatever its ratio.
@@ -63,6 +63,15 @@ pub struct Judgement {
     pub estimate: Estimate,
     /// An estimate this far from 1 would have been told from noise: 0.05 is 5%.
     pub resolution: f64,
+}
+
+/// What some samples say about the noise that they were taken in.
+#[derive(Clone, Copy, Debug)]
+pub struct Power {
+    /// The smallest change that they tell from noise: 0.05 is 5%.
+    pub resolution: f64,
+    /// How many such samples it takes to bring that down to the threshold.
+    pub pairs_needed: f64,
 }
 
 impl Judge {
@@ -92,13 +101,24 @@ impl Judge {
         self.look(samples, 1.0 - EARLY_SHARE)
     }
 
+    /// What this noise allows. None below [`MIN_PAIRS`].
+    pub fn power(&self, samples: &[Sample]) -> Option<Power> {
+        let (logs, taken) = (logarithms(samples)?, samples.len() as f64);
+        let resolution = |pairs: f64| {
+            let freedom = ((logs.degrees_of_freedom + 1.0) * pairs / taken - 1.0).max(1.0);
+            let t = StudentsT::new(0.0, 1.0, freedom.min(NEARLY_NORMAL)).ok()?;
+            let errors = -t.inverse_cdf(self.false_alarm_rate * (1.0 - EARLY_SHARE));
+            Some((errors * logs.standard_error * (taken / pairs).sqrt()).exp_m1())
+        };
+        let mut counts =
+            std::iter::successors(Some(MIN_PAIRS as f64), |pairs| Some((pairs * 1.05).ceil()));
+        let pairs_needed =
+            counts.find(|&pairs| !resolution(pairs).is_some_and(|r| r > self.threshold))?;
+        Some(Power { resolution: resolution(taken)?, pairs_needed })
+    }
+
     fn look(&self, samples: &[Sample], share: f64) -> Option<Judgement> {
-        if samples.len() < MIN_PAIRS {
-            return None;
-        }
-        // Trimming starts gently: among few pairs, a dissenting one is evidence.
-        let cut = ((samples.len() - MIN_PAIRS) / 3).min((samples.len() as f64 * TRIM) as usize);
-        let logs = robust::trimmed(samples.iter().map(|sample| sample.ratio.ln()), cut);
+        let logs = logarithms(samples)?;
         let t = StudentsT::new(0.0, 1.0, logs.degrees_of_freedom).ok()?;
         let margin = |error_rate: f64| -t.inverse_cdf(error_rate * share) * logs.standard_error;
         let ordinary = margin((1.0 - CONFIDENCE) / 2.0);
@@ -135,6 +155,13 @@ pub fn summarise_turns(turns: &[[f64; 2]]) -> Sample {
         b: robust::median(turns.iter().map(|turn| turn[1])),
         ratio: robust::trimmed(logs, cut).mean.exp(),
     }
+}
+
+fn logarithms(samples: &[Sample]) -> Option<robust::Trimmed> {
+    // Trimming starts gently: among few pairs, a dissenting one is evidence.
+    let cut =
+        (samples.len().checked_sub(MIN_PAIRS)? / 3).min((samples.len() as f64 * TRIM) as usize);
+    Some(robust::trimmed(samples.iter().map(|sample| sample.ratio.ln()), cut))
 }
 
 fn verdict_of(estimate: &Estimate) -> Verdict {

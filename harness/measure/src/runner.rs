@@ -4,46 +4,63 @@
 //! the cost of starting processes and loading data, and spreads a burst of
 //! noise thinly over all of them.
 
+use std::collections::HashMap;
 use std::time::Instant;
 
 use benchgate_results::Row;
-
-use super::Settings;
-use super::progress::Progress;
-use super::sampler::{Fault, Sampler};
-use super::trial::Trial;
 use benchgate_system::interrupt::Interrupted;
 
-pub(super) fn run(
-    sampler: &mut dyn Sampler,
-    benchmarks: &[String],
-    settings: &Settings,
-) -> Result<Vec<Row>, Interrupted> {
-    let new_trial = |name| Trial::new(name, settings, benchmarks.len());
-    let mut trials: Vec<_> = benchmarks.iter().map(String::as_str).map(new_trial).collect();
-    let mut open: Vec<_> = (0..trials.len()).collect();
-    let mut progress = Progress::start(trials.len(), settings.budget);
-    while !open.is_empty() {
-        // Whatever one benchmark leaves in the heap then reaches all others alike.
-        fastrand::shuffle(&mut open);
-        for &index in &open {
-            let trial = &mut trials[index];
-            progress.sampling(&benchmarks[index], trial.pairs() + 1);
-            let start = Instant::now();
-            match sampler.sample(index, trial.next_order()) {
-                Ok(observation) => trial.record(observation, start.elapsed()),
-                Err(Fault::Failed(reason)) => trial.fail(reason),
-                Err(Fault::Interrupted(interrupted)) => return Err(interrupted),
-            }
-            if let Some(rows) = trial.rows() {
-                progress.decided(&rows[0]);
-            }
-        }
-        let start = Instant::now();
-        sampler.end_round();
-        let share = start.elapsed().div_f64(open.len() as f64);
-        open.iter().for_each(|&index| trials[index].charge(share));
-        open.retain(|&index| trials[index].rows().is_none());
+use crate::Settings;
+use crate::catalogue::Benchmark;
+use crate::progress::Progress;
+use crate::sampler::Sampler;
+use crate::trial::Trial;
+
+pub(crate) struct Runner<'a> {
+    settings: &'a Settings,
+    /// How many benchmarks share the rate of false alarms.
+    suite: usize,
+    progress: Progress,
+}
+
+impl<'a> Runner<'a> {
+    pub(crate) fn new(benchmarks: usize, settings: &'a Settings) -> Self {
+        let progress = Progress::start(benchmarks, settings.budget);
+        Self { settings, suite: benchmarks * settings.comparisons, progress }
     }
-    Ok(trials.iter().filter_map(Trial::rows).flatten().cloned().collect())
+
+    pub(crate) fn run<'b>(
+        &mut self,
+        sampler: &mut dyn Sampler<'b>,
+        benchmarks: &[&'b Benchmark],
+    ) -> Result<Vec<Row>, Interrupted> {
+        let names = || benchmarks.iter().map(|benchmark| benchmark.name.as_str());
+        let mut trials: Vec<_> =
+            names().map(|name| Trial::new(name, self.settings, self.suite)).collect();
+        let places: HashMap<_, _> = names().zip(0..).collect();
+        let place = |benchmark: &Benchmark| -> usize { places[benchmark.name.as_str()] };
+
+        let mut open = benchmarks.to_vec();
+        while !open.is_empty() {
+            sampler.begin_round(&mut open);
+            for &benchmark in &open {
+                let trial = &mut trials[place(benchmark)];
+                self.progress.sampling(&benchmark.name, trial.pairs() + 1);
+                let start = Instant::now();
+                match sampler.sample(benchmark, trial.next_order()) {
+                    Ok(observation) => trial.record(observation, start.elapsed()),
+                    Err(fault) => trial.fail(fault.into_row(&benchmark.name)?),
+                }
+                if let Some(rows) = trial.rows() {
+                    self.progress.decided(&rows[0]);
+                }
+            }
+            let start = Instant::now();
+            sampler.end_round();
+            let share = start.elapsed().div_f64(open.len() as f64);
+            open.iter().for_each(|benchmark| trials[place(benchmark)].charge(share));
+            open.retain(|benchmark| trials[place(benchmark)].rows().is_none());
+        }
+        Ok(trials.iter().filter_map(Trial::rows).flatten().cloned().collect())
+    }
 }

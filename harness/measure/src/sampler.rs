@@ -4,27 +4,32 @@ use std::fmt;
 use std::time::Duration;
 
 use benchgate_probe::Digest;
-use benchgate_results::{Row, Sample};
-
+use benchgate_results::{Sample, Sampling};
 use benchgate_system::interrupt::Interrupted;
+
+use crate::catalogue::Benchmark;
+use crate::scheduling::Priority;
+use crate::{Program, Settings};
 
 /// The old or the new build. Arrays of two are indexed by it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Side {
-    /// The old one.
+pub(crate) enum Side {
     A,
-    /// The new one.
     B,
 }
 
 impl Side {
     pub(crate) const BOTH: [Self; 2] = [Self::A, Self::B];
 
-    /// Both, in an order that favours neither.
-    pub(crate) fn shuffled() -> [Self; 2] {
-        let mut sides = Self::BOTH;
-        fastrand::shuffle(&mut sides);
-        sides
+    /// Does something for each side, in an order that favours neither. The results are A's, then B's.
+    pub(crate) fn in_random_order<T>(
+        mut action: impl FnMut(Self) -> Result<T, Fault>,
+    ) -> Result<[T; 2], Fault> {
+        if fastrand::bool() {
+            let b = action(Self::B)?;
+            return Ok([action(Self::A)?, b]);
+        }
+        Ok([action(Self::A)?, action(Self::B)?])
     }
 }
 
@@ -34,39 +39,67 @@ impl fmt::Display for Side {
     }
 }
 
-/// Measures benchmarks on both sides. Within a round, benchmarks may share
-/// processes; no two rounds do, which makes a benchmark's samples independent.
-pub(crate) trait Sampler {
-    /// Takes one sample of the benchmark at this place in the [`Plan`].
-    fn sample(&mut self, benchmark: usize, order: Order) -> Result<Observation, Fault>;
-
-    /// Stops every process of this round.
-    fn end_round(&mut self);
+/// What every sampler works with.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub(crate) programs: [&'a [Program]; 2],
+    pub(crate) settings: &'a Settings,
+    pub(crate) priority: &'a Priority,
 }
 
-/// What a sampler found on the two sides.
-#[derive(Default)]
-pub(crate) struct Plan {
-    /// The names that it can measure on both.
-    pub(crate) benchmarks: Vec<String>,
-    /// Everything else, with the reason.
-    pub(crate) unmeasured: Vec<Row>,
+impl<'a> Context<'a> {
+    pub(crate) fn program(&self, side: Side, benchmark: &Benchmark) -> &'a Program {
+        &self.programs[side as usize][benchmark.at(side).program]
+    }
+}
+
+/// Measures benchmarks on both sides. Within a round, benchmarks may share
+/// processes; no two rounds do, which makes a benchmark's samples independent.
+pub(crate) trait Sampler<'a> {
+    /// Puts a round's benchmarks in the order in which they will be sampled. At random, whatever
+    /// one leaves in the heap reaches all others alike.
+    fn begin_round(&mut self, round: &mut [&'a Benchmark]) {
+        fastrand::shuffle(round);
+    }
+
+    fn sample(&mut self, benchmark: &'a Benchmark, order: Order) -> Result<Observation, Fault>;
+
+    /// Stops every process of this round.
+    fn end_round(&mut self) {}
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Order {
     /// About how long to time for. None if only the untimed part is wanted.
     pub(crate) timing: Option<Duration>,
+    /// Whether peak memory is still undecided.
+    pub(crate) memory: bool,
     /// Whether to digest inputs and answers, which may cost many iterations.
     pub(crate) digests: bool,
 }
 
-#[derive(Default)]
 pub(crate) struct Observation {
+    pub(crate) sampling: Sampling,
     pub(crate) time: Option<Sample>,
     pub(crate) peak_memory: Option<Sample>,
     pub(crate) inputs: Option<[Digest; 2]>,
     pub(crate) answers: Option<[Digest; 2]>,
+}
+
+impl Observation {
+    /// Of a program that shows neither its input nor its answer.
+    pub(crate) fn unchecked(
+        sampling: Sampling,
+        time: Option<Sample>,
+        bytes: Option<[u64; 2]>,
+    ) -> Self {
+        let peak_memory = bytes.map(|[a, b]| Sample {
+            a: a as f64,
+            b: b as f64,
+            ratio: b.max(1) as f64 / a.max(1) as f64,
+        });
+        Self { sampling, time, peak_memory, inputs: None, answers: None }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -74,6 +107,14 @@ pub(crate) enum Fault {
     /// This benchmark cannot be measured, but others may be.
     #[error("{0}")]
     Failed(String),
+    #[error("{1}")]
+    TimedOut(Side, String),
     #[error(transparent)]
     Interrupted(#[from] Interrupted),
+}
+
+impl From<std::io::Error> for Fault {
+    fn from(error: std::io::Error) -> Self {
+        Self::Failed(format!("Benchgate could not set the measurement up: {error}"))
+    }
 }

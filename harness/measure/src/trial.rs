@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use benchgate_probe::Digest;
-use benchgate_results::{Metric, Row, Sample, Verdict, percent};
+use benchgate_results::{Metric, Row, Sample, Sampling, Verdict, percent};
 
 use super::Settings;
 use super::sampler::{Observation, Order};
@@ -27,6 +27,8 @@ pub(super) struct Trial<'a> {
     pairs: usize,
     time: Series,
     memory: Series,
+    /// Whether the last pair showed its memory.
+    memory_is_offered: bool,
     /// A mismatch that the next pair must confirm before B is blamed.
     disputed: Option<[Digest; 2]>,
     rows: Option<Vec<Row>>,
@@ -35,6 +37,7 @@ pub(super) struct Trial<'a> {
 struct Series {
     metric: Metric,
     judge: Judge,
+    stops_early: bool,
     samples: Vec<Sample>,
     judgement: Option<Judgement>,
 }
@@ -43,15 +46,8 @@ impl<'a> Trial<'a> {
     pub(super) fn new(name: &'a str, settings: &Settings, benchmarks: usize) -> Self {
         let series = |metric| Series {
             metric,
-            judge: Judge::new(
-                metric,
-                if metric == Metric::Time {
-                    settings.threshold
-                } else {
-                    benchgate_judge::MEMORY_THRESHOLD
-                },
-                benchmarks,
-            ),
+            judge: Judge::new(metric, settings.threshold_of(name, metric), benchmarks),
+            stops_early: !(settings.spend_budget && metric == Metric::Time),
             samples: Vec::new(),
             judgement: None,
         };
@@ -63,6 +59,7 @@ impl<'a> Trial<'a> {
             pairs: 0,
             time: series(Metric::Time),
             memory: series(Metric::PeakMemory),
+            memory_is_offered: true,
             disputed: None,
             rows: None,
         }
@@ -81,6 +78,7 @@ impl<'a> Trial<'a> {
         let timing = (self.budget / PAIRS_PER_BUDGET).min(LONGEST_TIMING);
         Order {
             timing: self.time.judgement.is_none().then_some(timing),
+            memory: !self.memory_is_done(),
             digests: self.pairs == 0 || self.disputed.is_some(),
         }
     }
@@ -89,8 +87,8 @@ impl<'a> Trial<'a> {
         self.spent += cost;
     }
 
-    pub(super) fn fail(&mut self, reason: String) {
-        self.rows = Some(vec![Row::unmeasured(self.name, Verdict::Failed, reason)]);
+    pub(super) fn fail(&mut self, row: Row) {
+        self.rows = Some(vec![row]);
     }
 
     pub(super) fn record(&mut self, observation: Observation, cost: Duration) {
@@ -104,21 +102,21 @@ impl<'a> Trial<'a> {
             return;
         }
         self.time.add(observation.time);
+        self.memory_is_offered = observation.peak_memory.is_some();
         self.memory.add(observation.peak_memory);
         if self.has_enough() {
-            let time = self.time.row(self.name).unwrap_or_else(|| {
-                Row::unmeasured(self.name, Verdict::Failed, "too few timings were taken")
-            });
-            self.rows = Some([time].into_iter().chain(self.memory.row(self.name)).collect());
+            let rows = [&self.time, &self.memory].map(|s| s.row(self.name, observation.sampling));
+            self.rows = Some(rows.into_iter().flatten().collect());
         }
     }
 
+    fn memory_is_done(&self) -> bool {
+        self.memory.judgement.is_some() || !self.memory_is_offered || self.pairs >= MEMORY_PATIENCE
+    }
+
     fn has_enough(&self) -> bool {
-        let memory_done = self.memory.judgement.is_some()
-            || self.memory.samples.is_empty()
-            || self.pairs >= MEMORY_PATIENCE;
-        let clear = self.time.judgement.is_some() && memory_done;
-        self.pairs >= MIN_PAIRS && (clear || self.spent + self.dearest > self.budget)
+        let clear = self.time.judgement.is_some() && self.memory_is_done();
+        self.time.samples.len() >= MIN_PAIRS && (clear || self.spent + self.dearest > self.budget)
     }
 
     /// Why the two sides' times cannot be compared, if they cannot.
@@ -161,11 +159,11 @@ impl Series {
     fn add(&mut self, sample: Option<Sample>) {
         if let (Some(sample), None) = (sample, self.judgement) {
             self.samples.push(sample);
-            self.judgement = self.judge.early(&self.samples);
+            self.judgement = self.judge.early(&self.samples).filter(|_| self.stops_early);
         }
     }
 
-    fn row(&self, name: &str) -> Option<Row> {
+    fn row(&self, name: &str, sampling: Sampling) -> Option<Row> {
         let judgement = self.judgement.or_else(|| self.judge.last(&self.samples))?;
         let resolution = percent((judgement.resolution * 1e3).ceil() / 1e3);
         Some(Row {
@@ -176,7 +174,7 @@ impl Series {
             reason: (judgement.verdict == Verdict::Inconclusive)
                 .then(|| format!("a change beyond {resolution} could have been seen")),
             timed_out: false,
-            sampling: Some(benchgate_results::Sampling::LockStep),
+            sampling: Some(sampling),
             samples: self.samples.clone(),
         })
     }
@@ -205,7 +203,7 @@ mod tests {
 
     fn timed(ratio: f64) -> Observation {
         let (a, b) = (1.0, ratio);
-        Observation { time: Some(Sample { a, b, ratio }), ..Observation::default() }
+        Observation::unchecked(Sampling::LockStep, Some(Sample { a, b, ratio }), None)
     }
 
     fn answered(answers: impl Fn(usize) -> [i128; 2]) -> Verdict {

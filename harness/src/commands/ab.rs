@@ -1,27 +1,29 @@
-//! `benchgate ab`: two revisions against each other.
+//! `benchgate ab`: revisions, dependency versions, settings or commands against each other.
 
-use benchgate_system::say;
-use std::collections::BTreeSet;
-use std::path::PathBuf;
-use std::{env, fs};
+use std::collections::HashMap;
+use std::path::Path;
 
-use anyhow::{Context, Result};
-use benchgate_results::{Row, Verdict};
-
-use super::options::Measuring;
-use benchgate_build::{ALIGNMENT_FLAGS, Build, Workshop};
+use anyhow::{Result, bail};
 use benchgate_build::{Repository, Revision};
-use benchgate_measure::{self as measure, Contender, Side};
-use benchgate_system as output;
-use benchgate_system::{BadInput, Exit};
+use benchgate_measure::{Contender, Program, Settings};
+use benchgate_results::{Comparison, Subject};
+use benchgate_system::{BadInput, Exit, print, say};
 
-/// Compare the benchmarks of two revisions
+use crate::config::Config;
+use crate::matrix::{Matrix, Variant};
+use crate::options::Options;
+use crate::project::{self, Project};
+
+/// Compare two revisions, dependency versions, settings or commands
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  benchgate ab                        your work against the merge base
-  benchgate ab HEAD --filter 'q[12]$' uncommitted changes only, two benchmarks
-  benchgate ab v1.0 v1.1 --json       two tags, for a script
+  benchgate ab                          your work against the merge base
+  benchgate ab HEAD --filter 'q[12]$'   uncommitted changes only, two benchmarks
+  benchgate ab v1.0 v1.1 --profile      two tags, and where the time went
+  benchgate ab --dep regex=1.10,1.11    one revision, two versions of a dependency
+  benchgate ab --env THREADS=1,2,4      one build; 2 and 4 against 1
+  benchgate ab --cmd './old in.txt' --cmd './new in.txt'
 
 Exit codes: 0 no regression, 1 regression, 2 bad usage or input,
 3 could not measure, 4 inconclusive under --strict")]
@@ -30,92 +32,125 @@ pub(super) struct Args {
     a: Option<String>,
     /// The new revision [default: the work tree, with uncommitted and untracked files]
     b: Option<String>,
-    /// Where to write report.html [default: target/benchgate]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-    /// Exit with 4 if a result is inconclusive
-    #[arg(long)]
-    strict: bool,
-    /// Do not align functions to 64 bytes in the two builds
-    #[arg(long)]
-    no_align: bool,
+    /// A shell command to compare, in place of revisions; give it two or more times
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["a", "dep", "profile"])]
+    cmd: Vec<String>,
     #[command(flatten)]
-    measuring: Measuring,
+    matrix: Matrix,
+    #[command(flatten)]
+    options: Options,
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
-    let folder = env::current_dir().context("cannot read the current folder")?;
-    let repository = Repository::discover(&folder)?;
-    let a = match &args.a {
-        Some(name) => repository.resolve(name)?,
-        None => repository.merge_base()?,
-    };
-    let b = match &args.b {
-        Some(name) => repository.resolve(name)?,
-        None => repository.work_tree()?,
-    };
+    let cells = args.matrix.cells()?;
+    if args.cmd.is_empty() {
+        let project = Project::open(&args.options)?;
+        let revisions = revisions(args, cells, &project.repository)?;
+        let lab = project.lab()?;
+        let variants = args.matrix.build(&lab.workshop, &revisions)?;
+        lab.require_benchmarks(variants.iter().filter_map(|variant| variant.build.as_deref()))?;
+        return conclude(&variants, &lab.settings, Some(&lab.out), args, json);
+    }
+    if args.cmd.len() * cells < 2 {
+        bail!(BadInput(
+            "there is nothing to compare the command with; give --cmd twice, or --env KEY=V1,V2"
+                .into()
+        ));
+    }
+    let folder = project::current_folder()?;
+    let settings = args.options.settings(&Config::find(&folder)?);
+    let out = args.options.out.as_deref().map(project::chosen_folder).transpose()?;
+    let variants = args.cmd.iter().flat_map(|line| {
+        let tag = if args.cmd.len() > 1 { line.clone() } else { String::new() };
+        args.matrix.with_settings(&Variant { contender: command(line, &folder), build: None, tag })
+    });
+    conclude(
+        &Vec::from_iter(variants),
+        &Settings { filter: None, ..settings },
+        out.as_deref(),
+        args,
+        json,
+    )
+}
+
+pub(super) fn command(line: &str, folder: &Path) -> Contender {
+    Contender {
+        subject: Subject { label: line.to_owned(), ..Subject::default() },
+        programs: vec![Program::shell("command".to_owned(), line, folder.to_owned())],
+    }
+}
+
+fn revisions(args: &Args, cells: usize, repository: &Repository) -> Result<Vec<Revision>> {
+    if cells > 1 {
+        if args.b.is_some() {
+            bail!(BadInput(
+                "several values of --dep or --env are compared on one revision; name only that"
+                    .into()
+            ));
+        }
+        return Ok(vec![repository.resolve_or_work_tree(args.a.as_deref())?]);
+    }
+    let a =
+        args.a.as_ref().map_or_else(|| repository.merge_base(), |name| repository.resolve(name))?;
+    let b = repository.resolve_or_work_tree(args.b.as_deref())?;
     if a.subject.commit == b.subject.commit && !b.subject.dirty {
         say!("A and B are the same code, so any difference is this machine's noise");
+        if args.matrix.has_dependencies() {
+            say!("One version of a dependency holds for both sides; give two to compare them");
+        }
     }
+    Ok(vec![a, b])
+}
 
-    let workshop = Workshop::open(&repository, &folder)?;
-    workshop.check_out(Side::A, &a)?;
-    workshop.check_out(Side::B, &b)?;
-    let out = report_dir(args, &workshop)?;
-    let (old, mut others) = build(&workshop, Side::A, a, !args.no_align)?;
-    let (new, others_in_b) = build(&workshop, Side::B, b, !args.no_align)?;
-    others.extend(others_in_b);
-    let uses_probe = !(old.programs.is_empty() && new.programs.is_empty());
-
-    let settings = args.measuring.settings();
-    let mut comparison = measure::compare(old, new, &settings)?;
-    if !args.no_align {
-        comparison.method.added_rustflags = ALIGNMENT_FLAGS.map(String::from).into();
-    }
-    let reason = "this bench target does not use benchgate-probe";
-    others.retain(|name| settings.selects(name));
-    others.retain(|name| comparison.results.iter().all(|row| row.name != *name));
-    let skipped = |name: &String| Row::unmeasured(name, Verdict::Skipped, reason);
-    comparison.results.extend(others.iter().map(skipped));
-
-    let report = out.join("report.html");
-    benchgate_reports::save_html(&comparison, &report)?;
-    say!("Report: {}", report.display());
-    output::print(&match json {
-        true => serde_json::to_string(&comparison)?,
-        false => benchgate_reports::table(&comparison),
+fn conclude(
+    variants: &[Variant],
+    settings: &Settings,
+    out: Option<&Path>,
+    args: &Args,
+    json: bool,
+) -> Result<Exit> {
+    let comparison = against_the_first(variants, settings)?;
+    out.map(|out| project::write_report(&comparison, out)).transpose()?;
+    print(&if json {
+        serde_json::to_string(&comparison)?
+    } else {
+        benchgate_reports::table(&comparison)
     })?;
-    if !uses_probe {
-        say!("error: no bench target uses benchgate-probe; add one with `harness = false`");
-    } else if let (Some(filter), true) = (&settings.filter, comparison.results.is_empty()) {
-        say!("error: no benchmark matches --filter '{filter}'");
-    }
-    Ok(Exit::of_comparison(&comparison, args.strict))
+    project::explain_if_empty(&comparison, settings);
+    Ok(Exit::of_comparison(&comparison, args.options.strict))
 }
 
-/// The side, and its bench targets that cannot be measured.
-fn build(
-    workshop: &Workshop<'_>,
-    side: Side,
-    Revision { subject, .. }: Revision,
-    align: bool,
-) -> Result<(Contender, BTreeSet<String>)> {
-    say!("Building {side}: {subject}");
-    let Build { programs, other_targets } = (workshop.build(side, align))
-        .with_context(|| format!("cannot build {side} ({})", subject.label))?;
-    Ok((Contender { subject, programs }, other_targets))
-}
-
-/// Made before the builds, so that a bad path does not waste them.
-fn report_dir(args: &Args, workshop: &Workshop<'_>) -> Result<PathBuf> {
-    if let Some(dir) = &args.out {
-        fs::create_dir_all(dir)
-            .map_err(|error| BadInput(format!("cannot use --out {}: {error}", dir.display())))?;
-        return Ok(dir.clone());
+/// Of more than two, one comparison whose rows are named `benchmark [variant]`.
+fn against_the_first(variants: &[Variant], settings: &Settings) -> Result<Comparison> {
+    let (first, others) = (&variants[0], &variants[1..]);
+    if let [second] = others {
+        return first.compare(second, settings);
     }
-    let target = env::var_os("CARGO_TARGET_DIR").filter(|dir| !dir.is_empty());
-    let target = target.map_or_else(|| workshop.project_dir().join("target"), PathBuf::from);
-    let dir = target.join("benchgate");
-    output::create_ignored_dir(&dir).context("choose another folder with --out")?;
-    Ok(dir)
+    let settings = Settings { comparisons: others.len(), ..settings.clone() };
+    let (mut parts, mut rows) = (Vec::new(), Vec::new());
+    let mut places = HashMap::new();
+    for variant in others {
+        say!("Comparing {} with {}", variant.tag, first.tag);
+        let mut part = first.compare(variant, &settings)?;
+        let tagged = |name: &mut String| *name = format!("{name} [{}]", variant.tag);
+        part.profiles.iter_mut().for_each(|profile| tagged(&mut profile.name));
+        for mut row in part.results.drain(..) {
+            let next = places.len();
+            let place = *places.entry(row.name.clone()).or_insert(next);
+            tagged(&mut row.name);
+            rows.push((place, row));
+        }
+        parts.push(part);
+    }
+    rows.sort_by_key(|(place, _)| *place);
+
+    let mut whole = parts.remove(0);
+    whole.b.label = Vec::from_iter(others.iter().map(|variant| variant.tag.as_str())).join("; ");
+    whole.results = rows.into_iter().map(|(_, row)| row).collect();
+    for mut part in parts {
+        part.moved.retain(|moved| !whole.moved.contains(moved));
+        whole.moved.append(&mut part.moved);
+        whole.profiles.append(&mut part.profiles);
+    }
+    Ok(whole)
 }

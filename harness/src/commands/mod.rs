@@ -1,11 +1,14 @@
 //! The command line: one file for each command.
 
 mod ab;
-mod options;
+mod bisect;
+mod blame;
+mod calibrate;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use benchgate_system::Exit;
 use benchgate_system::{self as output, interrupt};
@@ -24,15 +27,29 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Ab(ab::Args),
+    Bisect(bisect::Args),
+    Blame(blame::Args),
+    Calibrate(calibrate::Args),
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  benchgate completions bash > ~/.local/share/bash-completion/completions/benchgate"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
-/// Runs the `benchgate` command with this process's arguments.
-pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+/// Runs the `benchgate` command with these arguments, of which the first is its own name.
+pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let cli = Cli::parse_from(args);
     let run = || {
         interrupt::watch()?;
         match &cli.command {
             Command::Ab(args) => ab::run(args, cli.json),
+            Command::Bisect(args) => bisect::run(args, cli.json),
+            Command::Blame(args) => blame::run(args, cli.json),
+            Command::Calibrate(args) => calibrate::run(args, cli.json),
+            Command::Completions { shell } => completions(*shell),
         }
     };
     let exit = run().unwrap_or_else(|error| {
@@ -48,4 +65,10 @@ pub fn main() -> ExitCode {
         Exit::reporting(&error)
     });
     exit.into()
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "benchgate", &mut script);
+    output::print(&String::from_utf8(script)?).map(|()| Exit::Pass)
 }

@@ -1,14 +1,15 @@
 //! Standard output, and the folders that results go to.
 
+use std::fs;
 use std::io::{ErrorKind, Write as _};
 use std::path::Path;
-use std::{fs, io};
 
 use anyhow::{Context, Result};
 
-/// Writes to standard output. A reader that has left, like `head`, is no error.
+/// Writes to standard output, in colour only to a terminal and not under `NO_COLOR`.
+/// A reader that has left, like `head`, is no error.
 pub fn print(text: &str) -> Result<()> {
-    match writeln!(io::stdout(), "{text}") {
+    match writeln!(anstream::stdout(), "{text}") {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(error).context("cannot write to standard output")
         }

@@ -2,15 +2,30 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use crate::interrupt;
+use crate::interrupt::{self, Interrupted};
 
 /// A child in a session of its own. Dropping it kills the child and all that it
 /// started, except what has left the process group on purpose.
-pub struct ProcessGroup(Child);
+pub struct ProcessGroup {
+    leader: Child,
+    started: Instant,
+}
+
+/// A finished run.
+#[derive(Debug)]
+pub struct Ended {
+    /// How it ended.
+    pub status: ExitStatus,
+    /// From its start to its end.
+    pub wall: Duration,
+    /// The most that it, or any one child that it waited for, had in memory.
+    pub peak_resident_bytes: u64,
+}
 
 impl ProcessGroup {
     /// Starts the command, with no standard input.
@@ -30,19 +45,43 @@ impl ProcessGroup {
         };
         // SAFETY: the closure makes only async-signal-safe system calls.
         unsafe { command.pre_exec(detach) };
-        command.stdin(Stdio::null()).spawn().map(Self)
+        // Before the spawn, since a quick child may be done by the time that it returns.
+        let started = Instant::now();
+        Ok(Self { leader: command.stdin(Stdio::null()).spawn()?, started })
     }
 
     /// The id of the leader, and of the group.
     pub fn id(&self) -> libc::pid_t {
-        self.0.id() as libc::pid_t
+        self.leader.id() as libc::pid_t
+    }
+
+    /// Signals the whole group.
+    pub fn signal(&self, signal: libc::c_int) {
+        // SAFETY: `killpg` touches no memory. A group's id is not reused while
+        // any member lives, and an empty group gives an error that we can ignore.
+        unsafe { libc::killpg(self.id(), signal) };
+    }
+
+    /// Waits for the leader's end, and times it exactly. None if it runs past `timeout`.
+    pub fn finish(&mut self, timeout: Duration) -> Result<Option<Ended>, Interrupted> {
+        let (id, started) = (self.id(), self.started);
+        let (sender, receiver) = mpsc::channel();
+        // It ends with the leader, at the latest when the group is dropped.
+        std::thread::spawn(move || sender.send(reap(id, started)));
+        loop {
+            interrupt::check()?;
+            match receiver.recv_timeout(interrupt::POLL_INTERVAL) {
+                Err(RecvTimeoutError::Timeout) if started.elapsed() < timeout => {}
+                ended => return Ok(ended.ok().flatten()),
+            }
+        }
     }
 
     /// The leader's status, if it ends within `patience`.
     pub fn wait_for(&mut self, patience: Duration) -> Option<ExitStatus> {
         let start = Instant::now();
         loop {
-            match self.0.try_wait() {
+            match self.leader.try_wait() {
                 Ok(None) if start.elapsed() < patience => {
                     // Short at first, since most children are about to end.
                     std::thread::sleep(start.elapsed() / 8 + Duration::from_micros(200));
@@ -53,27 +92,39 @@ impl ProcessGroup {
     }
 }
 
+fn reap(id: libc::pid_t, started: Instant) -> Option<Ended> {
+    const RESIDENT_UNIT: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
+    // SAFETY: all zeroes is a valid `rusage`.
+    let (mut status, mut usage) = (0, unsafe { std::mem::zeroed::<libc::rusage>() });
+    // SAFETY: it writes only through the references that it is given.
+    while unsafe { libc::wait4(id, &mut status, 0, &mut usage) } != id {
+        (io::Error::last_os_error().kind() == io::ErrorKind::Interrupted).then_some(())?;
+    }
+    Some(Ended {
+        wall: started.elapsed(),
+        status: ExitStatus::from_raw(status),
+        peak_resident_bytes: usage.ru_maxrss as u64 * RESIDENT_UNIT,
+    })
+}
+
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        // SAFETY: `killpg` touches no memory. A group's id is not reused while
-        // any member lives, and an empty group gives an error that we can ignore.
-        unsafe { libc::killpg(self.id(), libc::SIGKILL) };
+        self.signal(libc::SIGKILL);
         // A failure here means that the child has been reaped already.
-        let _ = self.0.wait();
+        let _ = self.leader.wait();
     }
 }
 
-/// Runs a command to its end, or until the user interrupts, and gives its
-/// standard output. Its standard error goes wherever the caller sent it.
+/// Runs a command to its end, or until the user interrupts.
+pub fn run(command: &mut Command) -> anyhow::Result<ExitStatus> {
+    let ended = ProcessGroup::spawn(command)?.finish(Duration::MAX)?;
+    Ok(ended.ok_or_else(|| io::Error::other("its exit status was lost"))?.status)
+}
+
+/// Like [`run`], and gives its standard output. Its standard error goes wherever the caller sent it.
 pub fn capture(command: &mut Command) -> anyhow::Result<(ExitStatus, Vec<u8>)> {
     let mut output = tempfile::tempfile()?;
-    let mut group = ProcessGroup::spawn(command.stdout(output.try_clone()?))?;
-    let status = loop {
-        interrupt::check()?;
-        if let Some(status) = group.wait_for(interrupt::POLL_INTERVAL) {
-            break status;
-        }
-    };
+    let status = run(command.stdout(output.try_clone()?))?;
     let mut bytes = Vec::new();
     output.rewind()?;
     output.read_to_end(&mut bytes)?;

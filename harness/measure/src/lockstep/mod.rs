@@ -1,22 +1,20 @@
 //! Samples programs that use the probe: two live processes take turns, so that
 //! whatever slows the machine for longer than a turn slows both alike.
 
-mod catalogue;
-mod scheduling;
 mod worker;
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use benchgate_probe::protocol::{Reply, Request};
-use benchgate_results::Sample;
-
-use self::catalogue::Address;
-use self::scheduling::{CpuClocks, Pin};
-use self::worker::Worker;
-use super::sampler::{Fault, Observation, Order, Plan, Sampler};
-use super::{Program, Settings, Side};
 use benchgate_judge::summarise_turns;
-use benchgate_system::interrupt::Interrupted;
+use benchgate_probe::protocol::{Reply, Request};
+use benchgate_results::{Sample, Sampling};
+
+pub(crate) use self::worker::Worker;
+use crate::Program;
+use crate::catalogue::Benchmark;
+use crate::sampler::{Context, Fault, Observation, Order, Sampler, Side};
+use crate::scheduling::{CpuClocks, Pin};
 
 /// Quick iterations are batched into turns of at least this long, which dwarfs
 /// reading the clock and waking up, yet is short against the machine's moods.
@@ -24,118 +22,71 @@ const SHORTEST_TURN: Duration = Duration::from_micros(400);
 /// Reaches that length even at a tenth of a nanosecond an iteration.
 const LARGEST_BATCH: u64 = 1 << 24;
 
-pub(super) struct LockStep {
-    sides: [Team; 2],
-    benchmarks: Vec<Benchmark>,
-    timeout: Duration,
-    raised_priority: bool,
+pub(crate) fn list(
+    side: Side,
+    program: &Program,
+    context: Context<'_>,
+) -> Result<Vec<String>, Fault> {
+    let worker = Worker::start(side, program, context)?;
+    let names = worker.benchmarks().to_vec();
+    Worker::dismiss(vec![worker]);
+    Ok(names)
 }
 
-/// One side's programs, and the process of each that is alive in this round.
-struct Team {
-    programs: Vec<Program>,
-    workers: Vec<Option<Worker>>,
+pub(crate) struct LockStep<'a> {
+    context: Context<'a>,
+    /// For each side, the processes of this round, by their program's place.
+    workers: [HashMap<usize, Worker>; 2],
+    /// Each benchmark's iterations in a turn. It only grows, and is the same for both sides.
+    batches: HashMap<&'a str, u64>,
 }
 
-struct Benchmark {
-    addresses: [Address; 2],
-    /// Iterations in a turn. It only grows, and is the same for both sides.
-    batch: u64,
-}
-
-impl LockStep {
-    /// Asks each program for its benchmarks, and matches the sides' by name.
-    pub(super) fn discover(
-        programs: [Vec<Program>; 2],
-        settings: &Settings,
-    ) -> Result<(Self, Plan), Interrupted> {
-        let (plan, addresses) = catalogue::list(&programs, settings)?;
-        let new_benchmark = |addresses| Benchmark { addresses, batch: 1 };
-        let sampler = Self {
-            sides: programs.map(|programs| Team {
-                workers: programs.iter().map(|_| None).collect(),
-                programs,
-            }),
-            benchmarks: addresses.into_iter().map(new_benchmark).collect(),
-            timeout: settings.timeout,
-            raised_priority: settings.raise_priority,
-        };
-        Ok((sampler, plan))
-    }
-
-    pub(super) fn raised_priority(&self) -> bool {
-        self.raised_priority
-    }
-
-    fn take_pair(&mut self, addresses: [Address; 2]) -> Result<[Worker; 2], Fault> {
-        let mut take = |side: Side| -> Result<Worker, Fault> {
-            let (team, program) =
-                (&mut self.sides[side as usize], addresses[side as usize].program);
-            if let Some(worker) = team.workers[program].take() {
-                return Ok(worker);
-            }
-            let worker = Worker::start(side, &team.programs[program], self.timeout)?;
-            self.raised_priority = self.raised_priority && scheduling::raise_priority(worker.id());
-            Ok(worker)
-        };
-        let [first, second] = Side::shuffled();
-        let mut pair = [take(first)?, take(second)?];
-        pair.swap(0, first as usize);
-        Ok(pair)
+impl<'a> LockStep<'a> {
+    pub(crate) fn new(context: Context<'a>) -> Self {
+        Self { context, workers: Default::default(), batches: HashMap::new() }
     }
 }
 
-impl Sampler for LockStep {
-    fn sample(&mut self, benchmark: usize, order: Order) -> Result<Observation, Fault> {
-        let addresses = self.benchmarks[benchmark].addresses;
+impl<'a> Sampler<'a> for LockStep<'a> {
+    fn sample(&mut self, benchmark: &'a Benchmark, order: Order) -> Result<Observation, Fault> {
         // After a fault both are dropped, and the next benchmark starts a new pair.
-        let mut pair = self.take_pair(addresses)?;
-        let observation = observe(&mut pair, &mut self.benchmarks[benchmark], order)?;
-        for ((team, address), worker) in self.sides.iter_mut().zip(addresses).zip(pair) {
-            team.workers[address.program] = Some(worker);
+        let mut pair = Side::in_random_order(|side| {
+            match self.workers[side as usize].remove(&benchmark.at(side).program) {
+                Some(worker) => Ok(worker),
+                None => Worker::start(side, self.context.program(side, benchmark), self.context),
+            }
+        })?;
+        ask_both(&mut pair, Side::BOTH.map(|side| Request::Enter(benchmark.at(side).index)))?;
+        let observation =
+            observe(&mut pair, self.batches.entry(&benchmark.name).or_insert(1), order)?;
+        ask_both(&mut pair, [Request::Leave; 2])?;
+        for (side, worker) in Side::BOTH.into_iter().zip(pair) {
+            self.workers[side as usize].insert(benchmark.at(side).program, worker);
         }
         Ok(observation)
     }
 
     fn end_round(&mut self) {
-        let workers = self.sides.iter_mut().flat_map(|team| &mut team.workers);
-        Worker::dismiss(workers.filter_map(Option::take).collect());
+        let workers = self.workers.iter_mut().flat_map(HashMap::drain);
+        Worker::dismiss(workers.map(|(_, worker)| worker).collect());
     }
 }
 
-fn observe(
-    pair: &mut [Worker; 2],
-    benchmark: &mut Benchmark,
-    order: Order,
-) -> Result<Observation, Fault> {
-    ask_both(pair, benchmark.addresses.map(|at| Request::Enter(at.index)))?;
-
+fn observe(pair: &mut [Worker; 2], batch: &mut u64, order: Order) -> Result<Observation, Fault> {
     // One untimed iteration counts memory, warms up, and shows who uses threads.
     let ids = pair.each_ref().map(Worker::id);
     let clocks = ids.map(CpuClocks::read);
-    let untimed = match order.digests {
-        true => Request::Check,
-        false => Request::Count,
-    };
-    let [a, b] = ask_both(pair, [untimed; 2])?;
-    let serial =
-        (clocks.iter()).all(|clocks| clocks.as_ref().is_some_and(CpuClocks::stayed_serial));
+    let [a, b] = ask_both(pair, [if order.digests { Request::Check } else { Request::Count }; 2])?;
+    let serial = clocks.iter().all(|clocks| {
+        clocks.as_ref().and_then(CpuClocks::usage_since).is_some_and(|usage| usage.serial)
+    });
 
-    let pin = serial.then(|| Pin::to_one_cpu(ids));
-    let time =
-        (order.timing).map(|timing| take_turns(pair, &mut benchmark.batch, timing)).transpose()?;
-    drop(pin);
-    ask_both(pair, [Request::Leave; 2])?;
-
+    let _pin = serial.then(|| Pin::to_one_cpu(ids));
+    let time = order.timing.map(|timing| take_turns(pair, batch, timing)).transpose()?;
     Ok(Observation {
-        time,
-        peak_memory: a.bytes.zip(b.bytes).map(|(a, b)| Sample {
-            a: a as f64,
-            b: b as f64,
-            ratio: b.max(1) as f64 / a.max(1) as f64,
-        }),
         inputs: a.input.zip(b.input).map(Into::into),
         answers: a.answer.zip(b.answer).map(Into::into),
+        ..Observation::unchecked(Sampling::LockStep, time, a.bytes.zip(b.bytes).map(Into::into))
     })
 }
 
@@ -159,11 +110,6 @@ fn take_turns(pair: &mut [Worker; 2], batch: &mut u64, timing: Duration) -> Resu
     Ok(summarise_turns(&turns))
 }
 
-/// One after the other, in random order. The replies are A's, then B's.
 fn ask_both(pair: &mut [Worker; 2], requests: [Request; 2]) -> Result<[Reply; 2], Fault> {
-    let mut replies = [Reply::default(), Reply::default()];
-    for side in Side::shuffled().map(|side| side as usize) {
-        replies[side] = pair[side].ask(requests[side])?;
-    }
-    Ok(replies)
+    Side::in_random_order(|side| pair[side as usize].ask(requests[side as usize]))
 }

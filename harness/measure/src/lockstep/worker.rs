@@ -1,48 +1,43 @@
 //! One live benchmark process, and Benchgate's end of the probe's protocol.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::io::{self, Write};
 use std::net::Shutdown;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
 use benchgate_probe::protocol::{self, Reply, Request};
-
-use crate::sampler::Fault;
-use crate::{Program, Side};
 use benchgate_system::interrupt;
-use benchgate_system::process::{self, ProcessGroup};
 
-/// How long a program gets to run its destructors before it is killed.
-const EXIT_PATIENCE: Duration = Duration::from_secs(1);
+use crate::Program;
+use crate::child::Child;
+use crate::sampler::{Context, Fault, Side};
+
 /// The oldest probe that this release can still talk to.
 const OLDEST_VERSION: u32 = 1;
 
-pub(super) struct Worker {
-    side: Side,
-    process: ProcessGroup,
-    socket: BufReader<UnixStream>,
-    stderr: File,
-    timeout: Duration,
+pub(crate) struct Worker {
+    child: Child,
+    socket: UnixStream,
+    /// Bytes that have arrived, and are not yet a whole line.
+    unread: Vec<u8>,
     benchmarks: Vec<String>,
 }
 
 impl Worker {
     /// Starts the program, and waits for its list of benchmarks.
-    pub(super) fn start(side: Side, program: &Program, timeout: Duration) -> Result<Self, Fault> {
-        let mut worker = Self::spawn(side, program, timeout).map_err(|error| {
-            let path = program.executable.display();
-            Fault::Failed(format!("{side} cannot be started from {path}: {error}"))
-        })?;
+    pub(crate) fn start(
+        side: Side,
+        program: &Program,
+        context: Context<'_>,
+    ) -> Result<Self, Fault> {
+        let mut worker = Self::spawn(side, program, context)?;
         let greeting = worker.read_line()?;
         let version = greeting.strip_prefix(protocol::GREETING);
         match version.and_then(|version| version.parse().ok()) {
             Some(OLDEST_VERSION..=protocol::VERSION) => {}
             Some(version) => {
-                return Err(worker.fault(&format!(
+                return Err(worker.child.fault(&format!(
                     "speaks version {version} of the probe's protocol, and this Benchgate \
                      only up to {}; upgrade Benchgate",
                     protocol::VERSION
@@ -60,18 +55,12 @@ impl Worker {
         }
     }
 
-    fn spawn(side: Side, program: &Program, timeout: Duration) -> io::Result<Self> {
-        let (ours, theirs) = UnixStream::pair()?;
-        ours.set_read_timeout(Some(interrupt::POLL_INTERVAL))?;
-        let stderr = tempfile::tempfile()?;
+    fn spawn(side: Side, program: &Program, context: Context<'_>) -> Result<Self, Fault> {
+        let (socket, theirs) = UnixStream::pair()?;
+        socket.set_read_timeout(Some(interrupt::POLL_INTERVAL))?;
         let descriptor = theirs.as_raw_fd();
-        let mut command = Command::new(&program.executable);
-        command
-            .arg(format!("{}{descriptor}", protocol::ARGUMENT))
-            .current_dir(&program.folder)
-            .envs(program.env.iter().cloned())
-            .stdout(Stdio::null())
-            .stderr(stderr.try_clone()?);
+        let mut command = program.command();
+        command.arg(format!("{}{descriptor}", protocol::ARGUMENT));
         // SAFETY: `fcntl` is async-signal-safe, and `theirs` outlives the spawn.
         unsafe {
             command.pre_exec(move || match libc::fcntl(descriptor, libc::F_SETFD, 0) {
@@ -79,28 +68,22 @@ impl Worker {
                 _ => Ok(()),
             })
         };
-        Ok(Self {
-            side,
-            process: ProcessGroup::spawn(&mut command)?,
-            socket: BufReader::new(ours),
-            stderr,
-            timeout,
-            benchmarks: Vec::new(),
-        })
+        let child = Child::spawn(side, &mut command, context)?;
+        context.priority.give_precedence(child.id());
+        Ok(Self { child, socket, unread: Vec::new(), benchmarks: Vec::new() })
     }
 
     pub(super) fn id(&self) -> libc::pid_t {
-        self.process.id()
+        self.child.id()
     }
 
     pub(super) fn benchmarks(&self) -> &[String] {
         &self.benchmarks
     }
 
-    pub(super) fn ask(&mut self, request: Request) -> Result<Reply, Fault> {
-        let line = format!("{request}\n");
-        if self.socket.get_mut().write_all(line.as_bytes()).is_err() {
-            return Err(self.death());
+    pub(crate) fn ask(&mut self, request: Request) -> Result<Reply, Fault> {
+        if self.socket.write_all(format!("{request}\n").as_bytes()).is_err() {
+            return Err(self.child.death());
         }
         let line = self.read_line()?;
         Reply::parse(&line).ok_or_else(|| self.nonsense(&line))
@@ -110,77 +93,48 @@ impl Worker {
     pub(super) fn dismiss(workers: Vec<Self>) {
         for worker in &workers {
             // It fails only if the program has gone already.
-            let _ = worker.socket.get_ref().shutdown(Shutdown::Write);
+            let _ = worker.socket.shutdown(Shutdown::Write);
         }
         for mut worker in workers {
-            worker.process.wait_for(EXIT_PATIENCE);
+            worker.child.exits();
         }
     }
 
     fn read_line(&mut self) -> Result<String, Fault> {
-        let start = Instant::now();
-        let mut line = Vec::new();
         loop {
-            interrupt::check()?;
-            match self.socket.read_until(b'\n', &mut line) {
-                Ok(_) if line.pop() == Some(b'\n') => {
-                    return Ok(String::from_utf8_lossy(&line).into_owned());
-                }
-                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-                _ => return Err(self.death()),
+            if let Some(end) = self.unread.iter().position(|&byte| byte == b'\n') {
+                let line = String::from_utf8_lossy(&self.unread[..end]).into_owned();
+                self.unread.drain(..=end);
+                return Ok(line);
             }
-            // A child of the program may keep the socket open after its death.
-            if self.process.wait_for(Duration::ZERO).is_some() {
-                return Err(self.death());
+            let mut bytes = [0; 1024];
+            match self.child.read(&mut self.socket, &mut bytes)? {
+                0 => return Err(self.child.death()),
+                read => self.unread.extend(&bytes[..read]),
             }
-            if start.elapsed() > self.timeout {
-                return Err(self.fault(&format!(
-                    "timed out: no reply in {:?}. If it is slow and not hung, raise the timeout",
-                    self.timeout
-                )));
-            }
-        }
-    }
-
-    fn death(&mut self) -> Fault {
-        match self.process.wait_for(EXIT_PATIENCE) {
-            Some(status) if status.success() => self.fault("exited before it was done"),
-            Some(status) => self.fault(&format!("crashed ({status})")),
-            None => self.fault("closed the probe's socket"),
         }
     }
 
     fn nonsense(&self, line: &str) -> Fault {
-        self.fault(&format!("sent {line:?}, which is not the probe's protocol"))
-    }
-
-    fn fault(&self, what: &str) -> Fault {
-        let reason = format!("{} {what}\n{}", self.side, process::tail(&self.stderr));
-        Fault::Failed(reason.trim_end().to_owned())
+        self.child.fault(&format!("sent {line:?}, which is not the probe's protocol"))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-    use std::os::unix::fs::PermissionsExt;
-
     use super::*;
+    use crate::scheduling::Priority;
+    use crate::{Kind, Settings};
 
     fn failure_of(greeting: &str) -> String {
-        let dir = tempfile::tempdir().unwrap();
-        let executable = dir.path().join("program");
-        let script = format!("#!/usr/bin/env bash\necho '{greeting}' >&${{1#*=}}\nsleep 60\n");
-        fs::write(&executable, script).unwrap();
-        fs::set_permissions(&executable, fs::Permissions::from_mode(0o755)).unwrap();
+        let script = format!("echo '{greeting}' >&${{0#*=}}; sleep 60");
         let program = Program {
-            name: "program".to_owned(),
-            executable,
-            folder: dir.path().to_owned(),
-            env: Vec::new(),
+            args: vec!["-c".into(), script.into()],
+            ..Program::new("program".to_owned(), Kind::Probe, "bash".into(), ".".into())
         };
-        let started = Worker::start(Side::B, &program, Duration::from_secs(30));
-        started.err().unwrap().to_string()
+        let (settings, priority) = (&Settings::default(), &Priority::new(false));
+        let context = Context { programs: [&[], &[]], settings, priority };
+        Worker::start(Side::B, &program, context).err().unwrap().to_string()
     }
 
     #[test]

@@ -1,0 +1,60 @@
+//! Counts how often Benchgate is right, beside a busy process.
+//!
+//! It depends on the machine, so it is a measurement and not a test. This one executable is the
+//! driver, both sides of the h2o suite, and the busy process.
+
+mod busy;
+mod project;
+mod suite;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use benchgate_measure::Settings;
+use clap::{Parser, Subcommand};
+
+/// Counts how often Benchgate is right, beside a busy process
+#[derive(Parser)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Run at normal priority, as a user without privileges would
+    #[arg(long, global = true)]
+    no_priority: bool,
+    /// Start no busy process
+    #[arg(long, global = true)]
+    idle: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Suite(suite::Args),
+    Project(project::Args),
+    #[command(hide = true)]
+    BeBusy,
+}
+
+/// What all trials run under.
+struct Conditions {
+    busy: bool,
+    raise_priority: bool,
+}
+
+impl Conditions {
+    fn settings(&self, budget: Duration) -> Settings {
+        Settings { budget, raise_priority: self.raise_priority, ..Settings::default() }
+    }
+}
+
+fn main() -> Result<()> {
+    if benchgate_probe::is_driven() {
+        return suite::be_a_side();
+    }
+    let cli = Cli::parse();
+    let conditions = Conditions { busy: !cli.idle, raise_priority: !cli.no_priority };
+    match cli.command {
+        Command::Suite(args) => suite::run(&args, &conditions),
+        Command::Project(args) => project::run(&args, &conditions),
+        Command::BeBusy => busy::be_busy(),
+    }
+}

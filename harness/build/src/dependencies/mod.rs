@@ -1,0 +1,62 @@
+//! Changes the versions of a revision's dependencies, and leaves everything else locked.
+
+mod family;
+mod graph;
+mod lock;
+mod repin;
+mod suspects;
+mod wanted;
+
+use anyhow::{Context, Result, bail};
+use benchgate_system::BadInput;
+
+use self::graph::Graph;
+pub use self::lock::{Dependency, Lock};
+use self::repin::{Destination, Pin};
+pub use self::suspects::{Suspect, suspects};
+pub use self::wanted::Wanted;
+use crate::cargo::{self, cargo};
+use crate::{Build, Checkout, Workshop, mirror};
+
+impl Workshop<'_> {
+    /// Moves a dependency, and the crates that must move with it. `name@version` picks one of
+    /// several that are locked.
+    pub fn set_dependency(&self, checkout: &Checkout, name: &str, wanted: &Wanted) -> Result<()> {
+        if self.recipe().commands.is_some() {
+            bail!(BadInput("only a Cargo project's dependencies can be set; try --env".into()));
+        }
+        self.lend_lock(checkout)?;
+        let graph = Graph::read(checkout, &self.recipe().selection)?;
+        let package = graph.find(name)?;
+        let Some(destination) = wanted.destination(package)? else { return Ok(()) };
+        family::move_with(checkout, &graph, package, &destination)
+            .with_context(|| BadInput(format!("cannot set {name} to {wanted}")))
+    }
+
+    /// A copy of one build's files, with some crates in the versions that another build has.
+    pub fn with_versions(
+        &self,
+        own: &Build,
+        suspects: &[&Suspect],
+        other: &Build,
+    ) -> Result<Checkout> {
+        let checkout = self.empty_checkout(own.contender.subject.clone())?;
+        mirror::mirror(&own.checkout.tree(), &checkout.tree())?;
+        // Crates that the other versions need may be absent from this lock file.
+        let mut hints = other.lock.dropped_by(&own.lock);
+        let mut pins = Vec::new();
+        for [old, new] in suspects.iter().flat_map(|suspect| &suspect.crates) {
+            let is_back = other.lock.dependencies().any(|theirs| theirs == old);
+            let (from, to) = if is_back { (new, old) } else { (old, new) };
+            pins.push(Pin { from: from.clone(), to: Destination::of(to) });
+            hints.push(to);
+        }
+        repin::apply(&checkout, &pins, &hints)?;
+        Ok(checkout)
+    }
+
+    /// Updates every dependency as far as the manifests allow, as `cargo update` does.
+    pub fn update_dependencies(&self, checkout: &Checkout) -> Result<()> {
+        cargo::run(&mut cargo(&checkout.project_dir(), "update")).map(drop)
+    }
+}

@@ -1,0 +1,148 @@
+//! Resolves revisions and copies their files out. It only ever reads the repository.
+
+mod export;
+mod history;
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use benchgate_results::Subject;
+use benchgate_system::BadInput;
+use git2::{Commit, ErrorCode, Oid, StatusOptions};
+
+/// Where work is merged to, in order of preference.
+const MAIN_BRANCHES: [&str; 5] = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
+const DEEPEN: &str = "This is a shallow clone: run `git fetch --unshallow origin \
+    '+refs/heads/*:refs/remotes/origin/*'` to get the rest of the history";
+
+/// The user's repository.
+pub struct Repository {
+    git: git2::Repository,
+    root: PathBuf,
+}
+
+/// A state of the source.
+#[derive(Clone, Debug)]
+pub struct Revision {
+    /// None for the work tree.
+    commit: Option<Oid>,
+    /// What reports say of it.
+    pub subject: Subject,
+}
+
+impl Repository {
+    /// The repository that contains `folder`.
+    pub fn discover(folder: &Path) -> Result<Self> {
+        let shown = folder.display();
+        let git = git2::Repository::discover(folder).map_err(|error| {
+            BadInput(match error.code() {
+                ErrorCode::NotFound => format!(
+                    "{shown} is not in a git repository; run this inside the project to measure"
+                ),
+                _ => format!("cannot open the repository at {shown}: {}", error.message()),
+            })
+        })?;
+        let bare = || BadInput(format!("{shown} is a bare repository; run this in a clone"));
+        let root = git.workdir().ok_or_else(bare)?.canonicalize()?;
+        Ok(Self { git, root })
+    }
+
+    /// The top of the work tree.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The commit that git knows by this name.
+    pub fn resolve(&self, name: &str) -> Result<Revision> {
+        let commit = self.find(name).map_err(|error| {
+            let fix = if name.contains("..") {
+                "Give A and B as two arguments, not as a range"
+            } else if self.git.is_shallow() {
+                DEEPEN
+            } else {
+                "Give a branch, a tag or a commit that `git log` shows"
+            };
+            let cause = error.message();
+            BadInput(format!("unknown revision `{name}` ({cause}). {fix}"))
+        })?;
+        Ok(Revision::of(name.to_owned(), &commit))
+    }
+
+    /// The commit of this name, or the work tree if there is no name.
+    pub fn resolve_or_work_tree(&self, name: Option<&str>) -> Result<Revision> {
+        name.map_or_else(|| self.work_tree(), |name| self.resolve(name))
+    }
+
+    /// The folder of the tracked `Cargo.toml` that all others under `folder` lie beneath.
+    pub(crate) fn only_project_under(&self, folder: &Path) -> Option<PathBuf> {
+        let index = self.git.index().ok()?;
+        let files = index.iter().map(|entry| self.root.join(OsStr::from_bytes(&entry.path)));
+        let manifests =
+            files.filter(|file| file.starts_with(folder) && file.ends_with("Cargo.toml"));
+        let projects = Vec::from_iter(manifests.map(|manifest| manifest.with_file_name("")));
+        let top = projects.iter().min_by_key(|project| project.components().count())?;
+        projects.iter().all(|project| project.starts_with(top)).then(|| top.clone())
+    }
+
+    /// Where HEAD left the main branch.
+    pub fn merge_base(&self) -> Result<Revision> {
+        let unborn = |_| BadInput("the repository has no commit yet; commit A first".into());
+        let head = self.find("HEAD").map_err(unborn)?;
+        let main = (MAIN_BRANCHES.iter()).find_map(|name| Some((name, self.find(name).ok()?)));
+        let problem = match main {
+            Some((name, main)) => match self.git.merge_base(head.id(), main.id()) {
+                Ok(base) => {
+                    let label = format!("merge base with {name}");
+                    return Ok(Revision::of(label, &self.git.find_commit(base)?));
+                }
+                Err(_) => format!("HEAD has no merge base with {name}"),
+            },
+            None => "there is no `main` or `master` branch to take a merge base with".to_owned(),
+        };
+        let fix = if self.git.is_shallow() {
+            DEEPEN
+        } else {
+            "Name the old revision, as in `benchgate ab HEAD`"
+        };
+        Err(BadInput(format!("{problem}. {fix}")).into())
+    }
+
+    /// The files as they are now, uncommitted and untracked ones included.
+    pub fn work_tree(&self) -> Result<Revision> {
+        let label = "work tree".to_owned();
+        let mut subject = match self.find("HEAD") {
+            Ok(head) => Revision::of(label, &head).subject,
+            Err(_) => Subject { label, ..Subject::default() },
+        };
+        subject.dirty = !self.changes()?.is_empty();
+        let commit = None;
+        Ok(Revision { commit, subject })
+    }
+
+    fn find(&self, name: &str) -> Result<Commit<'_>, git2::Error> {
+        self.git.revparse_single(name)?.peel_to_commit()
+    }
+
+    fn changes(&self) -> Result<git2::Statuses<'_>, git2::Error> {
+        let mut options = StatusOptions::new();
+        options.include_untracked(true).recurse_untracked_dirs(true);
+        self.git.statuses(Some(&mut options))
+    }
+}
+
+impl Revision {
+    fn of(label: String, commit: &Commit<'_>) -> Self {
+        let summary = commit.summary_bytes().map(String::from_utf8_lossy);
+        Self {
+            commit: Some(commit.id()),
+            subject: Subject {
+                label,
+                commit: Some(commit.id().to_string()),
+                summary: summary.map(Into::into),
+                dirty: false,
+            },
+        }
+    }
+}

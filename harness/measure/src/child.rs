@@ -1,0 +1,118 @@
+//! One side's live process, and the words for how it went wrong.
+
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use benchgate_results::{Row, Verdict};
+use benchgate_system::interrupt::{self, Interrupted};
+use benchgate_system::process::{self, Ended, ProcessGroup};
+
+use crate::sampler::{Context, Fault, Side};
+
+/// How long a program gets to run its destructors before it is killed.
+const EXIT_PATIENCE: Duration = Duration::from_secs(1);
+
+pub(crate) struct Child {
+    side: Side,
+    process: ProcessGroup,
+    stderr: File,
+    timeout: Duration,
+}
+
+impl Child {
+    pub(crate) fn spawn(
+        side: Side,
+        command: &mut Command,
+        context: Context<'_>,
+    ) -> Result<Self, Fault> {
+        let stderr = tempfile::tempfile()?;
+        command.stdout(Stdio::null()).stderr(stderr.try_clone()?);
+        let process = ProcessGroup::spawn(command).map_err(|error| {
+            let path = command.get_program().display();
+            Fault::Failed(format!("{side} cannot be started from {path}: {error}"))
+        })?;
+        context.priority.apply(process.id());
+        Ok(Self { side, process, stderr, timeout: context.settings.timeout })
+    }
+
+    pub(crate) fn id(&self) -> libc::pid_t {
+        self.process.id()
+    }
+
+    /// Waits for a process whose whole run is the measurement.
+    pub(crate) fn finish(&mut self) -> Result<Ended, Fault> {
+        match self.process.finish(self.timeout)? {
+            Some(ended) if ended.status.success() => Ok(ended),
+            Some(ended) => Err(self.fault(&format!("failed ({})", ended.status))),
+            None => Err(self.timed_out()),
+        }
+    }
+
+    /// Fails if a wait that began at `start` should be given up.
+    pub(crate) fn check(&mut self, start: Instant) -> Result<(), Fault> {
+        interrupt::check()?;
+        // A child of the program may keep the socket open after its death.
+        if self.process.wait_for(Duration::ZERO).is_some() {
+            return Err(self.death());
+        }
+        if start.elapsed() > self.timeout { Err(self.timed_out()) } else { Ok(()) }
+    }
+
+    /// Reads some bytes from a socket whose reads time out at each poll. Zero means its end.
+    pub(crate) fn read(&mut self, socket: &mut impl Read, into: &mut [u8]) -> Result<usize, Fault> {
+        let start = Instant::now();
+        loop {
+            interrupt::check()?;
+            match socket.read(into) {
+                Err(e) if matches!(e.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+                    self.check(start)?;
+                }
+                read => return Ok(read.unwrap_or(0)),
+            }
+        }
+    }
+
+    /// Whether it ends well by itself, and soon.
+    pub(crate) fn exits(&mut self) -> bool {
+        self.process.wait_for(EXIT_PATIENCE).is_some_and(|status| status.success())
+    }
+
+    pub(crate) fn death(&mut self) -> Fault {
+        match self.process.wait_for(EXIT_PATIENCE) {
+            Some(status) if status.success() => self.fault("exited before it was done"),
+            Some(status) => self.fault(&format!("crashed ({status})")),
+            None => self.fault("closed its socket to Benchgate"),
+        }
+    }
+
+    pub(crate) fn fault(&self, what: &str) -> Fault {
+        Fault::Failed(self.reason(what))
+    }
+
+    fn timed_out(&self) -> Fault {
+        let timeout = self.timeout;
+        let what =
+            format!("timed out after {timeout:?}. If it is slow and not hung, raise the timeout");
+        Fault::TimedOut(self.side, self.reason(&what))
+    }
+
+    fn reason(&self, what: &str) -> String {
+        format!("{} {what}\n{}", self.side, process::tail(&self.stderr)).trim_end().to_owned()
+    }
+}
+
+impl Fault {
+    /// The row of the benchmark or program that it befell.
+    pub(crate) fn into_row(self, name: &str) -> Result<Row, Interrupted> {
+        let failed = |reason| Row::unmeasured(name, Verdict::Failed, reason);
+        match self {
+            Self::Failed(reason) => Ok(failed(reason)),
+            Self::TimedOut(side, reason) => {
+                Ok(Row { timed_out: side == Side::B, ..failed(reason) })
+            }
+            Self::Interrupted(interrupted) => Err(interrupted),
+        }
+    }
+}

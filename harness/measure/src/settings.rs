@@ -1,0 +1,98 @@
+//! How to compare.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use benchgate_judge::MEMORY_THRESHOLD;
+use benchgate_results::{Metric, Sampling};
+use regex::Regex;
+
+/// The settings of one comparison.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// Which benchmarks to compare; all, if none.
+    pub filter: Option<Regex>,
+    /// The smallest change of time that matters: 0.02 is 2%.
+    pub threshold: f64,
+    /// The measuring time for each benchmark.
+    pub budget: Duration,
+    /// Whether to spend the whole budget even when the verdict is clear.
+    pub spend_budget: bool,
+    /// How long one setup or iteration may take before it counts as a hang.
+    pub timeout: Duration,
+    /// Whether to run the benchmarks ahead of other work, where that is allowed.
+    pub raise_priority: bool,
+    /// How to sample criterion benchmarks. If none, a pilot run decides for each.
+    pub sampling: Option<Sampling>,
+    /// Whether commands run at once on one CPU, and not in turns.
+    pub concurrent: bool,
+    /// Exceptions. For each setting, the first rule that matches and has it wins.
+    pub rules: Vec<Rule>,
+    /// How many comparisons share one rate of false alarms, as those of a matrix do.
+    pub comparisons: usize,
+    /// The sampling library to profile changed benchmarks with, if they are to be profiled.
+    pub profiler: Option<PathBuf>,
+}
+
+/// Settings for the benchmarks whose names match.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// Which benchmarks.
+    pub pattern: Regex,
+    /// Their threshold of time.
+    pub time: Option<f64>,
+    /// Their threshold of peak memory.
+    pub peak_memory: Option<f64>,
+    /// How to sample them, unless they use the probe.
+    pub sampling: Option<Sampling>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            filter: None,
+            // About what two builds of the same code can differ by.
+            threshold: 0.02,
+            // Resolves that threshold on a shared machine.
+            budget: Duration::from_secs(15),
+            spend_budget: false,
+            // Lets an iteration of a second get a hundred times slower.
+            timeout: Duration::from_secs(120),
+            raise_priority: true,
+            sampling: None,
+            concurrent: false,
+            rules: Vec::new(),
+            comparisons: 1,
+            profiler: None,
+        }
+    }
+}
+
+impl Settings {
+    /// Whether a benchmark is to be compared.
+    pub fn selects(&self, name: &str) -> bool {
+        (self.filter.as_ref()).is_none_or(|filter| filter.is_match(name))
+    }
+
+    /// The smallest change of a benchmark's time or memory that matters.
+    pub fn threshold_of(&self, name: &str, metric: Metric) -> f64 {
+        match metric {
+            Metric::PeakMemory => self.ruled(name, |r| r.peak_memory).unwrap_or(MEMORY_THRESHOLD),
+            _ => self.ruled(name, |rule| rule.time).unwrap_or(self.threshold),
+        }
+    }
+
+    pub(crate) fn ruled<T>(&self, name: &str, setting: impl Fn(&Rule) -> Option<T>) -> Option<T> {
+        self.rules.iter().filter(|rule| rule.pattern.is_match(name)).find_map(setting)
+    }
+}
+
+/// The filter that lets just these names through.
+pub fn exactly(names: impl IntoIterator<Item = impl AsRef<str>>) -> anyhow::Result<Regex> {
+    Ok(Regex::new(&pattern_of(names))?)
+}
+
+pub(crate) fn pattern_of(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let names: Vec<_> = names.into_iter().map(|name| regex::escape(name.as_ref())).collect();
+    format!("^(?:{})$", names.join("|"))
+}

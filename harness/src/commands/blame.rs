@@ -1,0 +1,91 @@
+//! `benchgate blame`: whether the code or a dependency made it slower.
+
+use anyhow::Result;
+use benchgate_results::FORMAT_VERSION;
+use benchgate_system::{Exit, print};
+
+use crate::options::Options;
+use crate::project::{self, Project};
+use crate::search::Outcome;
+use crate::search::blame::{Blame, Cause, blame};
+
+/// Find whether your code or a dependency made the benchmarks slower, and which dependency
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  benchgate blame v1.0 HEAD
+  benchgate blame HEAD        after a `cargo update` that is not committed yet
+
+Exit codes: 0 nothing is slower, 1 a cause was found, 2 bad usage or input,
+3 the ends could not be measured, 4 inconclusive under --strict")]
+pub(super) struct Args {
+    /// A revision that is fast
+    good: String,
+    /// A revision that is slow [default: the work tree]
+    bad: Option<String>,
+    /// Run `cargo update` on the slow revision first, as a nightly job does
+    #[arg(long)]
+    update: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
+    let project = Project::open(&args.options)?;
+    let good = project.repository.resolve(&args.good)?;
+    let bad = project.repository.resolve_or_work_tree(args.bad.as_deref())?;
+    let lab = project.lab()?;
+    let found = blame(&lab, [&good, &bad], args.update)?;
+    project::write_report(&found.evidence, &lab.out)?;
+    if json {
+        let mut object = serde_json::to_value(&found)?;
+        object["format"] = FORMAT_VERSION.into();
+        print(&object.to_string())?;
+    } else {
+        print(&text(&found))?;
+    }
+    Ok(found.outcome.exit(args.options.strict))
+}
+
+fn text(found: &Blame) -> String {
+    let mut lines = vec![benchgate_reports::table(&found.evidence), String::new()];
+    let mut list = |heading: &str, items: Vec<String>| {
+        lines.push(heading.to_owned());
+        lines.extend(items.iter().map(|item| format!("  {item}")));
+    };
+    let [culprits, inseparable] = [&found.culprits, &found.inseparable]
+        .map(|moves| moves.iter().map(ToString::to_string).collect());
+    match (found.outcome, found.cause) {
+        (Outcome::None, _) => list("Nothing is slower, so nothing is to blame.", Vec::new()),
+        (Outcome::Inconclusive, _) => {
+            list("No cause stood out from the noise. A larger --budget may find one.", Vec::new());
+        }
+        (_, Some(Cause::Code)) => {
+            list(
+                "The cause is the project's own code. `benchgate bisect` finds the commit.",
+                Vec::new(),
+            );
+        }
+        (_, Some(Cause::Dependency)) => list("The cause is in the dependencies:", culprits),
+        (_, Some(Cause::Both)) => {
+            list("The project's own code is slower, and so are these dependencies:", culprits)
+        }
+        (_, None) => {}
+    }
+    if !found.inseparable.is_empty() {
+        list(
+            "A cause is in the project's own code or in these, which cannot be built apart from it:",
+            inseparable,
+        );
+    }
+    match found.pinning_restores {
+        Some(true) => list("Pinning brings the speed back:", found.pins.clone()),
+        Some(false) => list("Pinning brings only a part of the speed back:", found.pins.clone()),
+        None if found.culprits.is_empty() => {}
+        None => list(
+            "The slow revision does not build with just these pinned to their old versions.",
+            Vec::new(),
+        ),
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,76 @@
+//! `benchgate.toml`, which is optional. The work tree's serves every revision.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use benchgate_system::BadInput;
+use serde::Deserialize;
+
+use crate::units::{Method, Pattern, Percentage, Time};
+
+const FILE: &str = "benchgate.toml";
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Config {
+    /// The folder that holds the file.
+    #[serde(skip)]
+    pub(crate) folder: Option<PathBuf>,
+    pub(crate) filter: Option<Pattern>,
+    pub(crate) threshold: Option<Percentage>,
+    pub(crate) budget: Option<Time>,
+    pub(crate) timeout: Option<Time>,
+    pub(crate) cargo: Cargo,
+    pub(crate) commands: Option<Commands>,
+    #[serde(rename = "benchmark")]
+    pub(crate) rules: Vec<Rule>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Cargo {
+    pub(crate) packages: Vec<String>,
+    pub(crate) benches: Vec<String>,
+    pub(crate) features: Vec<String>,
+    pub(crate) all_features: bool,
+    pub(crate) no_default_features: bool,
+    pub(crate) no_align: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Commands {
+    pub(crate) build: Option<String>,
+    #[serde(default)]
+    pub(crate) concurrent: bool,
+    pub(crate) benchmarks: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Rule {
+    #[serde(rename = "match")]
+    pub(crate) pattern: Pattern,
+    pub(crate) time: Option<Percentage>,
+    #[serde(alias = "peak_memory")]
+    pub(crate) peak_memory: Option<Percentage>,
+    pub(crate) method: Option<Method>,
+}
+
+impl Config {
+    /// The nearest file at or above `folder`, within its repository.
+    pub(crate) fn find(folder: &Path) -> Result<Self> {
+        let repository = folder.ancestors().position(|dir| dir.join(".git").exists());
+        let mut folders = folder.ancestors().take(repository.unwrap_or(0) + 1);
+        let Some(folder) = folders.find(|dir| dir.join(FILE).exists()) else {
+            return Ok(Self::default());
+        };
+        let path = folder.join(FILE);
+        let read = || -> Result<Self> { Ok(toml::from_str(&fs::read_to_string(&path)?)?) };
+        let config =
+            read().map_err(|error| BadInput(format!("cannot read {}: {error}", path.display())))?;
+        Ok(Self { folder: Some(folder.to_owned()), ..config })
+    }
+}

@@ -1,0 +1,126 @@
+//! The flags that every measuring command takes. A flag wins over `benchgate.toml`.
+
+use std::path::PathBuf;
+
+use benchgate_build::{Commands, Recipe, Selection};
+use benchgate_measure::{Rule, Settings};
+
+use crate::config::Config;
+use crate::units::{Method, Pattern, Percentage, Time};
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Where to write report.html [default: target/benchgate]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) out: Option<PathBuf>,
+    /// Exit with 4 if a result is inconclusive
+    #[arg(long)]
+    pub(crate) strict: bool,
+    /// Show which functions gained time, in the benchmarks that changed
+    #[arg(long)]
+    pub(crate) profile: bool,
+    #[command(flatten)]
+    measuring: Measuring,
+    #[command(flatten)]
+    pub(crate) building: Building,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Measuring")]
+struct Measuring {
+    /// Compare only the benchmarks whose names match
+    #[arg(long, value_name = "REGEX")]
+    filter: Option<Pattern>,
+    /// The smallest change of time that matters [default: 2%]
+    #[arg(long, value_name = "PERCENT")]
+    threshold: Option<Percentage>,
+    /// Measuring time for each benchmark [default: 15s]
+    #[arg(long, value_name = "TIME")]
+    budget: Option<Time>,
+    /// How long one setup, iteration or command may take before it counts as a hang [default: 2m]
+    #[arg(long, value_name = "TIME")]
+    timeout: Option<Time>,
+    /// How to run criterion benchmarks [default: a pilot run decides for each]
+    #[arg(long)]
+    method: Option<Method>,
+    /// Run two commands at once on one CPU, if they are single-threaded and cannot collide
+    #[arg(long)]
+    concurrent: bool,
+    /// Do not run the benchmarks ahead of the machine's other work
+    #[arg(long)]
+    no_priority: bool,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Building")]
+pub(crate) struct Building {
+    /// Only this package's bench targets [default: the whole workspace]
+    #[arg(short, long = "package", value_name = "NAME")]
+    packages: Vec<String>,
+    /// Only this bench target
+    #[arg(long = "bench", value_name = "NAME")]
+    benches: Vec<String>,
+    /// Features to turn on, separated by commas or spaces
+    #[arg(short = 'F', long, value_name = "FEATURES")]
+    features: Vec<String>,
+    /// Turn every feature on
+    #[arg(long)]
+    all_features: bool,
+    /// Leave the default features off
+    #[arg(long)]
+    no_default_features: bool,
+    /// The project's Cargo.toml, if it is not the one around this folder
+    #[arg(long, value_name = "PATH")]
+    pub(crate) manifest_path: Option<PathBuf>,
+    /// Do not align functions to 64 bytes
+    #[arg(long)]
+    no_align: bool,
+}
+
+impl Options {
+    pub(crate) fn settings(&self, config: &Config) -> Settings {
+        let (flags, default) = (&self.measuring, Settings::default());
+        let rules = config.rules.iter().map(|rule| Rule {
+            pattern: rule.pattern.0.clone(),
+            time: rule.time.map(|share| share.0),
+            peak_memory: rule.peak_memory.map(|share| share.0),
+            sampling: rule.method.map(Into::into),
+        });
+        Settings {
+            filter: flags.filter.as_ref().or(config.filter.as_ref()).map(|filter| filter.0.clone()),
+            threshold: flags
+                .threshold
+                .or(config.threshold)
+                .map_or(default.threshold, |share| share.0),
+            budget: flags.budget.or(config.budget).map_or(default.budget, |time| time.0),
+            timeout: flags.timeout.or(config.timeout).map_or(default.timeout, |time| time.0),
+            raise_priority: !flags.no_priority,
+            sampling: flags.method.map(Into::into),
+            concurrent: flags.concurrent || config.commands.as_ref().is_some_and(|c| c.concurrent),
+            rules: rules.collect(),
+            ..default
+        }
+    }
+
+    pub(crate) fn recipe(&self, config: &Config) -> Recipe {
+        let (flags, cargo) = (&self.building, &config.cargo);
+        let either = |given: &[String], configured: &[String]| {
+            let lists = if given.is_empty() { configured } else { given };
+            let names = lists.iter().flat_map(|list| list.split([',', ' ']));
+            names.filter(|name| !name.is_empty()).map(String::from).collect()
+        };
+        Recipe {
+            commands: (config.commands.as_ref())
+                .map(|c| Commands { build: c.build.clone(), benchmarks: c.benchmarks.clone() }),
+            selection: Selection {
+                packages: either(&flags.packages, &cargo.packages),
+                benches: either(&flags.benches, &cargo.benches),
+                features: either(&flags.features, &cargo.features),
+                all_features: flags.all_features || cargo.all_features,
+                no_default_features: flags.no_default_features || cargo.no_default_features,
+            },
+            align: !(flags.no_align || cargo.no_align),
+            keep_symbols: self.profile,
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Finds the cause of a slowdown by measuring: among commits, or among dependencies.
+
+pub(crate) mod bisect;
+pub(crate) mod blame;
+mod journal;
+mod ladder;
+mod midpoint;
+mod symptom;
+
+use anyhow::Result;
+use benchgate_build::Build;
+use benchgate_results::{Comparison, Verdict};
+use benchgate_system::{Exit, interrupt, say};
+use serde::Serialize;
+
+pub(crate) use self::symptom::Symptom;
+use crate::project::{self, Lab};
+
+/// How a search ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Outcome {
+    Found,
+    /// The cause is one of several that cannot be built apart.
+    Range,
+    /// The ends do not differ.
+    None,
+    Inconclusive,
+}
+
+impl Outcome {
+    pub(crate) fn exit(self, strict: bool) -> Exit {
+        match self {
+            Self::Found | Self::Range => Exit::Regression,
+            Self::Inconclusive if strict => Exit::Inconclusive,
+            Self::None | Self::Inconclusive => Exit::Pass,
+        }
+    }
+}
+
+/// What is worse in BAD than in GOOD or, if nothing is, how the search ends.
+fn compare_ends(
+    lab: &Lab<'_>,
+    good: &Build,
+    bad: &Build,
+) -> Result<(Comparison, Result<Vec<Symptom>, Outcome>)> {
+    lab.require_benchmarks([good, bad])?;
+    say!("Checking that the ends differ");
+    let comparison = good.compare(bad, &lab.settings)?;
+    let symptoms = Symptom::all_in(&comparison);
+    if !symptoms.is_empty() {
+        return Ok((comparison, Ok(symptoms)));
+    }
+    if Exit::of_comparison(&comparison, false) == Exit::CouldNotMeasure {
+        say!("{}", benchgate_reports::table(&comparison));
+        project::explain_if_empty(&comparison, &lab.settings);
+        anyhow::bail!("the two ends could not be compared");
+    }
+    let outcome =
+        if comparison.has(Verdict::Inconclusive) { Outcome::Inconclusive } else { Outcome::None };
+    Ok((comparison, Err(outcome)))
+}
+
+/// None, with a message, if it does not build. A search steps over that.
+fn if_it_builds(built: Result<Build>) -> Result<Option<Build>> {
+    interrupt::check()?;
+    Ok(built.inspect_err(|error| say!("Stepping over this: {error:#}")).ok())
+}

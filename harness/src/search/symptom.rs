@@ -1,0 +1,115 @@
+//! A known slowdown, and whether another build has it.
+
+use std::fmt;
+
+use anyhow::Result;
+use benchgate_build::Build;
+use benchgate_measure::{Rule, Settings, exactly};
+use benchgate_results::{Comparison, Metric, Row, Verdict, change};
+use serde::{Deserialize, Serialize};
+
+/// Stands for the ratio of a timeout, so that a build is slow if it is much slower at all.
+const TIMEOUT_RATIO: f64 = 4.0;
+/// Any build passes this threshold at once, so no time is spent on what is not asked.
+const NO_THRESHOLD: f64 = 1e6;
+/// An unclear step is measured once more with this many times the budget, since all that follows
+/// depends on it.
+const SECOND_BUDGET: u32 = 3;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Symptom {
+    pub(crate) name: String,
+    metric: String,
+    /// None if it timed out.
+    ratio: Option<f64>,
+}
+
+impl fmt::Display for Symptom {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let metric = if self.metric == Metric::Time.name() { "" } else { " in peak memory" };
+        write!(f, "{} {}{metric}", self.name, self.ratio.map_or("timed out".to_owned(), change))
+    }
+}
+
+/// What a comparison showed of some symptoms.
+pub(super) struct Reading {
+    pub(super) comparison: Comparison,
+    /// Those that the newer build has, in their size here.
+    pub(super) present: Vec<Symptom>,
+    /// Those that are probably there, but within the noise.
+    pub(super) likely: Vec<Symptom>,
+    /// Whether any was measured at all.
+    pub(super) is_usable: bool,
+}
+
+impl Symptom {
+    pub(super) fn all_in(comparison: &Comparison) -> Vec<Self> {
+        comparison.results.iter().filter(|row| is_slow(row)).map(Self::of).collect()
+    }
+
+    fn of(row: &Row) -> Self {
+        let ratio = row.estimate.map(|estimate| estimate.ratio);
+        Self { name: row.name.clone(), metric: row.metric.name().to_owned(), ratio }
+    }
+
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        (&self.name, &self.metric) == (&other.name, &other.metric)
+    }
+
+    /// Whether it is much smaller than the same symptom elsewhere.
+    pub(super) fn is_a_part_of(&self, whole: &Self) -> bool {
+        self.ratio.zip(whole.ratio).is_some_and(|(part, whole)| part < whole.powf(0.7))
+    }
+}
+
+fn is_slow(row: &Row) -> bool {
+    row.verdict == Verdict::Regressed || row.timed_out
+}
+
+/// Measures only the symptoms' benchmarks. One counts as present from `share` of its size on, as a
+/// logarithm; such a wide threshold is decided far sooner than the user's.
+pub(super) fn read(
+    old: &Build,
+    new: &Build,
+    symptoms: &[Symptom],
+    share: f64,
+    settings: &Settings,
+) -> Result<Reading> {
+    let mut focused = focused(symptoms, share, settings)?;
+    let mut tries = 0..1;
+    loop {
+        let comparison = old.compare(new, &focused)?;
+        let is_asked =
+            |row: &&Row| row.timed_out || symptoms.iter().any(|s| s.is_same_as(&Symptom::of(row)));
+        let rows: Vec<_> = comparison.results.iter().filter(is_asked).collect();
+        let unclear = || rows.iter().filter(|row| row.verdict == Verdict::Inconclusive);
+        let present =
+            Vec::from_iter(rows.iter().filter(|row| is_slow(row)).map(|row| Symptom::of(row)));
+        if present.is_empty() && unclear().next().is_some() && tries.next().is_some() {
+            focused.budget *= SECOND_BUDGET;
+            continue;
+        }
+        let leans = |row: &&&Row| row.estimate.is_some_and(|e| e.ratio > 1.0 + e.threshold);
+        let likely = unclear().filter(leans).map(|row| Symptom::of(row)).collect();
+        let is_usable = rows.iter().any(|row| row.timed_out || row.estimate.is_some());
+        return Ok(Reading { comparison, present, likely, is_usable });
+    }
+}
+
+fn focused(symptoms: &[Symptom], share: f64, settings: &Settings) -> Result<Settings> {
+    let mut rules = Vec::new();
+    for Symptom { name, .. } in symptoms {
+        let threshold = |metric: Metric| {
+            let symptom = symptoms.iter().find(|s| s.name == *name && s.metric == metric.name());
+            let own = |s: &Symptom| s.ratio.unwrap_or(TIMEOUT_RATIO).powf(share) - 1.0;
+            // Halfway must stay halfway, even for a slowdown that barely passes the user's threshold.
+            let least = settings.threshold_of(name, metric) / 2.0;
+            Some(symptom.map_or(NO_THRESHOLD, |symptom| own(symptom).max(least)))
+        };
+        let (time, peak_memory) = (threshold(Metric::Time), threshold(Metric::PeakMemory));
+        rules.push(Rule { pattern: exactly([name])?, time, peak_memory, sampling: None });
+    }
+    rules.extend(settings.rules.iter().cloned());
+    let filter = Some(exactly(symptoms.iter().map(|symptom| &symptom.name))?);
+    Ok(Settings { filter, rules, ..settings.clone() })
+}
