@@ -1,6 +1,5 @@
 //! The h2o suite as a bench target.
 
-use std::cell::LazyCell;
 use std::fmt::Display;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -8,10 +7,11 @@ use std::time::Duration;
 use benchgate_bench::Selection;
 use benchgate_probe::Suite;
 use criterion::{Criterion, SamplingMode, Throughput};
-use shardframe::{DataFrame, Table};
-use suites::h2o::{self, Shape, WORKLOADS, Workload};
+use shardframe::Table;
+use suites::h2o::{Storage, Tables, Workload};
 
 use crate::digest::digest;
+use crate::series::{Engine, Plan, Series};
 
 const GROUP: &str = "h2o";
 /// criterion compares with whichever baseline it is pointed at, so it is pointed at none.
@@ -32,22 +32,58 @@ pub fn main() -> ExitCode {
 }
 
 /// Offers every workload to Benchgate, computed by `run`.
-pub fn serve(run: impl Fn(&Workload, &DataFrame) -> shardframe::Result<Table>) {
-    let shape = shape();
-    // Lazy, since Benchgate may only want the names, and shared by the workloads.
-    let frame = LazyCell::new(|| or_exit(h2o::generate(&shape)));
-    let input = LazyCell::new(|| or_exit(digest(or_exit(frame.compute()).batches())));
+pub fn serve(run: impl Fn(&Workload, &Tables) -> shardframe::Result<Table>) {
+    let plan = plan();
     let mut suite = Suite::new();
-    for workload in WORKLOADS {
-        suite.add(full_name(workload), |bencher| {
-            let frame = &*frame;
-            bencher.input(|| (*input).clone()).iter_checked(
-                || or_exit(run(workload, frame)),
-                |answer| or_exit(digest(answer.batches())),
-            );
+    for series in &plan.series {
+        let (workload, tables, run, engine) =
+            (&series.workload, plan.tables_of(series), &run, plan.engine);
+        suite.add(full_name(series), move |bencher| {
+            or_exit(workload.prepare(tables));
+            let bencher = bencher.input(|| {
+                let frames = or_exit(workload.from(Storage::Memory).prepare(tables));
+                let batches =
+                    frames.iter().flat_map(|frame| or_exit(frame.compute()).batches().to_vec());
+                or_exit(digest(&batches.collect::<Vec<_>>()))
+            });
+            let check = |answer: &Table| or_exit(digest(answer.batches()));
+            match engine {
+                Engine::Shardframe => {
+                    bencher.iter_checked(|| or_exit(run(workload, tables)), check)
+                }
+                #[cfg(feature = "polars")]
+                Engine::Polars => bencher.iter_checked(in_polars(workload, tables), |answer| {
+                    check(&or_exit(
+                        shardframe::DataFrame::from_polars(answer, 1).and_then(|f| f.compute()),
+                    ))
+                }),
+            }
         });
     }
     suite.run();
+}
+
+/// Converts the tables now, and gives what computes the answer.
+#[cfg(feature = "polars")]
+fn in_polars(
+    workload: &Workload,
+    tables: &Tables,
+) -> impl Fn() -> shardframe::polars::prelude::DataFrame {
+    use shardframe::polars::prelude::IntoLazy;
+    let convert = |frame: &shardframe::DataFrame| {
+        let mut table = or_exit(frame.compute().and_then(|table| table.to_polars()));
+        table.rechunk_mut();
+        table.lazy()
+    };
+    let frames: Vec<_> = or_exit(workload.prepare(tables)).iter().map(convert).collect();
+    move || {
+        or_exit(
+            or_exit(
+                suites::h2o::polars::plan(workload, &frames).ok_or("polars has no such workload"),
+            )
+            .collect(),
+        )
+    }
 }
 
 fn run_criterion() -> Selection {
@@ -57,35 +93,40 @@ fn run_criterion() -> Selection {
         .sample_size(SAMPLES)
         .configure_from_args()
         .retain_baseline(ABSENT_BASELINE.to_owned(), false);
-    let shape = shape();
-    let frame = LazyCell::new(|| or_exit(h2o::generate(&shape)));
+    let plan = plan();
     let mut selected = Vec::new();
 
     let mut group = criterion.benchmark_group(GROUP);
-    group.throughput(Throughput::Elements(shape.rows as u64)).sampling_mode(SamplingMode::Flat);
-    for workload in WORKLOADS {
+    group.sampling_mode(SamplingMode::Flat);
+    for series in &plan.series {
+        let (workload, tables) = (&series.workload, plan.tables_of(series));
         // criterion calls back only for what its filter lets through.
         let mut ran = false;
-        group.bench_function(workload.name, |bencher| {
+        group.throughput(Throughput::Elements(series.rows as u64));
+        group.bench_function(&series.name, |bencher| {
             ran = true;
-            let frame = &*frame;
-            bencher.iter(|| or_exit(workload.run(frame)));
+            or_exit(workload.prepare(tables));
+            match plan.engine {
+                Engine::Shardframe => bencher.iter(|| or_exit(workload.run(tables))),
+                #[cfg(feature = "polars")]
+                Engine::Polars => bencher.iter(in_polars(workload, tables)),
+            }
         });
-        selected.extend(ran.then(|| full_name(workload)));
+        selected.extend(ran.then(|| full_name(series)));
     }
     group.finish();
     criterion.final_summary();
 
-    if selected.len() == WORKLOADS.len() { Selection::All } else { Selection::Only(selected) }
+    if selected.len() == plan.series.len() { Selection::All } else { Selection::Only(selected) }
 }
 
 /// The name that criterion gives it, so that one filter serves both.
-fn full_name(workload: &Workload) -> String {
-    format!("{GROUP}/{}", workload.name)
+fn full_name(series: &Series) -> String {
+    format!("{GROUP}/{}", series.name)
 }
 
-fn shape() -> Shape {
-    Shape::from_env().unwrap_or_else(|error| exit(2, error))
+fn plan() -> Plan {
+    Plan::from_env().unwrap_or_else(|error| exit(2, error))
 }
 
 /// Neither harness takes an error from a benchmark, and a panic would bury the message.

@@ -23,8 +23,16 @@
 //! ```
 
 pub use arrow;
+pub use chrono;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+pub use shardframe_frame::Sql;
+#[cfg(feature = "polars")]
+pub use shardframe_frame::polars;
 pub use shardframe_frame::{
-    Aggregate, DataFrame, Error, Expr, GroupBy, Literal, Result, Table, col, corr, lit, size,
+    Aggregate, CacheEntry, DataFrame, DebugCache, DiskCache, Error, Expr, GroupBy, How, Keep,
+    Literal, Merge, Native, Order, Reducer, Resample, Result, Rolling, Scalar, Series, Settings,
+    Strategy, Table, Then, When, col, corr, datasets, lit, size, testing, when,
 };
 pub use shardframe_graph as graph;
 pub use shardframe_graph::{Scheduler, TaskError};
+pub use shardframe_io::{Csv, Format, JsonLines, Location, Output};

@@ -1,8 +1,11 @@
 //! The aggregates that a group-by computes.
 
-use shardframe_kernels::Function;
+use shardframe_kernels::{Custom, Function, Reducer, Reduction};
 
-use crate::Expr;
+use crate::expr::Program;
+use crate::plan::Plan;
+use crate::schema::Columns;
+use crate::{DataFrame, Error, Expr, Result};
 
 /// One value for each group, as in `col("price").mean()`. Nulls are skipped.
 ///
@@ -64,4 +67,54 @@ aggregates! {
     std Std;
     /// The exact median. NaN counts as the largest value.
     median Median;
+    /// The first value that is not null, in the frame's order.
+    first First;
+    /// The last value that is not null, in the frame's order.
+    last Last;
+    /// The number of distinct values other than null, as `Int64`.
+    nunique NUnique;
+}
+
+impl Expr {
+    /// The exact quantile at `share`, from 0 to 1, on the line between the two nearest values.
+    pub fn quantile(self, share: f64) -> Aggregate {
+        Aggregate::new(Function::Quantile(share), vec![self])
+    }
+
+    /// An aggregate of your own, as `Float64`. Each group starts from a clone of `empty`.
+    pub fn reduce(self, empty: impl Reducer) -> Aggregate {
+        Aggregate::new(Function::Custom(Custom::new(empty)), vec![self])
+    }
+}
+
+/// The plan whose columns are the `keys` and then the inputs of each aggregate, and the aggregates.
+pub(crate) fn inputs_of(
+    frame: &DataFrame,
+    keys: Vec<Expr>,
+    aggregates: impl IntoIterator<Item = Aggregate>,
+) -> Result<(Plan, Vec<Reduction>)> {
+    let mut aggregates: Vec<_> = aggregates.into_iter().collect();
+    let plan = frame.bind(aggregates.iter_mut().flat_map(|aggregate| &mut aggregate.inputs))?;
+    let columns = Columns::of(&plan.schema);
+    let mut programs =
+        keys.into_iter().map(|key| Program::new(key, &columns)).collect::<Result<Vec<_>>>()?;
+    let mut reductions = Vec::new();
+    for Aggregate { function, inputs, name } in aggregates {
+        if let Function::Quantile(share) = function
+            && !(0.0..=1.0).contains(&share)
+        {
+            return Err(Error::InvalidArgument(format!("a quantile is from 0 to 1, not {share}")));
+        }
+        let mut fields = Vec::new();
+        for input in inputs {
+            let program = Program::new(input, &columns)?;
+            fields.push(program.field().clone());
+            programs.push(program);
+        }
+        let name = name.as_ref().or(fields.first().map(|field| field.name()));
+        let reduction =
+            Reduction::new(name.map_or(function.name(), |name| name), function, &fields);
+        reductions.push(reduction.map_err(Error::from_kernel)?);
+    }
+    Ok((plan.project("group_by_inputs", programs), reductions))
 }

@@ -48,6 +48,20 @@ pub enum Error {
         /// What went wrong.
         cause: TaskError,
     },
+    /// A file or a folder could not be written. What was there before is as it was.
+    #[error("cannot write {}: {cause}", path.display())]
+    Write {
+        /// The file or folder.
+        path: PathBuf,
+        /// What went wrong.
+        cause: TaskError,
+    },
+    /// A database refused. The message holds no password.
+    #[error("{0}")]
+    Database(String),
+    /// An earlier operation on a series or a scalar was refused.
+    #[error(transparent)]
+    Earlier(std::sync::Arc<Error>),
     /// A task failed or panicked.
     #[error(transparent)]
     Run(#[from] shardframe_graph::Error),
@@ -57,6 +71,15 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn from_io(error: shardframe_io::Error) -> Self {
+        use shardframe_io::Error as Io;
+        match error {
+            Io::Read { place, cause } => Self::Read { path: place.into(), cause },
+            Io::Write { place, cause } => Self::Write { path: place.into(), cause },
+            Io::Database(message) => Self::Database(message),
+        }
+    }
+
     /// Not a `From`, which would make the kernels' error part of this crate's interface.
     pub(crate) fn from_kernel(error: shardframe_kernels::Error) -> Self {
         use shardframe_kernels::Error as Kernel;

@@ -3,11 +3,12 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 use shardframe_graph::TaskError;
-use shardframe_kernels::{Function, Reduction};
+use shardframe_kernels::Function;
 
-use crate::expr::Program;
+use crate::aggregate::inputs_of;
+use crate::plan::{JoinSpec, Outline};
 use crate::schema::{self, Columns};
-use crate::{Aggregate, DataFrame, Error, Expr, Result, col};
+use crate::{Aggregate, DataFrame, Error, Expr, How, Result, Series, Strategy, col};
 
 /// A frame whose rows are grouped by some columns.
 ///
@@ -27,9 +28,7 @@ impl GroupBy {
         frame: &DataFrame,
         keys: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Self> {
-        let columns = Columns::of(frame.schema());
-        let keys = keys.into_iter().map(|key| Ok(columns.find(key.as_ref())?.0));
-        let keys: Vec<_> = keys.collect::<Result<_>>()?;
+        let keys = Columns::of(frame.schema()).positions(keys)?;
         if keys.is_empty() {
             return Err(Error::InvalidArgument("group_by needs at least one key".to_owned()));
         }
@@ -49,25 +48,35 @@ impl GroupBy {
 
     /// One row for each group: its keys, then the aggregates.
     pub fn agg(&self, aggregates: impl IntoIterator<Item = Aggregate>) -> Result<DataFrame> {
-        let frame = self.rows()?;
-        let columns = Columns::of(frame.schema());
-        let keys = self.keys.iter().map(|&key| Program::column(key, frame.schema().field(key)));
-        let mut programs: Vec<_> = keys.collect();
-        let mut reductions = Vec::new();
-        for Aggregate { function, inputs, name } in aggregates {
-            let mut fields = Vec::new();
-            for input in inputs {
-                let program = Program::new(input, &columns)?;
-                fields.push(program.field().clone());
-                programs.push(program);
-            }
-            let name = name.as_ref().or(fields.first().map(|field| field.name()));
-            let reduction =
-                Reduction::new(name.map_or(function.name(), |name| name), function, &fields);
-            reductions.push(reduction.map_err(Error::from_kernel)?);
-        }
-        let inputs = frame.plan.project("group_by_inputs", programs);
-        Ok(DataFrame { plan: inputs.aggregate(self.keys.len(), reductions)? })
+        let keys = self.keys.iter().map(|&key| col(self.frame.schema().field(key).name()));
+        let (inputs, reductions) = inputs_of(&self.frame, keys.collect(), aggregates)?;
+        let inputs = self.without_null_keys(self.frame.with(inputs), 0..self.keys.len())?;
+        Ok(self.frame.with(inputs.plan.aggregate(self.keys.len(), reductions)?))
+    }
+
+    /// For each row of the frame, in its place, the aggregate of its group.
+    pub fn transform(&self, aggregate: Aggregate) -> Series {
+        Series::new(self.spread(aggregate))
+    }
+
+    fn spread(&self, aggregate: Aggregate) -> Result<DataFrame> {
+        let (frame, keys) = (&self.frame.plan, self.keys.len());
+        let name =
+            inputs_of(&self.frame, Vec::new(), [aggregate.clone()])?.1[0].output().name().clone();
+        let hidden = schema::unused_name(&frame.schema, "aggregate");
+        let groups = self.agg([aggregate.alias(&hidden)])?;
+        let spec = JoinSpec {
+            how: How::Left,
+            keys: [(0..keys).collect(), (0..keys).collect()],
+            suffix: "",
+            strategy: Strategy::Auto,
+            nulls_equal: true,
+        };
+        let joined = frame.keep(self.keys.iter().copied()).tagged().join(&groups.plan, spec)?;
+        let restored = self.frame.with(joined.restored(keys, frame.partitions)?);
+        let values = restored.select([col(hidden).alias(name)])?.plan;
+        let outline = Outline { row_identity: frame.row_identity, ..(*values).clone() };
+        Ok(self.frame.with(values.with_outline(outline)))
     }
 
     /// The `n` largest values of each group, largest first, each in a row with the group's keys.
@@ -86,17 +95,18 @@ impl GroupBy {
         meta: &Schema,
         function: impl Fn(RecordBatch) -> Result<RecordBatch, TaskError> + Send + Sync + 'static,
     ) -> Result<DataFrame> {
-        let plan =
-            self.rows()?.plan.apply(&self.keys, self.group_keys, meta, Arc::new(function))?;
-        Ok(DataFrame { plan })
+        let rows = self.without_null_keys(self.frame.clone(), self.keys.iter().copied())?;
+        Ok(rows.with(rows.plan.apply(&self.keys, self.group_keys, meta, Arc::new(function))?))
     }
 
-    fn rows(&self) -> Result<DataFrame> {
-        let keys = self.keys.iter().filter(|_| self.dropna);
-        let present = keys.map(|&key| col(self.frame.schema().field(key).name()).is_not_null());
-        match present.reduce(|all, next| all & next) {
-            Some(all_present) => self.frame.filter(all_present),
-            None => Ok(self.frame.clone()),
+    fn without_null_keys(
+        &self,
+        frame: DataFrame,
+        keys: impl Iterator<Item = usize>,
+    ) -> Result<DataFrame> {
+        if !self.dropna {
+            return Ok(frame);
         }
+        frame.drop_nulls(keys.map(|key| frame.schema().field(key).name()))
     }
 }

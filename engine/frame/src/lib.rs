@@ -1,17 +1,35 @@
 //! The lazy, partitioned DataFrame of Shardframe. Use it through the `shardframe` crate.
 
 mod aggregate;
+mod cache;
+pub mod datasets;
 mod error;
 mod expr;
 mod frame;
 mod group_by;
+mod native;
+mod optimize;
 mod plan;
 mod schema;
+mod series;
+mod settings;
+mod spill;
 mod table;
+pub mod testing;
 
 pub use aggregate::{Aggregate, corr, size};
+pub use cache::{CacheEntry, DebugCache, DiskCache};
 pub use error::{Error, Result};
-pub use expr::{Expr, Literal, col, lit};
-pub use frame::DataFrame;
+pub use expr::{Expr, Literal, Then, When, col, lit, when};
+#[cfg(feature = "sql")]
+pub use frame::Sql;
+pub use frame::{DataFrame, Merge, Order, Resample};
 pub use group_by::GroupBy;
+pub use native::Native;
+pub use plan::{How, Strategy};
+#[cfg(feature = "polars")]
+pub use polars;
+pub use series::{Rolling, Scalar, Series};
+pub use settings::Settings;
+pub use shardframe_kernels::{Keep, Reducer};
 pub use table::Table;

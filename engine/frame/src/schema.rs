@@ -22,7 +22,9 @@ impl<'a> Columns<'a> {
     }
 
     pub fn position(&self, name: &str) -> Option<usize> {
-        let index = || self.fields.iter().map(|field| field.name().as_str()).zip(0..).collect();
+        // Backwards, so that of two with one name, which only inner steps have, the first is found.
+        let names = self.fields.iter().map(|field| field.name().as_str());
+        let index = || names.zip(0..self.fields.len()).rev().collect();
         self.positions.get_or_init(index).get(name).copied()
     }
 
@@ -32,10 +34,23 @@ impl<'a> Columns<'a> {
         let position = self.position(name).ok_or_else(unknown)?;
         Ok((position, &self.fields[position]))
     }
+
+    pub fn positions(
+        &self,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Vec<usize>> {
+        names.into_iter().map(|name| Ok(self.find(name.as_ref())?.0)).collect()
+    }
 }
 
 fn names(fields: &Fields) -> Vec<String> {
     fields.iter().map(|field| field.name().clone()).collect()
+}
+
+/// A name for a column that only a few steps see.
+pub(crate) fn unused_name(schema: &Schema, purpose: &str) -> String {
+    let names = (schema.fields().len()..).map(|number| format!("#{purpose}{number}"));
+    names.into_iter().find(|name| schema.index_of(name).is_err()).expect("numbers do not run out")
 }
 
 /// A schema whose names are distinct. `fix` tells the user what to do if they are not.

@@ -2,7 +2,8 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use shardframe_kernels::concat_batches;
 
-use crate::Result;
+use crate::schema::Columns;
+use crate::{Native, Result};
 
 /// A computed frame: one Arrow record batch for each partition.
 #[derive(Clone, Debug)]
@@ -29,6 +30,16 @@ impl Table {
     /// The number of rows in all batches.
     pub fn num_rows(&self) -> usize {
         self.batches.iter().map(RecordBatch::num_rows).sum()
+    }
+
+    /// The values of a column in order, as Rust values.
+    pub fn column<T: Native>(&self, name: &str) -> Result<Vec<Option<T>>> {
+        let (position, field) = Columns::of(&self.schema).find(name)?;
+        let mut values = Vec::with_capacity(self.num_rows());
+        for batch in &self.batches {
+            values.extend(crate::native::values(field, batch.column(position))?);
+        }
+        Ok(values)
     }
 
     /// Copies all rows into one batch.

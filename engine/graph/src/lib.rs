@@ -31,6 +31,7 @@ mod fuse;
 mod graph;
 mod operation;
 mod order;
+mod pace;
 mod scheduler;
 mod value;
 

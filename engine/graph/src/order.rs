@@ -14,7 +14,8 @@
 //!    cheap input is not held while a dear one is made.
 //! 2. Let the chains of a layer advance side by side. Depth first, one chain would come wholly
 //!    before the next, and a second thread would only pile up inputs for the first.
-//! 3. As soon as all the readers of a result can run, run them, since that frees it.
+//! 3. As soon as all the readers of a result can run, run them, since that frees it. Not so when
+//!    one result, such as a mean, lets many run at once: theirs would pile up instead.
 
 use std::cmp::Reverse;
 
@@ -93,6 +94,7 @@ fn with_eager_readers(graph: &Culled, nodes: &[Node]) -> Vec<Node> {
             continue;
         }
         order.push(node);
+        let releases_few = graph.readers.of(node).len() <= MAX_EAGER_READERS;
         for &reader in graph.readers.of(node) {
             missing_inputs[reader as usize] -= 1;
             if missing_inputs[reader as usize] > 0 {
@@ -101,7 +103,8 @@ fn with_eager_readers(graph: &Culled, nodes: &[Node]) -> Vec<Node> {
             for &input in graph.inputs.of(reader) {
                 blocked_readers[input as usize] -= 1;
                 let readers = graph.readers.of(input);
-                if blocked_readers[input as usize] == 0 && readers.len() <= MAX_EAGER_READERS {
+                let can_be_freed = blocked_readers[input as usize] == 0;
+                if can_be_freed && releases_few && readers.len() <= MAX_EAGER_READERS {
                     stack.extend(readers.iter().rev());
                 }
             }

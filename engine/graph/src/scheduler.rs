@@ -12,6 +12,7 @@ use std::thread;
 use crate::cull::{Culled, Node, cull};
 use crate::fuse::fuse;
 use crate::order::order;
+use crate::pace::Pace;
 use crate::{Error, Graph, Key, Value};
 
 /// Where tasks run. The default is a thread for each core.
@@ -46,7 +47,24 @@ impl Scheduler {
     ///
     /// After a task fails or panics no other starts. Those already running are waited for.
     pub fn run(&self, graph: &Graph, outputs: &[Key]) -> Result<Vec<Value>, Error> {
-        let run = Run::new(graph, cull(graph, outputs)?);
+        self.run_all(Run::new(graph, cull(graph, outputs)?, None))
+    }
+
+    /// Like [`run`](Self::run), but loads wait for their consumers.
+    ///
+    /// No task starts more than `ahead` places after the earliest one that is unfinished, where a
+    /// fused chain takes one place. So threads hold at most `ahead` results more than a single
+    /// one would, at the price of idling behind a slow task.
+    pub fn run_paced(
+        &self,
+        graph: &Graph,
+        outputs: &[Key],
+        ahead: usize,
+    ) -> Result<Vec<Value>, Error> {
+        self.run_all(Run::new(graph, cull(graph, outputs)?, Some(ahead)))
+    }
+
+    fn run_all(&self, run: Run) -> Result<Vec<Value>, Error> {
         let workers = self.threads().min(run.lock().unfinished);
         // Threads of its own, not a pool, so that a task can run another graph without deadlock.
         thread::scope(|scope| {
@@ -84,9 +102,16 @@ struct State {
     unfinished: usize,
     idle_workers: usize,
     failure: Option<Error>,
+    pace: Option<Pace>,
 }
 
 impl State {
+    fn next_ready(&mut self) -> Option<(u32, Node)> {
+        let &Reverse((rank, _)) = self.ready.peek()?;
+        let may_start = self.pace.as_ref().is_none_or(|pace| pace.allows(rank));
+        may_start.then(|| self.ready.pop()).flatten().map(|Reverse(task)| task)
+    }
+
     /// The last reader gets the scheduler's own reference, so the value dies with that task.
     fn read(&mut self, node: Node) -> Value {
         let node = node as usize;
@@ -98,21 +123,26 @@ impl State {
 }
 
 impl<'a> Run<'a> {
-    fn new(graph: &'a Graph, tasks: Culled) -> Self {
+    fn new(graph: &'a Graph, tasks: Culled, ahead: Option<usize>) -> Self {
+        let fused_after = fuse(&tasks);
+        let mut starts_chain = vec![true; tasks.keys.len()];
+        fused_after.iter().flatten().for_each(|&node| starts_chain[node as usize] = false);
         let mut ranks = vec![0; tasks.keys.len()];
-        for (rank, node) in order(&tasks).into_iter().enumerate() {
+        let chains = order(&tasks).into_iter().filter(|&node| starts_chain[node as usize]);
+        for (rank, node) in chains.enumerate() {
             ranks[node as usize] = rank as u32;
         }
-        let fused_after = fuse(&tasks);
+        let unfinished = fused_after.iter().filter(|next| next.is_none()).count();
         let roots = tasks.nodes().filter(|&node| tasks.inputs.of(node).is_empty());
         let state = State {
             ready: roots.map(|node| Reverse((ranks[node as usize], node))).collect(),
             missing_inputs: tasks.nodes().map(|node| tasks.inputs.of(node).len()).collect(),
             uses_left: tasks.uses(),
             values: vec![None; tasks.keys.len()],
-            unfinished: fused_after.iter().filter(|next| next.is_none()).count(),
+            unfinished,
             idle_workers: 0,
             failure: None,
+            pace: ahead.map(|ahead| Pace::new(unfinished, ahead)),
         };
         Self {
             graph,
@@ -132,7 +162,7 @@ impl<'a> Run<'a> {
     fn work(&self) {
         let mut state = self.lock();
         while state.unfinished > 0 && state.failure.is_none() {
-            let Some(Reverse((_, node))) = state.ready.pop() else {
+            let Some((rank, node)) = state.next_ready() else {
                 state.idle_workers += 1;
                 state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
                 state.idle_workers -= 1;
@@ -146,6 +176,9 @@ impl<'a> Run<'a> {
             drop(state);
             let outcome = self.run_chain(node, inputs);
             state = self.lock();
+            if let Some(pace) = &mut state.pace {
+                pace.finish(rank);
+            }
             match outcome {
                 Ok(Some((last, value))) => self.finish(&mut state, last, value),
                 Ok(None) => {}

@@ -95,3 +95,18 @@ fn the_lanes_of_a_fold_take_turns() {
     shape.peak(&[fold.key(4), fold.key(5)]);
     assert_eq!(*ran.lock().unwrap(), [0, 1, 2, 3, 4, 5]);
 }
+
+#[test]
+fn paced_loads_wait_for_a_slow_consumer() {
+    let mut shape = Shape::default();
+    let loads = shape.layer(64, vec![]);
+    let slow = from_fn("slow", |_, _| {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+        Ok(Value::new(()))
+    });
+    let links = vec![Link::Aligned(loads), Link::Previous { lanes: 1 }];
+    let fold = shape.graph.add_layer(slow, 64, links).unwrap();
+    let threads = Scheduler::Threaded(4.try_into().unwrap());
+    threads.run_paced(&shape.graph, &[fold.key(63)], 4).unwrap();
+    assert!(shape.peak.load(SeqCst) <= 4);
+}

@@ -38,7 +38,8 @@ pub fn concat_batches(
     batch_of(schema.clone(), columns.collect::<Result<_, _>>()?, rows)
 }
 
-pub(crate) fn concat<'a>(
+/// The values of `pieces`, which are all of `data_type`, as one array.
+pub fn concat<'a>(
     data_type: &DataType,
     pieces: impl Iterator<Item = &'a dyn Array>,
 ) -> Result<ArrayRef, ArrowError> {
@@ -76,12 +77,12 @@ fn concat_dictionaries(
 }
 
 /// Whether two arrays are the same memory, which does not read their values.
-pub(crate) fn is_same_array(left: &ArrayRef, right: &ArrayRef) -> bool {
+pub fn is_same_array(left: &ArrayRef, right: &ArrayRef) -> bool {
     Arc::ptr_eq(left, right) || left.to_data().ptr_eq(&right.to_data())
 }
 
 /// The dictionary array whose `codes`, of any integer type, index `values`.
-pub(crate) fn dictionary_of(codes: &dyn Array, values: &ArrayRef) -> Result<ArrayRef, ArrowError> {
+pub fn dictionary_of(codes: &dyn Array, values: &ArrayRef) -> Result<ArrayRef, ArrowError> {
     arrow::array::downcast_integer_array!(
         codes => Ok(Arc::new(arrow::array::DictionaryArray::try_new(codes.clone(), values.clone())?)),
         other => Err(ArrowError::InvalidArgumentError(format!("{other} is no dictionary code")))

@@ -33,6 +33,26 @@ pub enum Domain {
 }
 
 impl Domain {
+    /// Equal for domains that are the same, without reading any categories.
+    pub fn identity(&self) -> Option<(i128, i128, bool)> {
+        match self {
+            Self::Unknown => None,
+            Self::Range { min, max, nulls } => Some((*min, *max, *nulls)),
+            Self::Categories { values, nulls } => {
+                Some((std::sync::Arc::as_ptr(values).addr() as i128, i128::MIN, *nulls))
+            }
+        }
+    }
+
+    /// The same values, and null too.
+    pub fn or_null(&self) -> Self {
+        match self.clone() {
+            Self::Unknown => Self::Unknown,
+            Self::Range { min, max, .. } => Self::Range { min, max, nulls: true },
+            Self::Categories { values, .. } => Self::Categories { values, nulls: true },
+        }
+    }
+
     /// Finds the domain of a column's `chunks`, and gives dictionary chunks one dictionary.
     pub fn settle(data_type: &DataType, chunks: &mut [ArrayRef]) -> Result<Self> {
         match (data_type, number_type(data_type)) {

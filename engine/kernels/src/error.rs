@@ -26,6 +26,12 @@ pub enum Error {
     /// The rows that `apply` sorts at once are numbered in 32 bits.
     #[error("`apply` cannot take a group of more than about {} rows", u32::MAX)]
     GroupTooLarge,
+    /// The rows that are joined or sorted at once are numbered in 32 bits.
+    #[error("one task cannot hold more than about {} rows; use more partitions", u32::MAX)]
+    TooManyRows,
+    /// A value is not among the categories that were declared for its column.
+    #[error("`{0}` is not among the column's categories")]
+    UnknownCategory(String),
     /// Arrow refused.
     #[error(transparent)]
     Arrow(#[from] ArrowError),

@@ -1,25 +1,39 @@
-//! Group-by and shuffle kernels over Arrow record batches.
+//! Group-by, join, sort, shuffle and window kernels over Arrow record batches.
 //!
 //! This crate knows nothing of graphs or threads: each function is the body of one task. It is
 //! internal to Shardframe, and its interface may change in any release.
 
 mod aggregate;
 mod apply;
+mod categories;
 mod concat;
+mod distinct;
 mod domain;
 mod error;
+mod gather;
+mod join;
 mod keys;
 mod nulls;
 mod ranks;
 mod shuffle;
+mod size;
+mod sort;
 mod types;
+mod window;
 
-pub use aggregate::{Aggregation, Function, Lane, Partial, Reduction, merge};
+pub use aggregate::{Aggregation, Custom, Function, Lane, Partial, Reducer, Reduction, merge};
 pub use apply::{Applied, apply, shuffle_by_key};
-pub use concat::{batch_of, concat_batches};
+pub use categories::{categorical, recode};
+pub use concat::{batch_of, concat, concat_batches, dictionary_of, is_same_array};
+pub use distinct::{Keep, distinct_rows};
 pub use domain::Domain;
 pub use error::{Error, Result};
+pub use gather::{gather, gather_batch};
+pub use join::{JoinKeys, JoinTable, Matches, Pairs};
 pub use keys::KeyLayout;
 pub use ranks::canonical_floats;
-pub use shuffle::{BUCKETS, Shuffled};
-pub use types::{cast, is_text, plain_type};
+pub use shuffle::{BUCKETS, Bucketed, Shuffled};
+pub use size::{bytes_of, compacted};
+pub use sort::{Sample, SortKey, SortOrder};
+pub use types::{cast, is_text, plain, plain_type};
+pub use window::{Cumulative, Rolled, cumulative, rolling};

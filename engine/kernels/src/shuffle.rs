@@ -3,12 +3,13 @@
 //! Equal keys meet in one bucket, and a bucket is small enough to be grouped within the cache.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
+use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::compute::take;
 
 use crate::Result;
-use crate::keys::PackedKeys;
+use crate::keys::{KeyLayout, PackedKeys};
 
 /// The number of buckets. A task that reads a shuffle takes a range of them.
 pub const BUCKETS: usize = 1 << BUCKET_BITS;
@@ -39,8 +40,52 @@ impl Shuffled {
         Ok(Self { keys: keys.take(&order)?, columns: columns.collect::<Result<_, _>>()?, starts })
     }
 
+    /// The packed keys and then the other columns, and where each bucket starts and the last ends.
+    pub fn into_columns(self) -> (Vec<ArrayRef>, Vec<usize>) {
+        let words = self.keys.words.into_iter().map(|words| Arc::new(words) as ArrayRef);
+        let texts = self.keys.texts.into_iter().map(|texts| Arc::new(texts) as ArrayRef);
+        (words.chain(texts).chain(self.columns).collect(), self.starts)
+    }
+
+    /// The rows of one bucket, from what [`into_columns`](Self::into_columns) gave for it.
+    pub fn of_bucket(layout: &KeyLayout, bucket: usize, columns: &[ArrayRef]) -> Self {
+        let (words, rest) = columns.split_at(layout.words());
+        let (texts, rest) = rest.split_at(layout.texts());
+        let keys = PackedKeys {
+            words: words.iter().map(|words| words.as_primitive().clone()).collect(),
+            texts: texts.iter().map(|texts| texts.as_binary_view().clone()).collect(),
+        };
+        let starts = (0..=BUCKETS).map(|at| if at > bucket { keys.len() } else { 0 }).collect();
+        Self { keys, columns: rest.to_vec(), starts }
+    }
+
     pub(crate) fn rows_of(&self, bucket: usize) -> Range<usize> {
         self.starts[bucket]..self.starts[bucket + 1]
+    }
+}
+
+/// An order of some rows in which each bucket is one run.
+pub struct Bucketed {
+    /// The positions of the rows, which keep their order within each bucket.
+    pub order: UInt32Array,
+    /// Where each bucket starts, and the last one ends.
+    pub starts: Vec<usize>,
+}
+
+impl Bucketed {
+    /// From the bucket of each row, which is below `count`.
+    pub fn new(buckets: impl Iterator<Item = usize> + Clone, count: usize) -> Self {
+        let (order, starts) = counting_sort(buckets, count);
+        Self { order, starts }
+    }
+
+    /// By the hash of the `keys`, into `count` buckets.
+    pub fn by_hash(layout: &KeyLayout, keys: &[ArrayRef], count: usize) -> Result<Self> {
+        let hashes = layout.pack(keys)?.hashes();
+        Ok(Self::new(
+            hashes.iter().map(|hash| (((hash >> 32) * count as u64) >> 32) as usize),
+            count,
+        ))
     }
 }
 

@@ -18,6 +18,17 @@ pub fn plain_type(data_type: &DataType) -> &DataType {
     }
 }
 
+/// The values of a column, taken out of their dictionary if they are in one.
+pub fn plain(array: &ArrayRef) -> Result<ArrayRef, ArrowError> {
+    match array.as_any_dictionary_opt() {
+        Some(array) if array.values().is_empty() => {
+            Ok(arrow::array::new_null_array(plain_type(array.data_type()), array.len()))
+        }
+        Some(array) => plain(&arrow::compute::take(array.values(), array.keys(), None)?),
+        None => Ok(array.clone()),
+    }
+}
+
 /// Whether a column holds strings, in any of Arrow's layouts.
 pub fn is_text(data_type: &DataType) -> bool {
     matches!(plain_type(data_type), DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View)

@@ -1,15 +1,58 @@
-//! Frames, expressions and group-by, through the public interface.
+//! Frames, through the public interface.
 //!
 //! Answers on random tables are checked against polars, in the `oracle` package.
 
 mod apply;
+mod caches;
+mod csv;
+mod everyday;
+mod files;
 mod group_by;
+mod index;
+mod joins;
+mod optimizer;
 mod parquet_file;
 mod planning;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use shardframe::arrow::array::RecordBatch;
 use shardframe::arrow::util::display::{ArrayFormatter, FormatOptions};
 use shardframe::{DataFrame, Result};
+
+/// A frame in so many partitions, of columns as `record_batch!` takes them.
+macro_rules! frame {
+    ($partitions:expr; $($column:tt),+) => {{
+        let batch = shardframe::arrow::array::record_batch!($($column),+).unwrap();
+        shardframe::DataFrame::from_batch(&batch, $partitions).unwrap()
+    }};
+}
+pub(crate) use frame;
+
+/// The same rows, and the number of partitions that have been loaded of them.
+fn counted(frame: &DataFrame) -> (DataFrame, impl Fn() -> usize + use<>) {
+    let (table, loads) = (frame.compute().unwrap(), Arc::new(AtomicUsize::new(0)));
+    let counter = loads.clone();
+    let frame = DataFrame::from_map(frame.schema(), frame.npartitions(), move |partition| {
+        counter.fetch_add(1, Ordering::Relaxed);
+        Ok(table.batches()[partition].clone())
+    });
+    (frame.unwrap(), move || loads.swap(0, Ordering::Relaxed))
+}
+
+/// The rows of each partition, joined by commas.
+#[track_caller]
+fn partitions(frame: Result<DataFrame>) -> Vec<String> {
+    frame
+        .unwrap()
+        .compute()
+        .unwrap()
+        .batches()
+        .iter()
+        .map(|batch| text_of(batch).join(","))
+        .collect()
+}
 
 /// The rows as text, in the frame's order.
 #[track_caller]

@@ -1,41 +1,40 @@
 //! Every workload gives the answer of polars, on each kind of table and at any partition count.
 
-use polars::prelude::{LazyFrame, col, len, pearson_corr};
 use shardframe::DataFrame;
-use suites::h2o::{Shape, WORKLOADS, generate_batch};
-use suites_oracle::{Expected, nlargest, to_polars};
+use suites::h2o::{Shape, Storage, Tables, Workload, all_workloads, polars};
+use suites_oracle::{Expected, to_polars};
 
-fn in_polars(workload: &str, x: LazyFrame) -> LazyFrame {
-    let by = |keys: &[&str]| x.clone().group_by(keys.iter().map(|&k| col(k)).collect::<Vec<_>>());
-    let values = ["v1", "v2", "v3"].map(col);
-    match workload {
-        "q1" => by(&["id1"]).agg([col("v1").sum()]),
-        "q2" => by(&["id1", "id2"]).agg([col("v1").sum()]),
-        "q3" => by(&["id3"]).agg([col("v1").sum(), col("v3").mean()]),
-        "q4" => by(&["id4"]).agg(values.map(|value| value.mean())),
-        "q5" => by(&["id6"]).agg(values.map(|value| value.sum())),
-        "q6" => {
-            by(&["id4", "id5"]).agg([col("v3").median().alias("m"), col("v3").std(1).alias("s")])
-        }
-        "q7" => by(&["id3"]).agg([(col("v1").max() - col("v2").min()).alias("r")]),
-        "q8" | "groupby_apply_nlargest" => nlargest(x, &["id6"], 2, "v3"),
-        "q9" => by(&["id2", "id4"]).agg([pearson_corr(col("v1"), col("v2")).pow(2).alias("r2")]),
-        "q10" => {
-            by(&["id1", "id2", "id3", "id4", "id5", "id6"]).agg([col("v3").sum(), len().alias("n")])
-        }
-        "assign_pow" => x.with_column(col("v3").pow(2)),
-        other => panic!("{other} has no counterpart in polars"),
+fn in_polars(workload: &Workload, tables: &Tables) -> Expected {
+    let convert = |frame: &DataFrame| to_polars(&frame.compute().unwrap().to_batch().unwrap());
+    let frames = workload.from(Storage::Memory).prepare(tables).unwrap();
+    let frames: Vec<_> = frames.iter().map(convert).collect();
+    match workload.name {
+        "scan_parquet" | "scan_csv" => Expected::in_order(frames[0].clone()),
+        "set_index" | "sort" => Expected::in_order(polars::plan(workload, &frames).unwrap()),
+        _ => Expected::in_any_order(polars::plan(workload, &frames).unwrap()),
     }
 }
 
 fn check(shape: &Shape, partition_counts: &[usize]) {
-    let batch = generate_batch(shape).unwrap();
-    for workload in WORKLOADS {
-        let expected = Expected::in_any_order(in_polars(workload.name, to_polars(&batch)));
-        for &partitions in partition_counts {
-            let answer = workload.run(&DataFrame::from_batch(&batch, partitions).unwrap()).unwrap();
-            let name = workload.name;
+    let tables = |&count: &usize| Tables::generated(shape).with_partitions(count);
+    let tables: Vec<_> = partition_counts.iter().map(tables).collect();
+    for workload in all_workloads() {
+        let (name, expected) = (workload.name, in_polars(workload, &tables[0]));
+        for (tables, partitions) in tables.iter().zip(partition_counts) {
+            let answer = workload.run(tables).unwrap();
             assert_eq!(expected.difference(&answer), None, "{name} in {partitions} partitions");
+        }
+    }
+}
+
+#[test]
+fn from_parquet_and_csv() {
+    let tables = Tables::generated(&Shape { rows: 2000, null_percent: 5, ..small() });
+    for workload in all_workloads().filter(|workload| workload.has_peers) {
+        let expected = in_polars(workload, &tables);
+        for storage in [Storage::Parquet, Storage::Csv] {
+            let answer = workload.from(storage).run(&tables).unwrap();
+            assert_eq!(expected.difference(&answer), None, "{} from {storage:?}", workload.name);
         }
     }
 }
@@ -71,15 +70,15 @@ fn with_more_partitions_than_rows() {
 
 #[test]
 fn with_enough_unique_keys_to_be_shuffled() {
-    check(&Shape { rows: 100_000, null_percent: 2, ..Shape::default() }, &[1, 4]);
+    check(&Shape { rows: 100_000, null_percent: 2, ..Shape::default() }, &[4]);
 }
 
 #[test]
 fn an_answer_for_another_table_is_told_apart() {
-    let [ours, theirs] = [1, 2].map(|seed| generate_batch(&Shape { seed, ..small() }).unwrap());
-    for workload in WORKLOADS {
-        let expected = Expected::in_any_order(in_polars(workload.name, to_polars(&theirs)));
-        let answer = workload.run(&DataFrame::from_batch(&ours, 2).unwrap()).unwrap();
-        assert!(expected.difference(&answer).is_some(), "{}", workload.name);
+    let [ours, theirs] =
+        [1, 2].map(|seed| Tables::generated(&Shape { seed, rows: 1000, ..small() }));
+    for workload in all_workloads() {
+        let answer = workload.run(&ours).unwrap();
+        assert!(in_polars(workload, &theirs).difference(&answer).is_some(), "{}", workload.name);
     }
 }

@@ -1,25 +1,20 @@
-//! Generates the group-by table.
+//! Generates the tables.
 
 use std::sync::Arc;
 
 use fastrand::Rng;
+use shardframe::Result;
 use shardframe::arrow::array::{
     Array, ArrayRef, DictionaryArray, Float64Array, Int32Array, RecordBatch, StringArray,
     UInt32Array,
 };
 use shardframe::arrow::buffer::NullBuffer;
-use shardframe::arrow::compute::take_record_batch;
-use shardframe::{DataFrame, Result};
+use shardframe::arrow::compute::{cast, take_record_batch};
+use shardframe::arrow::datatypes::DataType;
 
-use super::{Shape, partitioned};
+use super::{Name, Shape};
 
-/// The table as a frame in memory, partitioned as the suite runs it.
-pub fn generate(shape: &Shape) -> Result<DataFrame> {
-    let batch = generate_batch(shape)?;
-    DataFrame::from_batches(&batch.schema(), &partitioned(&[batch]))
-}
-
-/// The table: dictionary keys `id1` to `id3`, integer keys `id4` to `id6`, the integers `v1` in 1
+/// The group-by table: dictionary keys `id1` to `id3`, integer keys `id4` to `id6`, the integers `v1` in 1
 /// to 5 and `v2` in 1 to 15, and the float `v3` in 0 to 100 with six decimals.
 pub fn generate_batch(shape: &Shape) -> Result<RecordBatch> {
     let mut random = Random { rng: Rng::with_seed(shape.seed), shape };
@@ -42,6 +37,45 @@ pub fn generate_batch(shape: &Shape) -> Result<RecordBatch> {
         .map(|(name, column)| (name, column, true)),
     )?;
     Ok(if shape.sorted { take_record_batch(&batch, &key_order(&keys))? } else { batch })
+}
+
+/// A table of the joins: integer keys from `id1` on, the same as text from `id4` on, and a float.
+///
+/// `X` and `Big` have three keys, of a millionth, a thousandth and all of the rows as distinct
+/// values. `Small` has the first and `Medium` two. A right side's last key is unique, and nine
+/// tenths of each side's keys are on the other side too. Only `X` has nulls.
+pub fn generate_joined(shape: &Shape, name: Name) -> Result<RecordBatch> {
+    let levels = [(shape.rows / 1_000_000).max(10), (shape.rows / 1000).max(10), shape.rows];
+    let (depth, is_left) = match name {
+        Name::Small => (1, false),
+        Name::Medium => (2, false),
+        Name::Big => (3, false),
+        Name::X | Name::GroupBy => (3, true),
+    };
+    let null_percent = if is_left { shape.null_percent } else { 0 };
+    let own = Shape { rows: levels[depth - 1], null_percent, ..shape.clone() };
+    let mut random =
+        Random { rng: Rng::with_seed(shape.seed ^ ((name as u64) << 32)), shape: &own };
+    let (mut numbers, mut names) = (Vec::new(), Vec::new());
+    for (key, &count) in levels[..depth].iter().enumerate() {
+        let mut pool = Vec::from_iter(0..(count + count / 10) as i32);
+        Rng::with_seed(shape.seed + key as u64).shuffle(&mut pool);
+        let keys = if is_left { &pool[..count] } else { &pool[count / 10..] };
+        let mut codes = Vec::from_iter(keys.iter().copied().cycle().take(own.rows));
+        random.rng.shuffle(&mut codes);
+        let codes = Int32Array::new(codes.into(), random.nulls());
+        let text = texts(&codes, pool.len(), 1)?;
+        numbers.push((format!("id{}", key + 1), integers(&codes)));
+        names.push((
+            format!("id{}", key + 4),
+            if key == 2 { cast(&text, &DataType::Utf8)? } else { text },
+        ));
+    }
+    let value = (if is_left { "v1" } else { "v2" }.to_owned(), random.floats());
+    let columns = numbers.into_iter().chain(names).chain([value]);
+    Ok(RecordBatch::try_from_iter_with_nullable(
+        columns.map(|(name, column)| (name, column, true)),
+    )?)
 }
 
 struct Random<'a> {

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 /// Keys are 32-bit integers, and the whole table is held in memory.
-const MAX_ROWS: u64 = 2_000_000_000;
+const MAX_ROWS: u64 = 1_900_000_000;
 
 /// The size and kind of a generated table. Equal shapes give equal tables.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -93,7 +93,7 @@ mod tests {
         for value in ["0", "-5", "1.5", "many", "1e30", "NaN", "inf"] {
             assert_eq!(
                 shape_with("H2O_ROWS", value).unwrap_err().to_string(),
-                format!("H2O_ROWS must be a whole number from 1 to 2000000000, not `{value}`")
+                format!("H2O_ROWS must be a whole number from 1 to 1900000000, not `{value}`")
             );
         }
     }

@@ -4,30 +4,89 @@ use std::sync::Arc;
 
 use shardframe::arrow::array::{AsArray, Float64Array, RecordBatch};
 use shardframe::arrow::datatypes::{DataType, Field, Float64Type, Schema};
-use shardframe::{DataFrame, Result, Table, col, corr, size};
+use shardframe::{DataFrame, How, Result, Table, col, corr, size};
 
-/// One question about the group-by table.
+use super::{Name, Storage, Tables};
+
+/// One question about the tables.
 #[derive(Clone, Copy, Debug)]
 pub struct Workload {
     /// What benchmarks, reports and `--only` call it.
     pub name: &'static str,
     /// Whether other engines answer it under the same name. `suites h2o` runs those by default.
     pub has_peers: bool,
-    plan: fn(&DataFrame) -> Result<DataFrame>,
+    /// Where it finds its tables.
+    pub storage: Storage,
+    plan: Plan,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Plan {
+    OfGroupBy(fn(&DataFrame) -> Result<DataFrame>),
+    /// Of `X` with a right side, on a key.
+    Join(Name, &'static str, How),
 }
 
 impl Workload {
+    /// The tables that it reads.
+    pub fn tables(&self) -> Vec<Name> {
+        match self.plan {
+            Plan::OfGroupBy(_) => vec![Name::GroupBy],
+            Plan::Join(right, ..) => vec![Name::X, right],
+        }
+    }
+
+    /// Makes or loads its tables, so that this is no part of the first run.
+    pub fn prepare(&self, tables: &Tables) -> Result<Vec<DataFrame>> {
+        self.tables().into_iter().map(|name| tables.get(name, self.storage)).collect()
+    }
+
     /// Plans and computes the answer.
-    pub fn run(&self, table: &DataFrame) -> Result<Table> {
-        (self.plan)(table)?.compute()
+    pub fn run(&self, tables: &Tables) -> Result<Table> {
+        let frames = self.prepare(tables)?;
+        match self.plan {
+            Plan::OfGroupBy(plan) => plan(&frames[0])?.compute(),
+            Plan::Join(_, key, how) => frames[0].merge(&frames[1], [key], how)?.compute(),
+        }
+    }
+
+    /// The same question about tables that are kept elsewhere.
+    pub const fn from(self, storage: Storage) -> Self {
+        Self { storage, ..self }
     }
 
     const fn new(name: &'static str, plan: fn(&DataFrame) -> Result<DataFrame>) -> Self {
-        Self { name, has_peers: true, plan }
+        Self { name, has_peers: true, storage: Storage::Memory, plan: Plan::OfGroupBy(plan) }
+    }
+
+    const fn own(name: &'static str, plan: fn(&DataFrame) -> Result<DataFrame>) -> Self {
+        Self { has_peers: false, ..Self::new(name, plan) }
+    }
+
+    const fn join(name: &'static str, right: Name, key: &'static str, how: How) -> Self {
+        Self { name, has_peers: true, storage: Storage::Memory, plan: Plan::Join(right, key, how) }
     }
 }
 
-/// The whole suite.
+/// The quick suite, and then the rest.
+pub fn all_workloads() -> impl Iterator<Item = &'static Workload> {
+    WORKLOADS.iter().chain(MORE)
+}
+
+const MORE: &[Workload] = &[
+    Workload::join("j1", Name::Small, "id1", How::Inner),
+    Workload::join("j2", Name::Medium, "id2", How::Inner),
+    Workload::join("j3", Name::Medium, "id2", How::Left),
+    Workload::join("j4", Name::Medium, "id5", How::Inner),
+    Workload::join("j5", Name::Big, "id3", How::Inner),
+    Workload::own("set_index", |x| x.set_index("id6")),
+    Workload::own("sort", |x| x.sort_values(["id4", "v3"])),
+    Workload::own("group_median", |x| x.group_by(["id6"])?.agg([col("v3").median()])),
+    Workload::own("scan_parquet", |x| Ok(x.clone())).from(Storage::Parquet),
+    Workload::own("scan_csv", |x| Ok(x.clone())).from(Storage::Csv),
+];
+
+/// The quick suite, which `cargo bench` runs by default.
 pub const WORKLOADS: &[Workload] = &[
     Workload::new("q1", |x| x.group_by(["id1"])?.agg([col("v1").sum()])),
     Workload::new("q2", |x| x.group_by(["id1", "id2"])?.agg([col("v1").sum()])),
@@ -50,7 +109,7 @@ pub const WORKLOADS: &[Workload] = &[
         let keys = ["id1", "id2", "id3", "id4", "id5", "id6"];
         x.group_by(keys)?.agg([col("v3").sum(), size().alias("n")])
     }),
-    Workload { has_peers: false, ..Workload::new("groupby_apply_nlargest", apply_nlargest) },
+    Workload::own("groupby_apply_nlargest", apply_nlargest),
     Workload::new("assign_pow", |x| x.assign("v3", col("v3").pow(2))),
 ];
 

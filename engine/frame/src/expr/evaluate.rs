@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, Datum, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Datum, UInt32Array};
+use arrow::compute::kernels::concat_elements::concat_elements_dyn;
 use arrow::compute::kernels::{boolean, cmp, numeric, zip::zip};
 use arrow::compute::take;
 use arrow::datatypes::DataType;
@@ -11,6 +12,7 @@ use shardframe_graph::TaskError;
 use shardframe_kernels::{canonical_floats, cast, is_text, plain_type};
 
 use super::program::{Instruction, Program};
+use super::typing::Signature;
 use super::{Binary, Comparison, Unary, arithmetic};
 
 type Result<T> = std::result::Result<T, ArrowError>;
@@ -63,13 +65,28 @@ impl Program {
                 Instruction::Literal(value) => Values { array: value.clone(), is_scalar: true },
                 Instruction::Unary(operator, types) => {
                     let input = pop(&mut stack).cast(&types.working)?;
-                    Values { array: unary(operator, &input.array)?, ..input }
+                    Values { array: unary(operator, &input.array)?, ..input }.cast(&types.output)?
+                }
+                Instruction::IsIn(set) => {
+                    let input = pop(&mut stack);
+                    let matches = set.probe(std::slice::from_ref(&input.array));
+                    let found = matches.map_err(|e| ArrowError::ExternalError(e.into()))?.found();
+                    let array = Arc::new(BooleanArray::new(found, input.array.logical_nulls()));
+                    Values { array, ..input }
+                }
+                Instruction::Choose(to) => {
+                    let (otherwise, then) = (pop(&mut stack).cast(to)?, pop(&mut stack).cast(to)?);
+                    let condition = pop(&mut stack).broadcast(rows)?;
+                    Values {
+                        array: zip(condition.as_boolean(), &then, &otherwise)?,
+                        is_scalar: false,
+                    }
                 }
                 Instruction::Binary(operator, types) => {
                     let (right, left) = (pop(&mut stack), pop(&mut stack));
                     let is_scalar = left.is_scalar && right.is_scalar;
                     let rows = if is_scalar { 1 } else { rows };
-                    let array = binary(*operator, left, right, &types.working, rows)?;
+                    let array = binary(*operator, left, right, types, rows)?;
                     Values { array, is_scalar }.cast(&types.output)?
                 }
             };
@@ -86,6 +103,10 @@ fn unary(operator: &Unary, input: &ArrayRef) -> Result<ArrayRef> {
         Unary::IsNull => Arc::new(boolean::is_null(input)?),
         Unary::IsNotNull => Arc::new(boolean::is_not_null(input)?),
         Unary::Cast(to) => cast(input, to)?,
+        Unary::Math(function) => function.evaluate(input)?,
+        Unary::Text(function) => function.evaluate(input)?,
+        Unary::Temporal(function) => function.evaluate(input)?,
+        Unary::IsIn(_) => unreachable!("it has an instruction of its own"),
     })
 }
 
@@ -93,10 +114,10 @@ fn binary(
     operator: Binary,
     left: Values,
     right: Values,
-    working: &DataType,
+    types: &Signature,
     rows: usize,
 ) -> Result<ArrayRef> {
-    let prepare = |values: Values| match operator {
+    let prepare = |values: Values, working: &DataType| match operator {
         // Arrow compares a dictionary's values once each, so that is not unpacked.
         Binary::Compare(_)
             if is_text(working) && plain_type(values.array.data_type()) == working =>
@@ -108,8 +129,12 @@ fn binary(
             .map(|values| Values { array: canonical_floats(values.array), ..values }),
         _ => values.cast(working),
     };
-    let (left, right) = (prepare(left)?, prepare(right)?);
+    let left = prepare(left, &types.working)?;
+    let right = prepare(right, types.right.as_ref().unwrap_or(&types.working))?;
     Ok(match operator {
+        Binary::Add if is_text(&types.working) => {
+            concat_elements_dyn(&left.broadcast(rows)?, &right.broadcast(rows)?)?
+        }
         Binary::Add => numeric::add(&left, &right)?,
         Binary::Subtract => numeric::sub(&left, &right)?,
         Binary::Multiply => numeric::mul(&left, &right)?,

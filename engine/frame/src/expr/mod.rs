@@ -3,20 +3,47 @@
 //! An expression is a list of terms in postfix order, so that nothing recurses on its depth.
 //! [`Program`] is the same list with its columns found and its types worked out.
 
+/// Methods of [`Expr`] that each apply one function of a family.
+macro_rules! methods {
+    ($family:ident; $($(#[$doc:meta])* $method:ident($($name:ident: $type:ty),*) $function:expr;)*) => {
+        impl Expr {$(
+            $(#[$doc])*
+            pub fn $method(self, $($name: $type),*) -> Self {
+                self.then(Term::Unary(Unary::$family($function)))
+            }
+        )*}
+    };
+}
+
 mod arithmetic;
+mod display;
 mod evaluate;
 mod literal;
+mod math;
 mod program;
+mod rewrite;
+#[cfg(feature = "sql")]
+mod sql;
+mod temporal;
+mod text;
 mod typing;
+mod when;
 
 use std::fmt::Display;
 use std::ops;
+use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use serde::{Serialize, Serializer};
 
 pub use literal::Literal;
+pub(crate) use math::draw;
 pub(crate) use program::Program;
+pub(crate) use temporal::ticks;
+pub(crate) use typing::common_type;
+pub use when::{Then, When, when};
+
+use crate::series::Lazy;
 
 /// An expression that is combined with itself doubles each time. This stops that early.
 const MAX_TERMS: usize = 100_000;
@@ -40,6 +67,22 @@ enum Term {
     Alias(String),
     Unary(Unary),
     Binary(Binary),
+    /// Of a condition, the value where it is true, and the value elsewhere.
+    Choose,
+    /// A series or a scalar. It becomes a column before the expression is checked.
+    #[serde(skip)]
+    Lazy(Lazy),
+}
+
+impl Term {
+    fn operands(&self) -> usize {
+        match self {
+            Self::Column(_) | Self::Literal(_) | Self::Lazy(_) => 0,
+            Self::Alias(_) | Self::Unary(_) => 1,
+            Self::Binary(_) => 2,
+            Self::Choose => 3,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -49,6 +92,10 @@ enum Unary {
     IsNull,
     IsNotNull,
     Cast(#[serde(serialize_with = "as_text")] DataType),
+    IsIn(Arc<[Literal]>),
+    Math(math::Math),
+    Text(text::Text),
+    Temporal(temporal::Temporal),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -150,16 +197,34 @@ impl Expr {
         self.then(Term::Unary(Unary::Cast(to)))
     }
 
+    /// Whether the value is one of these constants. Here a string is text, and not a column.
+    pub fn is_in(self, values: impl IntoIterator<Item = impl Into<Literal>>) -> Self {
+        self.then(Term::Unary(Unary::IsIn(values.into_iter().map(Into::into).collect())))
+    }
+
+    /// Whether the value lies from `low` to `high`, both included.
+    pub fn between(self, low: impl Into<Self>, high: impl Into<Self>) -> Self {
+        self.clone().ge(low) & self.le(high)
+    }
+
+    pub(crate) fn lazy(lazy: Lazy) -> Self {
+        Self { terms: vec![Term::Lazy(lazy)] }
+    }
+
     fn compare(self, comparison: Comparison, other: Self) -> Self {
         self.binary(Binary::Compare(comparison), other)
     }
 
-    fn binary(mut self, operator: Binary, right: Self) -> Self {
-        if self.terms.is_empty() || right.terms.is_empty() {
+    fn binary(self, operator: Binary, right: Self) -> Self {
+        self.followed_by(right).then(Term::Binary(operator))
+    }
+
+    fn followed_by(mut self, next: Self) -> Self {
+        if self.terms.is_empty() || next.terms.is_empty() || self.terms.len() >= MAX_TERMS {
             return Self { terms: Vec::new() };
         }
-        self.terms.extend(right.terms);
-        self.then(Term::Binary(operator))
+        self.terms.extend(next.terms);
+        self
     }
 
     fn then(mut self, term: Term) -> Self {
@@ -185,7 +250,8 @@ macro_rules! operators {
 }
 
 operators! {
-    /// Integer overflow is an error, as for `-` and `*`.
+    /// Integer overflow is an error, as for `-` and `*`. It also joins strings, and adds
+    /// a duration to a time.
     Add add Add;
     Sub sub Subtract;
     Mul mul Multiply;
@@ -227,3 +293,4 @@ macro_rules! conversions {
 
 conversions!(col: &str, String, &String);
 conversions!(lit: bool, i32, i64, u32, u64, f64);
+conversions!(lit: chrono::NaiveDate, chrono::NaiveDateTime, std::time::Duration);

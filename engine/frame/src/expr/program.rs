@@ -1,28 +1,31 @@
 //! Checks an expression against a schema.
 
+use std::sync::Arc;
+
 use arrow::array::ArrayRef;
 use arrow::datatypes::{DataType, Field};
 use serde::{Serialize, Serializer};
+use shardframe_kernels::{JoinKeys, JoinTable, concat, plain_type};
 
 use super::typing::{self, Operand, Signature};
-use super::{Binary, Comparison, Expr, MAX_TERMS, Term, Unary, col};
+use super::{Binary, Comparison, Expr, Literal, MAX_TERMS, Term, Unary, col};
 use crate::schema::Columns;
 use crate::{Error, Result};
 
 /// An expression whose columns exist and whose types fit.
-#[derive(Debug)]
 pub(crate) struct Program {
     source: Expr,
     pub(super) steps: Vec<Instruction>,
     field: Field,
 }
 
-#[derive(Debug)]
 pub(super) enum Instruction {
     Column(usize),
     Literal(ArrayRef),
     Unary(Unary, Signature),
     Binary(Binary, Signature),
+    Choose(DataType),
+    IsIn(JoinTable),
 }
 
 /// An entry of the stack while checking.
@@ -70,6 +73,11 @@ impl Program {
                     Checked { operand, name: None, is_computed: false }
                 }
                 Term::Alias(name) => Checked { name: Some(name.clone()), ..pop(&mut stack)? },
+                Term::Lazy(_) => unreachable!("a series is bound before it is checked"),
+                Term::Choose => {
+                    let (otherwise, then) = (pop(&mut stack)?, pop(&mut stack)?);
+                    check_choice(&pop(&mut stack)?, then, otherwise, &mut steps)?
+                }
                 Term::Unary(operator) => check_unary(operator, pop(&mut stack)?, &mut steps)?,
                 Term::Binary(operator) => {
                     let right = pop(&mut stack)?;
@@ -91,6 +99,10 @@ impl Program {
     pub fn column(position: usize, field: &Field) -> Self {
         let steps = vec![Instruction::Column(position)];
         Self { source: col(field.name()), steps, field: field.clone() }
+    }
+
+    pub fn source(&self) -> &Expr {
+        &self.source
     }
 
     pub fn field(&self) -> &Field {
@@ -133,12 +145,67 @@ fn check_unary(operator: &Unary, input: Checked, steps: &mut Vec<Instruction>) -
         Error::WrongType(match operator {
             Unary::Cast(to) => format!("{} cannot be cast to {to}", input.describe()),
             Unary::Not => format!("`!` takes {}, not {}", DataType::Boolean, input.describe()),
+            Unary::Math(function) => {
+                format!("{function:?} takes a number, not {}", input.describe())
+            }
+            Unary::Text(function) => format!("{function:?} takes text, not {}", input.describe()),
+            Unary::Temporal(function) => {
+                format!("{function:?} takes a date or a time, not {}", input.describe())
+            }
             _ => format!("{} cannot be negated", input.describe()),
         })
     })?;
-    let checked = Checked::computed(&signature, input.name);
-    steps.push(Instruction::Unary(operator.clone(), signature));
-    Ok(checked)
+    match operator {
+        Unary::Text(function) => function.check()?,
+        Unary::Temporal(function) => function.check(&signature.working)?,
+        _ => {}
+    }
+    steps.push(match operator {
+        Unary::IsIn(values) => Instruction::IsIn(set_of(values, &input)?),
+        _ => Instruction::Unary(operator.clone(), signature.clone()),
+    });
+    Ok(Checked::computed(&signature, input.name))
+}
+
+/// A value that the input's type cannot hold is left out, since nothing equals it.
+fn set_of(values: &[Literal], input: &Checked) -> Result<JoinTable> {
+    let data_type = plain_type(&input.operand.data_type);
+    let refuse = |value: &dyn std::fmt::Display| {
+        Error::WrongType(format!("`is_in` cannot look for {value} in {}", input.describe()))
+    };
+    let mut held = Vec::new();
+    for value in values {
+        match value.to_type(data_type) {
+            Some(value) => held.push(value),
+            None if value.to_array().data_type().is_numeric() && data_type.is_numeric() => {}
+            None => return Err(refuse(value)),
+        }
+    }
+    let keys = JoinKeys::new(&[Field::new("", data_type.clone(), true)], false);
+    let held = concat(data_type, held.iter().map(AsRef::as_ref))?;
+    JoinTable::new(Arc::new(keys.map_err(|_| refuse(&"values"))?), &[held])
+        .map_err(Error::from_kernel)
+}
+
+fn check_choice(
+    condition: &Checked,
+    then: Checked,
+    otherwise: Checked,
+    steps: &mut Vec<Instruction>,
+) -> Result<Checked> {
+    if condition.operand.data_type != DataType::Boolean {
+        return Err(Error::WrongType(format!(
+            "`when` takes Boolean, not {}",
+            condition.describe()
+        )));
+    }
+    let signature = typing::binary(Binary::FillNull, &then.operand, &otherwise.operand);
+    let signature = signature.ok_or_else(|| {
+        let (then, otherwise) = (then.describe(), otherwise.describe());
+        Error::WrongType(format!("`when` cannot choose between {then} and {otherwise}"))
+    })?;
+    steps.push(Instruction::Choose(signature.output.clone()));
+    Ok(Checked::computed(&signature, then.name.or(otherwise.name)))
 }
 
 fn check_binary(
@@ -156,7 +223,7 @@ fn check_binary(
     Ok(checked)
 }
 
-fn name_of(operator: Binary) -> &'static str {
+pub(super) fn name_of(operator: Binary) -> &'static str {
     match operator {
         Binary::Add => "+",
         Binary::Subtract => "-",

@@ -3,9 +3,10 @@
 use arrow::array::ArrayRef;
 use arrow::compute::can_cast_types;
 use arrow::datatypes::DataType::{self, *};
-use shardframe_kernels::{cast, is_text, plain_type};
+use shardframe_kernels::{is_text, plain_type};
 
-use super::{Binary, Unary};
+use super::literal::exactly_as;
+use super::{Binary, Unary, temporal};
 
 /// What is known of an operand when the plan is made.
 pub(super) struct Operand {
@@ -18,29 +19,42 @@ pub(super) struct Operand {
 #[derive(Clone, Debug)]
 pub(super) struct Signature {
     pub working: DataType,
+    /// What the right operand is cast to instead, if the two differ.
+    pub right: Option<DataType>,
     pub output: DataType,
 }
 
 impl Signature {
-    fn uniform(data_type: DataType) -> Self {
-        Self { working: data_type.clone(), output: data_type }
+    pub fn new(working: DataType, output: DataType) -> Self {
+        Self { working, right: None, output }
+    }
+
+    pub fn uniform(data_type: DataType) -> Self {
+        Self::new(data_type.clone(), data_type)
     }
 }
 
 pub(super) fn unary(operator: &Unary, operand: &DataType) -> Option<Signature> {
     let plain = plain_type(operand);
-    let to = |output: &DataType| Signature { working: operand.clone(), output: output.clone() };
+    let to = |output: &DataType| Signature::new(operand.clone(), output.clone());
     match operator {
         Unary::Negate => (is_number(plain) && !plain.is_unsigned_integer())
             .then(|| Signature::uniform(plain.clone())),
         Unary::Not => matches!(plain, Boolean | Null).then(|| Signature::uniform(Boolean)),
         Unary::IsNull | Unary::IsNotNull => Some(to(&Boolean)),
         Unary::Cast(output) => can_cast_types(operand, output).then(|| to(output)),
+        Unary::IsIn(_) => Some(to(&Boolean)),
+        Unary::Math(function) => function.signature(plain),
+        Unary::Text(function) => function.signature(plain),
+        Unary::Temporal(function) => function.signature(plain),
     }
 }
 
 pub(super) fn binary(operator: Binary, left: &Operand, right: &Operand) -> Option<Signature> {
     let (left, right) = (adapted(left, right), adapted(right, left));
+    if let Some(signature) = temporal::arithmetic(operator, &left, &right) {
+        return Some(signature);
+    }
     let common = common_type(&left, &right)?;
     let number = is_number(&common).then_some(common.clone());
     // These two are written here and not in Arrow, so they are compiled for the widest types only.
@@ -50,9 +64,10 @@ pub(super) fn binary(operator: Binary, left: &Operand, right: &Operand) -> Optio
             UInt64 => UInt64,
             _ => Int64,
         };
-        Signature { working, output }
+        Signature::new(working, output)
     };
     match operator {
+        Binary::Add if is_text(&common) => Some(Signature::new(LargeUtf8, common)),
         Binary::Add | Binary::Subtract | Binary::Multiply => number.map(Signature::uniform),
         Binary::Divide => {
             number.map(|n| Signature::uniform(if n == Float32 { Float32 } else { Float64 }))
@@ -62,10 +77,7 @@ pub(super) fn binary(operator: Binary, left: &Operand, right: &Operand) -> Optio
         Binary::Compare(_) => {
             // No integer holds both Int64 and UInt64, and a float would call neighbours equal.
             let exact = left.is_integer() && right.is_integer() && !common.is_integer();
-            Some(Signature {
-                working: if exact { Decimal128(20, 0) } else { common },
-                output: Boolean,
-            })
+            Some(Signature::new(if exact { Decimal128(20, 0) } else { common }, Boolean))
         }
         Binary::And | Binary::Or => {
             matches!(common, Boolean | Null).then(|| Signature::uniform(Boolean))
@@ -74,7 +86,7 @@ pub(super) fn binary(operator: Binary, left: &Operand, right: &Operand) -> Optio
     }
 }
 
-fn is_number(data_type: &DataType) -> bool {
+pub(super) fn is_number(data_type: &DataType) -> bool {
     data_type.is_integer() || matches!(data_type, Float32 | Float64)
 }
 
@@ -83,20 +95,19 @@ fn adapted(operand: &Operand, other: &Operand) -> DataType {
     let (own, theirs) = (plain_type(&operand.data_type), plain_type(&other.data_type));
     let adapts = other.literal.is_none()
         && operand.literal.as_ref().is_some_and(|value| match own {
-            Int64 | UInt64 => is_number(theirs) && cast(value, theirs).is_ok(),
-            Float64 => *theirs == Float32,
-            _ => is_text(own) && is_text(theirs),
+            Float64 if is_number(theirs) => *theirs == Float32,
+            _ => exactly_as(value, theirs).is_some(),
         });
     if adapts { theirs.clone() } else { own.clone() }
 }
 
-fn common_type(left: &DataType, right: &DataType) -> Option<DataType> {
+pub(crate) fn common_type(left: &DataType, right: &DataType) -> Option<DataType> {
     match (left, right) {
         _ if left == right => Some(left.clone()),
         (Null, other) | (other, Null) => Some(other.clone()),
         _ if is_text(left) && is_text(right) => Some(Utf8View),
         _ if is_number(left) && is_number(right) => Some(common_number(left, right)),
-        _ => None,
+        _ => temporal::common(left, right),
     }
 }
 

@@ -1,40 +1,79 @@
 //! Lowers a grouped aggregation to three layers: fold, seal and merge.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
+use arrow::array::{ArrayRef, RecordBatch};
 use serde_json::json;
-use shardframe_graph::{Graph, LayerId, Link, Operation, Scheduler, TaskError, Value};
+use shardframe_graph::{LayerId, Link, Scheduler, TaskError, Value};
 use shardframe_kernels::{
-    self as kernels, Aggregation, Function, KeyLayout, Lane, Partial, Reduction,
+    self as kernels, Aggregation, BUCKETS, Domain, Function, KeyLayout, Lane, Partial, Reduction,
+    Shuffled,
 };
 
-use super::{MAX_SHUFFLED_PARTITIONS, Plan, Selection, Step, buckets_of, share, unknown_domains};
+use super::{
+    Input, Lowering, MAX_SHUFFLED_PARTITIONS, Outline, Plan, Selection, Step, buckets_of, share,
+};
+use crate::spill::{Piece, Sink, Store, Stored, pieces_of, runs};
 use crate::{Result, schema};
 
 /// Merging this many summaries takes less time than handing out a second task.
 const GROUPS_IN_ONE_PARTITION: u64 = 1 << 12;
+
+/// A guess at what a group takes in a lane: for its key and slot, and as much for each reduction.
+const BYTES_PER_STATE: usize = 48;
 
 /// Its input holds the keys, then the inputs of each reduction in turn.
 struct Aggregate {
     keys: Arc<KeyLayout>,
     reductions: Vec<Reduction>,
     partitions: usize,
+    /// No group spans two partitions, so each is aggregated alone.
+    is_local: bool,
+    /// The key is a constant, and its group exists even without rows.
+    is_total: bool,
 }
 
 impl Plan {
     /// Groups by the first `keys` columns. The others are the inputs of `reductions`, in turn.
     pub fn aggregate(&self, keys: usize, reductions: Vec<Reduction>) -> Result<Self> {
-        let keys = self.key_layout(&Vec::from_iter(0..keys))?;
-        let fields = keys.fields().iter().chain(reductions.iter().map(Reduction::output));
+        self.reduce(keys, reductions, false)
+    }
+
+    /// The same in one row, where the first column is an integer that is always 0.
+    pub fn total(&self, reductions: Vec<Reduction>) -> Result<Self> {
+        let mut domains = self.domains.to_vec();
+        domains[0] = Domain::Range { min: 0, max: 0, nulls: false };
+        let constant = self.with_outline(Outline { domains: domains.into(), ..(**self).clone() });
+        let total = constant.reduce(1, reductions, true)?;
+        Ok(total.keep(1..total.width()))
+    }
+
+    fn reduce(&self, keys: usize, reductions: Vec<Reduction>, is_total: bool) -> Result<Self> {
+        let positions = Vec::from_iter(0..keys);
+        let (layout, is_local) = (self.key_layout(&positions)?, self.keeps_together(&positions));
+        let fields = layout.fields().iter().chain(reductions.iter().map(Reduction::output));
         let schema = schema::distinct(fields.cloned().collect::<Vec<_>>(), "give one an alias")?;
 
-        let is_small = keys.max_groups().is_some_and(|groups| groups <= GROUPS_IN_ONE_PARTITION)
+        let groups = layout.max_groups().unwrap_or(u64::MAX);
+        let is_small = groups <= GROUPS_IN_ONE_PARTITION
             && !reductions.iter().any(Reduction::keeps_all_values);
-        let partitions = if is_small { 1 } else { self.partitions.min(MAX_SHUFFLED_PARTITIONS) };
-        let step = Aggregate { keys, reductions, partitions };
-        Ok(Self { partitions, ..self.then(step, schema.clone(), unknown_domains(&schema)) })
+        let partitions = match (is_local, is_small || is_total) {
+            (true, _) => self.partitions,
+            (false, true) => 1,
+            (false, false) => self.partitions.min(MAX_SHUFFLED_PARTITIONS),
+        };
+        let unknown = reductions.iter().map(|_| Domain::Unknown);
+        let domains = self.domains[..keys].iter().cloned().chain(unknown).collect();
+        let rows = if reductions.iter().any(sets_rows) { self.rows } else { self.rows.min(groups) };
+        let step = Aggregate { keys: layout, reductions, partitions, is_local, is_total };
+        Ok(self.then(step, Outline { domains, ..Outline::new(schema, partitions, rows) }))
     }
+}
+
+/// `nlargest` decides the number of rows, so it runs even if its column is not wanted.
+fn sets_rows(reduction: &Reduction) -> bool {
+    matches!(reduction.function(), Function::Largest(_))
 }
 
 impl Aggregate {
@@ -42,15 +81,28 @@ impl Aggregate {
         self.keys.fields().len()
     }
 
-    /// `nlargest` decides the number of rows, so it runs even if its column is not wanted.
     fn is_needed(&self, reduction: usize, wanted: &[usize]) -> bool {
         wanted.binary_search(&(self.key_count() + reduction)).is_ok()
-            || matches!(self.reductions[reduction].function(), Function::Largest(_))
+            || sets_rows(&self.reductions[reduction])
     }
 }
 
 impl Step for Aggregate {
-    fn reads(&self, wanted: &[usize]) -> Vec<usize> {
+    fn describe(&self) -> String {
+        let keys: Vec<_> = self.keys.fields().iter().map(|key| key.name()).collect();
+        let functions: Vec<_> = self.reductions.iter().map(Reduction::function).collect();
+        match (self.is_total, self.is_local) {
+            (true, _) => format!("agg {functions:?}"),
+            (_, true) => format!("group_by {keys:?} {functions:?} within partitions"),
+            (_, false) => format!("group_by {keys:?} {functions:?}"),
+        }
+    }
+
+    fn is_fully_described(&self) -> bool {
+        !self.reductions.iter().any(|r| matches!(r.function(), Function::Custom(_)))
+    }
+
+    fn reads(&self, _: usize, wanted: &[usize]) -> Vec<usize> {
         let mut columns = Vec::from_iter(0..self.key_count());
         let mut end = self.key_count();
         for (index, reduction) in self.reductions.iter().enumerate() {
@@ -63,111 +115,143 @@ impl Step for Aggregate {
         columns
     }
 
-    fn lower(
-        &self,
-        graph: &mut Graph,
-        from: LayerId,
-        _: Selection,
-        output: Selection,
-    ) -> Result<LayerId> {
+    fn filter_origin(&self, _: usize, column: usize) -> Option<usize> {
+        (column < self.key_count()).then_some(column)
+    }
+
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
         let needed = (0..self.reductions.len()).filter(|&r| self.is_needed(r, &output.columns));
         let reductions = needed.map(|reduction| self.reductions[reduction].clone()).collect();
         let aggregation = Arc::new(Aggregation { keys: self.keys.clone(), reductions });
+        let arguments = arguments_of(&aggregation);
 
         // Each lane adds a state to merge, so there are only as many as the machine has cores. The
         // scheduler has no say: that would change the order in which floats are added.
-        let inputs = graph.keys(from).len();
-        let lanes = inputs.min(Scheduler::default().threads());
+        let (from, inputs, is_local) = (inputs[0].layer, inputs[0].partitions, self.is_local);
+        let lanes = if is_local { inputs } else { inputs.min(Scheduler::default().threads()) };
         let partition_of = |task: usize| share(inputs, lanes, task % lanes).start + task / lanes;
         let partitions = (0..inputs).map(|task| vec![from.key(partition_of(task))]).collect();
-        let fold = Fold { aggregation: aggregation.clone(), partitions_a_lane: inputs / lanes };
-        let folded = graph.add_layer(
-            fold,
-            inputs,
-            vec![Link::Listed(partitions), Link::Previous { lanes }],
-        )?;
+        let (name, shared) = (("group_by_fold", arguments.clone()), aggregation.clone());
+        let links = vec![Link::Listed(partitions), Link::Previous { lanes }];
+        let folded = to.layer(name, inputs, links, move |store, _, mut values| {
+            let mut state = match values.drain(1..).next() {
+                Some(previous) => previous.take()?,
+                None => (new_lane(&shared, inputs / lanes, store), Vec::new()),
+            };
+            for piece in pieces_of(&values[0])? {
+                fold(&mut state, &piece.read()?, store)?;
+            }
+            Ok(Value::new(state))
+        })?;
 
         let last_of = |lane| folded.key((share(inputs, lanes, lane).len() - 1) * lanes + lane);
-        let ends = (0..lanes).map(|lane| vec![last_of(lane)]).collect();
-        let sealed = graph.add_layer(Seal, lanes, vec![Link::Listed(ends)])?;
+        let ends = vec![Link::Listed((0..lanes).map(|lane| vec![last_of(lane)]).collect())];
+        let sealed =
+            to.layer(("group_by_seal", Some(json!({}))), lanes, ends, |_, _, mut ends| {
+                let (lane, passed_on) = ends.remove(0).take::<Folding>()?;
+                Ok(Value::new((lane.finish()?, passed_on)))
+            })?;
 
-        let merge = Merge { aggregation, partitions: self.partitions, output };
-        Ok(graph.add_layer(merge, self.partitions, vec![Link::All(sealed)])?)
+        let (partitions, is_total) = (self.partitions, self.is_total);
+        let arguments = arguments
+            .map(|of| json!({ "of": of, "partitions": partitions, "columns": output.names() }));
+        let link = if is_local { Link::Aligned(sealed) } else { Link::All(sealed) };
+        let merge = Merge { aggregation, output, is_total };
+        to.layer(("group_by_merge", arguments), partitions, vec![link], move |store, at, lanes| {
+            merge.run(store, if is_local { 0..BUCKETS } else { buckets_of(at, partitions) }, &lanes)
+        })
     }
 }
 
-fn arguments_of(aggregation: &Aggregation) -> serde_json::Value {
+fn arguments_of(aggregation: &Aggregation) -> Option<serde_json::Value> {
     let keys: Vec<_> = aggregation.keys.fields().iter().map(|key| key.name()).collect();
     let reductions = aggregation.reductions.iter().map(|r| (r.output().name(), r.function()));
-    json!({ "keys": keys, "reductions": reductions.collect::<Vec<_>>() })
+    let reductions = serde_json::to_value(reductions.collect::<Vec<_>>()).ok()?;
+    Some(json!({ "keys": keys, "reductions": reductions }))
 }
 
-struct Fold {
-    aggregation: Arc<Aggregation>,
-    partitions_a_lane: usize,
-}
+/// A lane, and under a memory limit the rows that it passed on.
+type Folding = (Lane, Vec<Stored>);
 
-impl Operation for Fold {
-    fn name(&self) -> &str {
-        "group_by_fold"
-    }
-
-    fn arguments(&self) -> Option<serde_json::Value> {
-        Some(arguments_of(&self.aggregation))
-    }
-
-    fn run(&self, _: usize, mut inputs: Vec<Value>) -> Result<Value, TaskError> {
-        let mut lane = match inputs.drain(1..).next() {
-            Some(previous) => previous.take::<Lane>()?,
-            None => Lane::new(self.aggregation.clone(), self.partitions_a_lane),
-        };
-        lane.add(inputs[0].get::<RecordBatch>()?)?;
-        Ok(Value::new(lane))
+fn new_lane(aggregation: &Arc<Aggregation>, partitions: usize, store: &Store) -> Lane {
+    let (lane, reductions) = (Lane::new(aggregation.clone(), partitions), &aggregation.reductions);
+    match (store.has_limit(), reductions.iter().any(Reduction::keeps_all_values)) {
+        (false, _) => lane,
+        (true, true) => lane.with_max_groups(0),
+        (true, false) => {
+            lane.with_max_groups(store.work_bytes / (BYTES_PER_STATE * (1 + reductions.len())))
+        }
     }
 }
 
-struct Seal;
-
-impl Operation for Seal {
-    fn name(&self) -> &str {
-        "group_by_seal"
+fn fold((lane, kept): &mut Folding, batch: &RecordBatch, store: &Store) -> Result<(), TaskError> {
+    lane.add(batch)?;
+    if store.has_limit() {
+        for (columns, starts) in lane.take_passed_on().into_iter().map(Shuffled::into_columns) {
+            let batch = RecordBatch::try_from_iter(columns.into_iter().map(|array| ("", array)))?;
+            kept.push(store.keep_buckets(batch, &starts)?);
+        }
     }
-
-    fn arguments(&self) -> Option<serde_json::Value> {
-        Some(json!({}))
-    }
-
-    fn run(&self, _: usize, mut inputs: Vec<Value>) -> Result<Value, TaskError> {
-        Ok(Value::new(inputs.remove(0).take::<Lane>()?.finish()?))
-    }
+    Ok(())
 }
 
 struct Merge {
     aggregation: Arc<Aggregation>,
-    partitions: usize,
     output: Selection,
+    is_total: bool,
 }
 
-impl Operation for Merge {
-    fn name(&self) -> &str {
-        "group_by_merge"
+impl Merge {
+    fn run(
+        &self,
+        store: &Store,
+        buckets: Range<usize>,
+        lanes: &[Value],
+    ) -> Result<Value, TaskError> {
+        let lanes = lanes.iter().map(Value::get::<(Partial, Vec<Stored>)>);
+        let lanes = lanes.collect::<Result<Vec<_>, _>>()?;
+        let bytes = |bucket| {
+            let kept = lanes.iter().flat_map(|(_, kept)| kept);
+            kept.filter_map(|kept| kept.piece(bucket..bucket + 1)).map(|piece| piece.bytes()).sum()
+        };
+        let (mut sink, mut groups) = (Sink::new(store, &self.output), 0);
+        for buckets in runs(buckets, store.chunk_bytes(), bytes) {
+            let read = lanes.iter().map(|(_, kept)| self.read(kept, buckets.clone()));
+            let read = read.collect::<Result<Vec<_>, _>>()?;
+            let partials: Vec<_> = lanes.iter().zip(&read).map(|(l, r)| (&l.0, &r[..])).collect();
+            let merged = kernels::merge(&self.aggregation, &partials, buckets)?;
+            let (keys, reduced) = merged.split_at(self.aggregation.keys.fields().len());
+            groups += keys[0].len();
+            sink.push(self.wanted(keys, reduced), keys[0].len())?;
+        }
+        if self.is_total && groups == 0 {
+            let key: ArrayRef = Arc::new(arrow::array::Int64Array::from(vec![0]));
+            sink.push(self.wanted(&[key], &self.aggregation.of_no_rows()?), 1)?;
+        }
+        sink.finish()
     }
 
-    fn arguments(&self) -> Option<serde_json::Value> {
-        let aggregation = arguments_of(&self.aggregation);
-        Some(
-            json!({ "of": aggregation, "partitions": self.partitions, "columns": self.output.names() }),
-        )
+    /// One run of rows for each bucket that has any.
+    fn read(&self, kept: &[Stored], buckets: Range<usize>) -> Result<Vec<Shuffled>, TaskError> {
+        let mut read = Vec::new();
+        for bucket in buckets.filter(|_| !kept.is_empty()) {
+            let pieces: Vec<Piece> =
+                kept.iter().filter_map(|k| k.piece(bucket..bucket + 1)).collect();
+            let batches = pieces.iter().map(Piece::read).collect::<Result<Vec<_>, _>>()?;
+            let Some(first) = batches.first() else { continue };
+            let fields = first.schema_ref().fields().iter().enumerate();
+            let columns = fields.map(|(at, field)| {
+                kernels::concat(field.data_type(), batches.iter().map(|b| b.column(at).as_ref()))
+            });
+            let columns = columns.collect::<Result<Vec<_>, _>>()?;
+            read.push(Shuffled::of_bucket(&self.aggregation.keys, bucket, &columns));
+        }
+        Ok(read)
     }
 
-    fn run(&self, index: usize, inputs: Vec<Value>) -> Result<Value, TaskError> {
-        let partials = inputs.iter().map(Value::get::<Partial>).collect::<Result<Vec<_>, _>>()?;
-        let merged =
-            kernels::merge(&self.aggregation, &partials, buckets_of(index, self.partitions))?;
-        // Every key is there, but of the reductions only the needed ones.
-        let (keys, reduced) = merged.split_at(self.aggregation.keys.fields().len());
+    /// Every key is there, but of the reductions only the needed ones.
+    fn wanted(&self, keys: &[ArrayRef], reduced: &[ArrayRef]) -> Vec<ArrayRef> {
         let wanted_keys = self.output.columns.iter().filter_map(|&column| keys.get(column));
-        let columns = wanted_keys.chain(reduced).take(self.output.columns.len());
-        self.output.partition(columns.cloned().collect(), keys[0].len())
+        wanted_keys.chain(reduced).take(self.output.columns.len()).cloned().collect()
     }
 }

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use arrow::array::{AsArray, RecordBatch};
+use arrow::array::AsArray;
 use arrow::compute::FilterBuilder;
 use arrow::datatypes::DataType;
 use serde_json::json;
-use shardframe_graph::{Graph, LayerId, Link, Operation, TaskError, Value};
+use shardframe_graph::LayerId;
 
-use super::{Plan, Selection, Step};
+use super::{Input, Lowering, Plan, Selection, Step};
 use crate::expr::Program;
 use crate::{Error, Result};
 
-struct Filter(Arc<Program>);
+pub(crate) struct Filter(pub Arc<Program>);
 
 impl Plan {
     pub fn filter(&self, predicate: Program) -> Result<Self> {
@@ -21,48 +21,38 @@ impl Plan {
             let message = format!("filter takes Boolean, not `{name}`, which is {data_type}");
             return Err(Error::WrongType(message));
         }
-        Ok(self.then(Filter(Arc::new(predicate)), self.schema.clone(), self.domains.clone()))
+        let outline = self.rearranged(self.partitions, self.index.clone());
+        Ok(self.then(Filter(Arc::new(predicate)), outline))
     }
 }
 
 impl Step for Filter {
-    fn reads(&self, wanted: &[usize]) -> Vec<usize> {
+    fn describe(&self) -> String {
+        format!("filter {}", self.0.source())
+    }
+
+    fn is_fully_described(&self) -> bool {
+        true
+    }
+
+    fn reads(&self, _: usize, wanted: &[usize]) -> Vec<usize> {
         self.0.reads().chain(wanted.iter().copied()).collect()
     }
 
-    fn lower(
-        &self,
-        graph: &mut Graph,
-        from: LayerId,
-        input: Selection,
-        output: Selection,
-    ) -> Result<LayerId> {
-        let keep = KeepRows { predicate: self.0.clone(), input, output };
-        Ok(graph.add_layer(keep, graph.keys(from).len(), vec![Link::Aligned(from)])?)
-    }
-}
-
-struct KeepRows {
-    predicate: Arc<Program>,
-    input: Selection,
-    output: Selection,
-}
-
-impl Operation for KeepRows {
-    fn name(&self) -> &str {
-        "filter"
+    fn filter_origin(&self, _: usize, column: usize) -> Option<usize> {
+        Some(column)
     }
 
-    fn arguments(&self) -> Option<serde_json::Value> {
-        Some(json!({ "predicate": self.predicate, "columns": self.output.names() }))
-    }
-
-    fn run(&self, _: usize, inputs: Vec<Value>) -> Result<Value, TaskError> {
-        let batch = inputs[0].get::<RecordBatch>()?;
-        let column = |column| batch.column(self.input.position(column)).clone();
-        let mask = self.predicate.evaluate(batch.num_rows(), column)?;
-        let kept = FilterBuilder::new(mask.as_boolean()).optimize().build();
-        let columns = self.output.columns.iter().map(|&wanted| kept.filter(&column(wanted)));
-        self.output.partition(columns.collect::<Result<_, _>>()?, kept.count())
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+        let arguments = json!({ "predicate": self.0, "columns": output.names() });
+        let (predicate, held) = (self.0.clone(), inputs[0].held.clone());
+        let wanted = output.columns.clone();
+        to.map_rows(("filter", Some(arguments)), &inputs[0], output, move |batch| {
+            let column = |column| batch.column(held.position(column)).clone();
+            let mask = predicate.evaluate(batch.num_rows(), column)?;
+            let kept = FilterBuilder::new(mask.as_boolean()).optimize().build();
+            let columns = wanted.iter().map(|&wanted| kept.filter(&column(wanted)));
+            Ok((columns.collect::<Result<_, _>>()?, kept.count()))
+        })
     }
 }

@@ -1,13 +1,28 @@
-//! Runs a user's function on each partition.
+//! Runs a user's function on each partition, or to make each.
 
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
-use shardframe_graph::{Graph, LayerId, Link, TaskError, from_fn};
+use shardframe_graph::{LayerId, Link, TaskError};
 
-use super::{BatchFunction, Plan, Selection, Step, unknown_domains};
+use super::{BatchFunction, Input, Lowering, Outline, Plan, Selection, Step};
+use crate::spill::whole;
 use crate::{Result, schema};
+
+/// The guess at the size of a partition that a user's function makes.
+const GENERATED_ROWS: u64 = 1 << 20;
+
+fn declared_schema(meta: &Schema) -> Result<SchemaRef> {
+    schema::distinct(meta.fields().clone(), "rename one in the declared schema")
+}
+
+fn checked(schema: &SchemaRef, result: RecordBatch) -> Result<RecordBatch, TaskError> {
+    if !Arc::ptr_eq(result.schema_ref(), schema) {
+        schema::check(schema, &result, || "the function's result".to_owned())?;
+    }
+    Ok(result)
+}
 
 /// A user's function, with the schema that it promised.
 #[derive(Clone)]
@@ -20,8 +35,7 @@ pub(super) struct Declared {
 
 impl Declared {
     pub fn new(input: &Plan, meta: &Schema, function: BatchFunction) -> Result<Self> {
-        let schema = schema::distinct(meta.fields().clone(), "rename one in the declared schema")?;
-        Ok(Self { schema, function, input_width: input.schema.fields().len() })
+        Ok(Self { schema: declared_schema(meta)?, function, input_width: input.width() })
     }
 
     pub fn all_inputs(&self) -> Vec<usize> {
@@ -29,41 +43,71 @@ impl Declared {
     }
 
     pub fn call(&self, batch: RecordBatch) -> Result<RecordBatch, TaskError> {
-        let result = (self.function)(batch)?;
-        if !Arc::ptr_eq(result.schema_ref(), &self.schema) {
-            schema::check(&self.schema, &result, || "the function's result".to_owned())?;
-        }
-        Ok(result)
+        checked(&self.schema, (self.function)(batch)?)
     }
 }
 
 struct MapPartitions(Declared);
 
+#[derive(Clone)]
+struct FromMap {
+    schema: SchemaRef,
+    partitions: usize,
+    make: Arc<dyn Fn(usize) -> Result<RecordBatch, TaskError> + Send + Sync>,
+}
+
 impl Plan {
     pub fn map_partitions(&self, meta: &Schema, function: BatchFunction) -> Result<Self> {
         let function = Declared::new(self, meta, function)?;
-        let (schema, domains) = (function.schema.clone(), unknown_domains(&function.schema));
-        Ok(self.then(MapPartitions(function), schema, domains))
+        let outline = Outline::new(function.schema.clone(), self.partitions, self.rows);
+        Ok(self.then(MapPartitions(function), outline))
+    }
+
+    pub fn from_map(
+        meta: &Schema,
+        partitions: usize,
+        make: impl Fn(usize) -> Result<RecordBatch, TaskError> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let schema = declared_schema(meta)?;
+        let outline = Outline::new(schema.clone(), partitions, partitions as u64 * GENERATED_ROWS);
+        Ok(Self::new(FromMap { schema, partitions, make: Arc::new(make) }, Vec::new(), outline))
     }
 }
 
 impl Step for MapPartitions {
-    fn reads(&self, _: &[usize]) -> Vec<usize> {
+    fn describe(&self) -> String {
+        "map_partitions".to_owned()
+    }
+
+    fn reads(&self, _: usize, _: &[usize]) -> Vec<usize> {
         self.0.all_inputs()
     }
 
-    fn lower(
-        &self,
-        graph: &mut Graph,
-        from: LayerId,
-        _: Selection,
-        output: Selection,
-    ) -> Result<LayerId> {
-        let function = self.0.clone();
-        let map = from_fn("map_partitions", move |_, inputs| {
-            let result = function.call(inputs[0].get::<RecordBatch>()?.clone())?;
-            output.pick(result.columns(), result.num_rows())
-        });
-        Ok(graph.add_layer(map, graph.keys(from).len(), vec![Link::Aligned(from)])?)
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+        let (function, Input { layer, held, partitions, .. }) = (self.0.clone(), inputs[0].clone());
+        let links = vec![Link::Aligned(layer)];
+        to.layer(("map_partitions", None), partitions, links, move |_, _, inputs| {
+            let batch = whole(&held.schema, &inputs[0])?;
+            let result = function.call(held.batch(batch.columns().to_vec(), batch.num_rows())?)?;
+            output.partition(output.pick(result.columns()), result.num_rows())
+        })
+    }
+}
+
+impl Step for FromMap {
+    fn describe(&self) -> String {
+        "from_map".to_owned()
+    }
+
+    fn reads(&self, _: usize, _: &[usize]) -> Vec<usize> {
+        Vec::new()
+    }
+
+    fn lower(&self, to: &mut Lowering, _: &[Input], output: Selection) -> Result<LayerId> {
+        let Self { schema, partitions, make } = self.clone();
+        to.layer(("from_map", None), partitions, Vec::new(), move |_, index, _| {
+            let batch = checked(&schema, make(index)?)?;
+            output.partition(output.pick(batch.columns()), batch.num_rows())
+        })
     }
 }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::Schema;
-use shardframe_graph::{Graph, LayerId, from_fn};
+use shardframe_graph::LayerId;
 use shardframe_kernels::Domain;
 
-use super::{Plan, Selection, Source};
+use super::{Input, Lowering, Outline, Plan, Selection, Step};
 use crate::{Error, Result, schema};
 
 #[derive(Clone)]
@@ -35,23 +35,27 @@ impl Plan {
                 .push(Domain::settle(field.data_type(), &mut chunks).map_err(Error::from_kernel)?);
             columns.push(chunks);
         }
-        let rows = batches.iter().map(RecordBatch::num_rows).collect();
-        Ok(Self::start(
-            Memory { columns: columns.into(), rows },
-            schema,
-            domains.into(),
-            batches.len(),
-        ))
+        let rows: Arc<[_]> = batches.iter().map(RecordBatch::num_rows).collect();
+        let outline = Outline::new(schema, rows.len(), rows.iter().sum::<usize>() as u64);
+        let outline = Outline { domains: domains.into(), ..outline };
+        Ok(Self::new(Memory { columns: columns.into(), rows }, Vec::new(), outline))
     }
 }
 
-impl Source for Memory {
-    fn lower(&self, graph: &mut Graph, output: Selection) -> Result<LayerId> {
+impl Step for Memory {
+    fn describe(&self) -> String {
+        "from_batches".to_owned()
+    }
+
+    fn reads(&self, _: usize, _: &[usize]) -> Vec<usize> {
+        Vec::new()
+    }
+
+    fn lower(&self, to: &mut Lowering, _: &[Input], output: Selection) -> Result<LayerId> {
         let Self { columns, rows } = self.clone();
-        let partition = from_fn("from_batches", move |index, _| {
+        to.layer(("from_batches", None), rows.len(), Vec::new(), move |_, index, _| {
             let chunks = output.columns.iter().map(|&column| columns[column][index].clone());
             output.partition(chunks.collect(), rows[index])
-        });
-        Ok(graph.add_layer(partition, self.rows.len(), Vec::new())?)
+        })
     }
 }

@@ -1,96 +1,106 @@
-//! The lazy plan of a frame, and how it becomes a task graph.
+//! The lazy plan of a frame: a graph of steps, each with an outline of its result.
 //!
-//! A plan is a source and a chain of steps. Lowering walks it twice. Backwards, each step is told
-//! which of its columns are wanted and answers with those that it must read, so a column that
-//! nothing uses is never loaded or computed. Forwards, each adds its layers to the graph. The
-//! partitions of a layer hold exactly the wanted columns, in the order of the schema.
+//! Nothing here recurses on a plan's depth. [`lower`] turns a plan into a task graph.
 
 mod aggregate;
 mod apply;
+mod concat;
+mod distinct;
+mod divisions;
+mod exchange;
 mod filter;
+mod join;
+mod lower;
 mod map_partitions;
 mod memory;
-mod parquet;
 mod project;
+mod regroup;
+mod row_order;
+mod run;
+mod scan;
+mod selection;
+mod sort;
+mod window;
+mod zip;
 
-use std::ops::Range;
+use std::any::Any;
+use std::collections::HashMap;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use arrow::array::{ArrayRef, RecordBatch};
+use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use shardframe_graph::{Graph, LayerId, TaskError, Value};
-use shardframe_kernels::{BUCKETS, Domain, KeyLayout, batch_of};
+use shardframe_graph::{LayerId, TaskError};
+use shardframe_kernels::{BUCKETS, Domain, KeyLayout};
+
+pub(crate) use divisions::{Divisions, Index};
+pub(crate) use filter::Filter;
+pub(crate) use join::JoinSpec;
+pub use join::{How, Strategy};
+use lower::{Input, Lowering};
+pub(crate) use scan::Scan;
+pub(crate) use selection::Selection;
+pub(crate) use window::{Extent, Window};
 
 use crate::{Error, Result};
-
-/// The second stage of a group-by has at most this many tasks. It is enough to balance the cores
-/// of a large machine, and few enough that a small result is not all overhead.
-const MAX_SHUFFLED_PARTITIONS: usize = 64;
 
 /// A user's function from batch to batch.
 pub(crate) type BatchFunction =
     Arc<dyn Fn(RecordBatch) -> Result<RecordBatch, TaskError> + Send + Sync>;
 
-/// Where partitions come from.
-trait Source: Send + Sync {
-    fn lower(&self, graph: &mut Graph, output: Selection) -> Result<LayerId>;
+/// An operation on some frames. A source has none.
+pub(crate) trait Step: Any + Send + Sync {
+    /// What `explain` shows.
+    fn describe(&self) -> String;
+
+    /// Whether steps with equal descriptions, inputs and schemas are equal. A closure's are not.
+    fn is_fully_described(&self) -> bool {
+        false
+    }
+
+    /// The columns of an input that the `wanted` columns need, in any order.
+    fn reads(&self, input: usize, wanted: &[usize]) -> Vec<usize>;
+
+    /// The column of `input` on which a filter does what it would do on the result's `column`.
+    fn filter_origin(&self, _input: usize, _column: usize) -> Option<usize> {
+        None
+    }
+
+    /// Adds its layers, and returns the one whose partitions hold the columns of `output`.
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId>;
 }
 
-/// An operation on a frame.
-trait Step: Send + Sync {
-    /// The input's columns that the `wanted` columns need, in any order.
-    fn reads(&self, wanted: &[usize]) -> Vec<usize>;
-
-    /// The layer `from` holds the columns of `input`.
-    fn lower(
-        &self,
-        graph: &mut Graph,
-        from: LayerId,
-        input: Selection,
-        output: Selection,
-    ) -> Result<LayerId>;
-}
-
+/// What is known of a frame before anything runs.
 #[derive(Clone)]
-pub(crate) struct Plan {
+pub(crate) struct Outline {
     pub schema: SchemaRef,
     pub partitions: usize,
-    domains: Arc<[Domain]>,
-    source: Arc<dyn Source>,
-    last: Option<Arc<Stage>>,
+    pub domains: Arc<[Domain]>,
+    /// A guess that errs high. It only ever chooses between strategies.
+    pub rows: u64,
+    pub index: Option<Index>,
+    /// Equal for frames that have the same rows in the same partitions, whatever their columns.
+    pub row_identity: u64,
 }
 
-/// A step, with the schema that it reads and the steps before it.
-struct Stage {
-    step: Box<dyn Step>,
-    input: SchemaRef,
-    previous: Option<Arc<Stage>>,
-}
-
-impl Drop for Stage {
-    /// In a loop, since the derived one would overflow the stack on a long plan.
-    fn drop(&mut self) {
-        let mut previous = self.previous.take();
-        while let Some(mut stage) = previous.and_then(Arc::into_inner) {
-            previous = stage.previous.take();
-        }
-    }
-}
-
-impl Plan {
-    fn start(
-        source: impl Source + 'static,
-        schema: SchemaRef,
-        domains: Arc<[Domain]>,
-        partitions: usize,
-    ) -> Self {
-        Self { schema, partitions, domains, source: Arc::new(source), last: None }
+impl Outline {
+    /// Of new rows, of which nothing more is known.
+    pub fn new(schema: SchemaRef, partitions: usize, rows: u64) -> Self {
+        static IDENTITIES: AtomicU64 = AtomicU64::new(0);
+        let domains = schema.fields().iter().map(|_| Domain::Unknown).collect();
+        let row_identity = IDENTITIES.fetch_add(1, Ordering::Relaxed);
+        Self { schema, partitions, domains, rows, index: None, row_identity }
     }
 
-    fn then(&self, step: impl Step + 'static, schema: SchemaRef, domains: Arc<[Domain]>) -> Self {
-        let (input, previous) = (self.schema.clone(), self.last.clone());
-        let last = Some(Arc::new(Stage { step: Box::new(step), input, previous }));
-        Self { schema, partitions: self.partitions, domains, source: self.source.clone(), last }
+    /// Of some of the same rows, in another arrangement.
+    fn rearranged(&self, partitions: usize, index: Option<Index>) -> Self {
+        let domains = self.domains.clone();
+        Self { domains, index, ..Self::new(self.schema.clone(), partitions, self.rows) }
+    }
+
+    pub fn width(&self) -> usize {
+        self.schema.fields().len()
     }
 
     pub fn key_layout(&self, keys: &[usize]) -> Result<Arc<KeyLayout>> {
@@ -98,60 +108,94 @@ impl Plan {
         Ok(Arc::new(KeyLayout::new(keys).map_err(Error::from_kernel)?))
     }
 
-    /// The graph, and the layer that holds this plan's partitions.
-    pub fn lower(&self) -> Result<(Graph, LayerId)> {
-        let mut output = Selection::new(&self.schema, (0..self.schema.fields().len()).collect())?;
-        let mut steps = Vec::new();
-        for stage in std::iter::successors(self.last.as_deref(), |s| s.previous.as_deref()) {
-            let input = Selection::new(&stage.input, stage.step.reads(&output.columns))?;
-            steps.push((&stage.step, input.clone(), output));
-            output = input;
-        }
-        let mut graph = Graph::new();
-        let mut layer = self.source.lower(&mut graph, output)?;
-        for (step, input, output) in steps.into_iter().rev() {
-            layer = step.lower(&mut graph, layer, input, output)?;
-        }
-        Ok((graph, layer))
+    /// Whether rows with equal `keys` are sure to be in one partition.
+    fn keeps_together(&self, keys: &[usize]) -> bool {
+        self.index.as_ref().is_some_and(|index| keys.contains(&index.column))
     }
 }
 
-fn unknown_domains(schema: &SchemaRef) -> Arc<[Domain]> {
-    schema.fields().iter().map(|_| Domain::Unknown).collect()
-}
-
-/// The columns of a schema that a layer's partitions hold.
 #[derive(Clone)]
-struct Selection {
-    /// Positions in the whole schema, ascending.
-    columns: Vec<usize>,
-    schema: SchemaRef,
+pub(crate) struct Plan(Arc<Node>);
+
+struct Node {
+    step: Arc<dyn Step>,
+    inputs: Vec<Plan>,
+    outline: Outline,
 }
 
-impl Selection {
-    fn new(whole: &SchemaRef, mut columns: Vec<usize>) -> Result<Self> {
-        columns.sort_unstable();
-        columns.dedup();
-        Ok(Self { schema: Arc::new(whole.project(&columns)?), columns })
+impl Drop for Node {
+    /// In a loop, since the derived one would overflow the stack on a long plan.
+    fn drop(&mut self) {
+        let mut pending = std::mem::take(&mut self.inputs);
+        while let Some(plan) = pending.pop() {
+            if let Some(mut node) = Arc::into_inner(plan.0) {
+                pending.append(&mut node.inputs);
+            }
+        }
+    }
+}
+
+impl Deref for Plan {
+    type Target = Outline;
+
+    fn deref(&self) -> &Outline {
+        &self.0.outline
+    }
+}
+
+/// A plan in a list where each comes after its inputs.
+pub(crate) struct Listed {
+    pub plan: Plan,
+    /// Positions in the list.
+    pub inputs: Vec<usize>,
+    /// How often it is an input.
+    pub readers: usize,
+}
+
+impl Plan {
+    pub fn new(step: impl Step, inputs: Vec<Self>, outline: Outline) -> Self {
+        Self(Arc::new(Node { step: Arc::new(step), inputs, outline }))
     }
 
-    /// Where a partition has the whole schema's `column`.
-    fn position(&self, column: usize) -> usize {
-        self.columns.partition_point(|&held| held < column)
+    fn then(&self, step: impl Step, outline: Outline) -> Self {
+        Self::new(step, vec![self.clone()], outline)
     }
 
-    fn names(&self) -> Vec<&String> {
-        self.schema.fields().iter().map(|field| field.name()).collect()
+    pub fn step(&self) -> &dyn Step {
+        self.0.step.as_ref()
     }
 
-    /// The partition that holds `columns`, which are the selected ones.
-    fn partition(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<Value, TaskError> {
-        Ok(Value::new(batch_of(self.schema.clone(), columns, rows)?))
+    pub fn step_as<S: Step>(&self) -> Option<&S> {
+        (self.step() as &dyn Any).downcast_ref()
     }
 
-    /// The partition that holds the selected ones of `all` the whole schema's columns.
-    fn pick(&self, all: &[ArrayRef], rows: usize) -> Result<Value, TaskError> {
-        self.partition(self.columns.iter().map(|&column| all[column].clone()).collect(), rows)
+    /// The same step on other inputs, which have the same columns.
+    pub fn with_inputs(&self, inputs: Vec<Self>) -> Self {
+        Self(Arc::new(Node { step: self.0.step.clone(), inputs, outline: (**self).clone() }))
+    }
+
+    /// The same step, with what else has become known of its result.
+    pub fn with_outline(&self, outline: Outline) -> Self {
+        Self(Arc::new(Node { step: self.0.step.clone(), inputs: self.0.inputs.clone(), outline }))
+    }
+
+    /// Every step once. The last is this one.
+    pub fn list(&self) -> Vec<Listed> {
+        let (mut list, mut positions) = (Vec::<Listed>::new(), HashMap::new());
+        let mut stack = vec![(self, false)];
+        while let Some((plan, has_inputs_listed)) = stack.pop() {
+            if has_inputs_listed {
+                let inputs = plan.0.inputs.iter().map(|input| positions[&Arc::as_ptr(&input.0)]);
+                let inputs: Vec<usize> = inputs.collect();
+                inputs.iter().for_each(|&input| list[input].readers += 1);
+                positions.insert(Arc::as_ptr(&plan.0), list.len());
+                list.push(Listed { plan: plan.clone(), inputs, readers: 0 });
+            } else if !positions.contains_key(&Arc::as_ptr(&plan.0)) {
+                stack.push((plan, true));
+                stack.extend(plan.0.inputs.iter().rev().map(|input| (input, false)));
+            }
+        }
+        list
     }
 }
 
@@ -160,6 +204,10 @@ pub(crate) fn share(total: usize, parts: usize, part: usize) -> Range<usize> {
     let start = |part: usize| part * (total / parts) + part.min(total % parts);
     start(part)..start(part + 1)
 }
+
+/// The second stage of a group-by has at most this many tasks. It is enough to balance the cores
+/// of a large machine, and few enough that a small result is not all overhead.
+const MAX_SHUFFLED_PARTITIONS: usize = 64;
 
 fn buckets_of(partition: usize, partitions: usize) -> Range<usize> {
     share(BUCKETS, partitions, partition)

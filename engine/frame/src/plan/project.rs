@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 use serde_json::json;
-use shardframe_graph::{Graph, LayerId, Link, Operation, TaskError, Value};
+use shardframe_graph::LayerId;
 use shardframe_kernels::Domain;
 
-use super::{Plan, Selection, Step};
+use super::{Index, Input, Lowering, Outline, Plan, Selection, Step};
 use crate::Result;
 use crate::expr::Program;
 
@@ -25,58 +24,49 @@ impl Plan {
             Some(column) => self.domains[column].clone(),
             None => Domain::Unknown,
         });
-        let domains = domains.collect();
-        self.then(
-            Project { name, programs: programs.into() },
-            Arc::new(Schema::new(fields)),
-            domains,
-        )
+        let index = self.index.as_ref().and_then(|index| {
+            let column = programs.iter().position(|p| p.as_column() == Some(index.column))?;
+            Some(Index { column, ..index.clone() })
+        });
+        let (schema, domains) = (Arc::new(Schema::new(fields)), domains.collect());
+        let outline = Outline { schema, domains, index, ..(**self).clone() };
+        self.then(Project { name, programs: programs.into() }, outline)
+    }
+
+    /// Only these columns, in this order.
+    pub fn keep(&self, columns: impl IntoIterator<Item = usize>) -> Self {
+        let pass = |column| Program::column(column, self.schema.field(column));
+        self.project("select", columns.into_iter().map(pass).collect())
     }
 }
 
 impl Step for Project {
-    fn reads(&self, wanted: &[usize]) -> Vec<usize> {
+    fn describe(&self) -> String {
+        let columns: Vec<_> = self.programs.iter().map(|p| p.source().to_string()).collect();
+        format!("{} {}", self.name, columns.join(", "))
+    }
+
+    fn is_fully_described(&self) -> bool {
+        true
+    }
+
+    fn reads(&self, _: usize, wanted: &[usize]) -> Vec<usize> {
         wanted.iter().flat_map(|&column| self.programs[column].reads()).collect()
     }
 
-    fn lower(
-        &self,
-        graph: &mut Graph,
-        from: LayerId,
-        input: Selection,
-        output: Selection,
-    ) -> Result<LayerId> {
-        let evaluate = Evaluate { name: self.name, programs: self.programs.clone(), input, output };
-        Ok(graph.add_layer(evaluate, graph.keys(from).len(), vec![Link::Aligned(from)])?)
-    }
-}
-
-struct Evaluate {
-    name: &'static str,
-    programs: Arc<[Program]>,
-    input: Selection,
-    output: Selection,
-}
-
-impl Evaluate {
-    fn wanted(&self) -> impl Iterator<Item = &Program> {
-        self.output.columns.iter().map(|&column| &self.programs[column])
-    }
-}
-
-impl Operation for Evaluate {
-    fn name(&self) -> &str {
-        self.name
+    fn filter_origin(&self, _: usize, column: usize) -> Option<usize> {
+        self.programs[column].as_column()
     }
 
-    fn arguments(&self) -> Option<serde_json::Value> {
-        Some(json!({ "columns": self.wanted().collect::<Vec<_>>() }))
-    }
-
-    fn run(&self, _: usize, inputs: Vec<Value>) -> Result<Value, TaskError> {
-        let batch = inputs[0].get::<RecordBatch>()?;
-        let column = |column| batch.column(self.input.position(column)).clone();
-        let columns = self.wanted().map(|program| program.evaluate(batch.num_rows(), column));
-        self.output.partition(columns.collect::<Result<_, _>>()?, batch.num_rows())
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+        let (programs, held) = (self.programs.clone(), inputs[0].held.clone());
+        let wanted = output.columns.clone();
+        let columns: Vec<_> = wanted.iter().map(|&column| &programs[column]).collect();
+        let name = (self.name, Some(json!({ "columns": columns })));
+        to.map_rows(name, &inputs[0], output, move |batch| {
+            let column = |column| batch.column(held.position(column)).clone();
+            let columns = wanted.iter().map(|&at| programs[at].evaluate(batch.num_rows(), column));
+            Ok((columns.collect::<Result<_, _>>()?, batch.num_rows()))
+        })
     }
 }

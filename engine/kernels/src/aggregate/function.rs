@@ -6,18 +6,20 @@ use arrow::array::{Array, ArrayRef, BooleanArray};
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{DataType, Field, Float64Type, Int32Type, Int64Type, UInt64Type};
 
-use super::Accumulator;
 use super::corr::Corr;
+use super::first_last::End;
 use super::largest::{fits_slots, largest};
-use super::median::Median;
-use super::min_max::{Extreme, ExtremeText};
+use super::min_max::{ChosenText, Extreme};
+use super::nunique::{Distinct, DistinctText};
+use super::quantile::Quantile;
 use super::sum::Sum;
 use super::var_std::Variance;
+use super::{Accumulator, Custom};
 use crate::types::{cast, is_bytes, number_type, plain_type, to_views};
 use crate::{Error, Result};
 
 /// What is computed for a group. All but `Size` skip nulls.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub enum Function {
     /// The number of rows. It has no input.
     Size,
@@ -37,6 +39,17 @@ pub enum Function {
     Std,
     /// The exact median.
     Median,
+    /// The exact quantile at this share, from 0 to 1, interpolated linearly.
+    Quantile(f64),
+    /// The first value in the order of the rows.
+    First,
+    /// The last value in the order of the rows.
+    Last,
+    /// The number of distinct values.
+    NUnique,
+    /// A user's own. It cannot be serialised.
+    #[serde(skip)]
+    Custom(Custom),
     /// Pearson's correlation of two inputs, over the rows that have both.
     Corr,
     /// Up to this many of the largest values, a row for each, largest first.
@@ -45,7 +58,7 @@ pub enum Function {
 
 impl Function {
     /// The name that users know it by.
-    pub fn name(self) -> &'static str {
+    pub fn name(&self) -> &'static str {
         match self {
             Self::Size => "size",
             Self::Count => "count",
@@ -56,31 +69,48 @@ impl Function {
             Self::Var => "var",
             Self::Std => "std",
             Self::Median => "median",
+            Self::Quantile(_) => "quantile",
+            Self::First => "first",
+            Self::Last => "last",
+            Self::NUnique => "nunique",
+            Self::Custom(_) => "reduce",
             Self::Corr => "corr",
             Self::Largest(_) => "nlargest",
         }
     }
 
     /// The type that an input is cast to for the accumulator, if the function takes it.
-    fn working_type(self, input: &DataType) -> Option<DataType> {
+    fn working_type(&self, input: &DataType) -> Option<DataType> {
         let number = number_type(input);
         let quantity = number.clone().filter(|_| !plain_type(input).is_temporal());
         match self {
             Self::Size | Self::Count => Some(DataType::Boolean),
             Self::Sum | Self::Mean => quantity,
-            Self::Min | Self::Max if is_bytes(input) => Some(DataType::BinaryView),
-            Self::Min | Self::Max | Self::Largest(_) => number,
-            Self::Var | Self::Std | Self::Median | Self::Corr => {
-                quantity.map(|_| DataType::Float64)
+            Self::Min | Self::Max | Self::First | Self::Last | Self::NUnique => {
+                if is_bytes(input) {
+                    Some(DataType::BinaryView)
+                } else {
+                    number
+                }
             }
+            Self::Largest(_) => number,
+            Self::Var
+            | Self::Std
+            | Self::Median
+            | Self::Quantile(_)
+            | Self::Corr
+            | Self::Custom(_) => quantity.map(|_| DataType::Float64),
         }
     }
 
-    fn output_type(self, inputs: &[Field]) -> DataType {
+    fn output_type(&self, inputs: &[Field]) -> DataType {
         let mut types = inputs.iter().map(|input| plain_type(input.data_type()));
         match (self, types.clone().next()) {
-            (Self::Size | Self::Count, _) => DataType::Int64,
-            (Self::Min | Self::Max | Self::Largest(_), Some(input)) => input.clone(),
+            (Self::Size | Self::Count | Self::NUnique, _) => DataType::Int64,
+            (Self::Custom(_), _) => DataType::Float64,
+            (Self::Min | Self::Max | Self::First | Self::Last | Self::Largest(_), Some(input)) => {
+                input.clone()
+            }
             (Self::Sum, Some(input)) if input.is_unsigned_integer() => DataType::UInt64,
             (Self::Sum, Some(input)) if !input.is_floating() => DataType::Int64,
             _ if types.all(|input| *input == DataType::Float32) => DataType::Float32,
@@ -108,9 +138,9 @@ impl Reduction {
             })
         });
         Ok(Self {
-            function,
             working_types: working_types.collect::<Result<_>>()?,
             output: Field::new(name, function.output_type(inputs), true),
+            function,
         })
     }
 
@@ -120,8 +150,8 @@ impl Reduction {
     }
 
     /// What it computes.
-    pub fn function(&self) -> Function {
-        self.function
+    pub fn function(&self) -> &Function {
+        &self.function
     }
 
     /// The number of columns that it reads.
@@ -133,7 +163,8 @@ impl Reduction {
     pub fn keeps_all_values(&self) -> bool {
         match self.function {
             Function::Largest(n) => !fits_slots(n),
-            function => function == Function::Median,
+            Function::Median | Function::Quantile(_) | Function::NUnique => true,
+            _ => false,
         }
     }
 
@@ -166,13 +197,22 @@ impl Reduction {
             Function::Size | Function::Count => return None,
             Function::Sum => for_number!(T => Box::new(Sum::<T>::total(self.output.data_type()))),
             Function::Mean => for_number!(T => Box::new(Sum::<T>::mean())),
-            Function::Min if is_text => Box::new(ExtremeText::<false>::default()),
-            Function::Max if is_text => Box::new(ExtremeText::<true>::default()),
+            // Strings compare by their bytes, which is the order of their code points.
+            Function::Min if is_text => Box::new(ChosenText::new(|new, old| new < old)),
+            Function::Max if is_text => Box::new(ChosenText::new(|new, old| new > old)),
+            Function::First if is_text => Box::new(ChosenText::new(|_, _| false)),
+            Function::Last if is_text => Box::new(ChosenText::new(|_, _| true)),
+            Function::NUnique if is_text => Box::new(DistinctText::default()),
+            Function::First => for_number!(T => Box::new(End::<T>::new(false))),
+            Function::Last => for_number!(T => Box::new(End::<T>::new(true))),
+            Function::NUnique => for_number!(T => Box::new(Distinct::<T>::default())),
             Function::Min => for_number!(T => Box::new(Extreme::<T, false>::new())),
             Function::Max => for_number!(T => Box::new(Extreme::<T, true>::new())),
             Function::Var => Box::new(Variance::new(std::convert::identity)),
             Function::Std => Box::new(Variance::new(f64::sqrt)),
-            Function::Median => Box::new(Median::default()),
+            Function::Median => Box::new(Quantile::new(0.5)),
+            Function::Quantile(share) => Box::new(Quantile::new(share)),
+            Function::Custom(ref custom) => (custom.0)(),
             Function::Corr => Box::new(Corr::default()),
             Function::Largest(n) => for_number!(T => largest::<T>(n)),
         })

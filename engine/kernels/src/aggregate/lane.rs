@@ -30,6 +30,7 @@ pub struct Lane {
     numbering: Option<Numbering>,
     state: State,
     rows_seen: usize,
+    max_groups: usize,
     passed_on: Vec<Shuffled>,
 }
 
@@ -58,8 +59,19 @@ impl Lane {
             numbering: None,
             state,
             rows_seen: 0,
+            max_groups: usize::MAX,
             passed_on: Vec::new(),
         }
+    }
+
+    /// Stops aggregating at about this many groups, whether or not it pays.
+    pub fn with_max_groups(self, max_groups: usize) -> Self {
+        Self { max_groups, ..self }
+    }
+
+    /// Hands over the rows that were passed on so far, so that they can be kept elsewhere.
+    pub fn take_passed_on(&mut self) -> Vec<Shuffled> {
+        std::mem::take(&mut self.passed_on)
     }
 
     /// Adds the next partition.
@@ -79,7 +91,7 @@ impl Lane {
     fn choose_numbering(&mut self, expected_rows: u64) {
         let limit = expected_rows.clamp(ALWAYS_DIRECT_GROUPS, MAX_DIRECT_GROUPS);
         self.numbering = Some(match self.aggregation.keys.max_groups() {
-            Some(groups) if groups <= limit => {
+            Some(groups) if groups <= limit.min(self.max_groups as u64) => {
                 self.state.grow(groups as usize + 1);
                 Numbering::Direct
             }
@@ -101,7 +113,7 @@ impl Lane {
 
         let keys = layout.pack(keys)?;
         for rows in blocks(0..len) {
-            if !aggregating_pays(grouper.end(), self.rows_seen) {
+            if grouper.end() > self.max_groups || !aggregating_pays(grouper.end(), self.rows_seen) {
                 let (start, rest) = (rows.start, len - rows.start);
                 let inputs: Vec<_> = inputs.iter().map(|input| input.slice(start, rest)).collect();
                 self.passed_on.push(Shuffled::new(&keys.slice(start, rest), &inputs)?);

@@ -7,8 +7,8 @@ use arrow::datatypes::UInt32Type;
 
 use super::state::State;
 use super::{Aggregation, Partial, values};
-use crate::Result;
 use crate::keys::{Group, Grouper, blocks};
+use crate::{Result, Shuffled};
 
 /// Buckets differ a little in their number of groups, and running out of room copies the state.
 const ROOM_TO_SPARE: f64 = 1.05;
@@ -16,9 +16,10 @@ const ROOM_TO_SPARE: f64 = 1.05;
 /// The key columns, then the reductions, of the groups in `buckets`.
 ///
 /// `partials` are in the order of their lanes, which is the order in which floats are added.
+/// Each comes with the rows that were taken from its lane.
 pub fn merge(
     aggregation: &Aggregation,
-    partials: &[&Partial],
+    partials: &[(&Partial, &[Shuffled])],
     buckets: Range<usize>,
 ) -> Result<Vec<ArrayRef>> {
     let mut grouper = Grouper::new(&aggregation.keys);
@@ -26,7 +27,7 @@ pub fn merge(
     let mut groups = Vec::new();
     for bucket in buckets.clone() {
         grouper.forget();
-        for partial in partials {
+        for (partial, taken) in partials {
             if let Some(aggregated) = &partial.groups {
                 for rows in blocks(aggregated.rows_of(bucket)) {
                     grouper.assign(&aggregated.keys, rows.clone(), &mut groups)?;
@@ -35,7 +36,7 @@ pub fn merge(
                     state.merge(&groups, &partial.state, from);
                 }
             }
-            for chunk in &partial.rows {
+            for chunk in taken.iter().chain(&partial.rows) {
                 for rows in blocks(chunk.rows_of(bucket)) {
                     grouper.assign(&chunk.keys, rows.clone(), &mut groups)?;
                     state.grow(grouper.end());

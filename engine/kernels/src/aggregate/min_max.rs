@@ -52,22 +52,27 @@ impl<T: ArrowPrimitiveType, const MAX: bool> Accumulator for Extreme<T, MAX> {
     }
 }
 
-/// Strings compare by their bytes, which is the order of their code points.
-#[derive(Default)]
-pub(super) struct ExtremeText<const MAX: bool> {
+/// One string a group: the minimum, the maximum, the first or the last.
+pub(super) struct ChosenText {
+    /// Whether a new value takes the place of the old.
+    replaces: fn(&[u8], &[u8]) -> bool,
     best: Vec<Option<Vec<u8>>>,
 }
 
-impl<const MAX: bool> ExtremeText<MAX> {
+impl ChosenText {
+    pub fn new(replaces: fn(&[u8], &[u8]) -> bool) -> Self {
+        Self { replaces, best: Vec::new() }
+    }
+
     fn offer(&mut self, group: usize, value: &[u8]) {
         let best = &mut self.best[group];
-        if best.as_deref().is_none_or(|old| if MAX { value > old } else { value < old }) {
+        if best.as_deref().is_none_or(|old| (self.replaces)(value, old)) {
             value.clone_into(best.get_or_insert_default());
         }
     }
 }
 
-impl<const MAX: bool> Accumulator for ExtremeText<MAX> {
+impl Accumulator for ChosenText {
     fn grow(&mut self, end: usize) {
         self.best.resize(end, None);
     }

@@ -14,12 +14,15 @@
 
 mod collected;
 mod corr;
+mod custom;
+mod first_last;
 mod function;
 mod lane;
 mod largest;
-mod median;
 mod merge;
 mod min_max;
+mod nunique;
+mod quantile;
 mod state;
 mod sum;
 mod var_std;
@@ -32,9 +35,11 @@ use arrow::array::{ArrayRef, AsArray, PrimitiveArray};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::ArrowPrimitiveType;
 
+pub use custom::{Custom, Reducer};
 pub use function::{Function, Reduction};
 pub use lane::{Lane, Partial};
 pub use merge::merge;
+pub(crate) use var_std::Moments;
 
 use crate::keys::{Group, KeyLayout};
 use crate::nulls::if_any;
@@ -48,6 +53,15 @@ pub struct Aggregation {
     pub keys: Arc<KeyLayout>,
     /// What is computed for each group. [`Function::Largest`] stands alone.
     pub reductions: Vec<Reduction>,
+}
+
+impl Aggregation {
+    /// The reductions of one group that has no rows.
+    pub fn of_no_rows(&self) -> crate::Result<Vec<ArrayRef>> {
+        let mut state = state::State::new(self);
+        state.grow(2);
+        Ok(state.finish(self, 2)?.0)
+    }
 }
 
 /// The running state of one reduction, for every group.

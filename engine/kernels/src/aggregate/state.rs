@@ -109,7 +109,7 @@ impl State {
             for (group, skipped) in column.skipped.iter().take(end).skip(1).enumerate() {
                 counts.to_mut()[group] -= skipped;
             }
-            if let Function::Largest(n) = reduction.function() {
+            if let Function::Largest(n) = *reduction.function() {
                 repeats = Some(counts.iter().map(|&count| n.min(count as usize)).collect());
             }
             let output = reduction.output();

@@ -14,7 +14,7 @@ use crate::keys::Group;
 
 /// The moments of one variable. Its owner keeps the count.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Moments {
+pub(crate) struct Moments {
     origin: f64,
     mean: f64,
     pub squares: f64,

@@ -6,7 +6,7 @@ use arrow::array::{AsArray, UInt32Array};
 use arrow::compute::take;
 
 use super::table::KeyTable;
-use super::{Group, Interner, KeyLayout, PackedKeys};
+use super::{Group, Interner, KeyLayout, NO_GROUP, PackedKeys, blocks};
 use crate::Result;
 
 /// The table's key is the packed words, then the interned code of each text, two to a word.
@@ -53,22 +53,23 @@ impl Grouper {
         if let ([word], []) = (&keys.words[..], &keys.texts[..]) {
             return self.table.assign(&word.values()[rows], groups);
         }
-        let width = self.words + self.interners.len().div_ceil(2);
-        self.block.clear();
-        self.block.resize(rows.len() * width, 0);
-        for (word, values) in keys.words.iter().enumerate() {
-            let values = &values.values()[rows.clone()];
-            for (key, &value) in self.block.chunks_exact_mut(width).zip(values) {
-                key[word] = value;
-            }
-        }
-        for (text, (interner, values)) in self.interners.iter_mut().zip(&keys.texts).enumerate() {
-            let (word, shift) = place_of_text(self.words, text);
-            for (key, row) in self.block.chunks_exact_mut(width).zip(rows.clone()) {
-                key[word] |= u64::from(interner.code(values, row)) << shift;
-            }
-        }
+        let code = |text: usize, row| self.interners[text].code(&keys.texts[text], row);
+        interleave(keys, rows, code, &mut self.block);
         self.table.assign(&self.block, groups)
+    }
+
+    /// The group of each key, or `NO_GROUP` for one that has not been seen.
+    pub fn find(&self, keys: &PackedKeys) -> Vec<Group> {
+        let (mut groups, mut block) = (vec![NO_GROUP; keys.len()], Vec::new());
+        // No text has the largest code, so a key with an unknown text is unknown too.
+        let code = |text: usize, row| {
+            self.interners[text].find(&keys.texts[text], row).unwrap_or(u32::MAX)
+        };
+        for rows in blocks(0..keys.len()) {
+            interleave(keys, rows.clone(), code, &mut block);
+            self.table.find(&block, &mut groups[rows]);
+        }
+        groups
     }
 
     /// The key of each of `groups`.
@@ -86,6 +87,30 @@ impl Grouper {
             texts: texts.collect::<Result<_>>()?,
             words: (0..words).map(|word| column(word).collect::<Vec<_>>().into()).collect(),
         })
+    }
+}
+
+/// Fills `block` with the table's key of each row. `code` is given a text's number and a row.
+#[inline]
+fn interleave(
+    keys: &PackedKeys,
+    rows: Range<usize>,
+    mut code: impl FnMut(usize, usize) -> u32,
+    block: &mut Vec<u64>,
+) {
+    let width = keys.words.len() + keys.texts.len().div_ceil(2);
+    block.clear();
+    block.resize(rows.len() * width, 0);
+    for (word, values) in keys.words.iter().enumerate() {
+        for (key, &value) in block.chunks_exact_mut(width).zip(&values.values()[rows.clone()]) {
+            key[word] = value;
+        }
+    }
+    for text in 0..keys.texts.len() {
+        let (word, shift) = place_of_text(keys.words.len(), text);
+        for (key, row) in block.chunks_exact_mut(width).zip(rows.clone()) {
+            key[word] |= u64::from(code(text, row)) << shift;
+        }
     }
 }
 

@@ -26,14 +26,26 @@ impl Interner {
             return 0;
         }
         let print = Fingerprint::of(texts, row);
+        self.known(print, texts, row).unwrap_or_else(|| self.insert(print, texts.value(row)))
+    }
+
+    /// The code of a value, if it has one.
+    #[inline]
+    pub fn find(&self, texts: &BinaryViewArray, row: usize) -> Option<u32> {
+        if texts.is_null(row) {
+            Some(0)
+        } else {
+            self.known(Fingerprint::of(texts, row), texts, row)
+        }
+    }
+
+    #[inline(always)]
+    fn known(&self, print: Fingerprint, texts: &BinaryViewArray, row: usize) -> Option<u32> {
         let found = self.codes.find(print.hash(TABLE_SEED), |&(known, code)| {
             known == print
                 && (print.is_exact() || self.values.get_value(code as usize) == texts.value(row))
         });
-        match found {
-            Some(&(_, code)) => code,
-            None => self.insert(print, texts.value(row)),
-        }
+        found.map(|&(_, code)| code)
     }
 
     #[inline(never)]

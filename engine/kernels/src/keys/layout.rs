@@ -45,11 +45,11 @@ impl KeyLayout {
         self.largest.checked_add(1).filter(|_| self.words() == 1 && self.texts() == 0)
     }
 
-    pub(super) fn words(&self) -> usize {
+    pub(crate) fn words(&self) -> usize {
         self.taken.len()
     }
 
-    pub(super) fn texts(&self) -> usize {
+    pub(crate) fn texts(&self) -> usize {
         self.columns.iter().filter(|column| column.is_none()).count()
     }
 

@@ -1,7 +1,7 @@
 //! A hash table from keys of a fixed number of words to group numbers.
 
-use super::Group;
 use super::hash::{MULTIPLIER, TABLE_SEED, mix};
+use super::{Group, NO_GROUP};
 use crate::{Error, Result};
 
 /// Each collision is a mispredicted branch, and a slot is only 4 bytes, so the table stays sparse.
@@ -75,6 +75,31 @@ impl KeyTable {
                 }
                 slot = (slot + 1) & (slots.len() - 1);
             };
+        }
+    }
+
+    /// Finds the group of each key in `keys`, or `NO_GROUP`. Nothing may have been forgotten.
+    pub fn find(&self, keys: &[u64], groups: &mut [Group]) {
+        match self.width {
+            _ if self.slots.is_empty() => groups.fill(NO_GROUP),
+            1 => self.look_up(1, keys, groups),
+            width => self.look_up(width, keys, groups),
+        }
+    }
+
+    #[inline(always)]
+    fn look_up(&self, width: usize, keys: &[u64], groups: &mut [Group]) {
+        let slots = self.slots.as_slice();
+        // First every home slot, in a loop without branches, so that the cache misses overlap.
+        for (key, group) in keys.chunks_exact(width).zip(&mut *groups) {
+            *group = slots[home_slot(key, slots.len())];
+        }
+        for (key, group) in keys.chunks_exact(width).zip(groups) {
+            let mut slot = home_slot(key, slots.len());
+            while *group != NO_GROUP && self.keys[*group as usize * width..][..width] != *key {
+                slot = (slot + 1) & (slots.len() - 1);
+                *group = slots[slot];
+            }
         }
     }
 

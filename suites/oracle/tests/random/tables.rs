@@ -83,7 +83,12 @@ fn pool(rng: &mut Rng, kind: &DataType, len: usize, values: Values) -> ArrayRef 
 /// Uneven partitions, some empty, each with dictionaries of its own. Half the time the frame
 /// does not know its columns' ranges, as when it is read from a file.
 pub fn partition(rng: &mut Rng, batch: &RecordBatch) -> DataFrame {
-    let mut cuts: Vec<_> = (0..rng.usize(..6)).map(|_| rng.usize(..=batch.num_rows())).collect();
+    let count = rng.usize(1..=6);
+    partition_into(rng, batch, count)
+}
+
+pub fn partition_into(rng: &mut Rng, batch: &RecordBatch, count: usize) -> DataFrame {
+    let mut cuts: Vec<_> = (1..count).map(|_| rng.usize(..=batch.num_rows())).collect();
     cuts.extend([0, batch.num_rows()]);
     cuts.sort_unstable();
     let parts = cuts.windows(2).map(|cut| own_dictionaries(&batch.slice(cut[0], cut[1] - cut[0])));

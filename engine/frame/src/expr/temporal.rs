@@ -1,0 +1,153 @@
+//! Functions of dates and times, and the types of their arithmetic.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use arrow::array::timezone::Tz;
+use arrow::array::{ArrayRef, AsArray, Int64Array};
+use arrow::compute::{DatePart, date_part};
+use arrow::datatypes::{DataType, Int64Type, TimeUnit};
+use arrow::error::ArrowError;
+use chrono::{DateTime, Offset, TimeZone};
+use serde::Serialize;
+use shardframe_kernels::cast;
+
+use super::typing::Signature;
+use super::{Binary, Expr, Term, Unary};
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(super) enum Temporal {
+    Part(#[serde(serialize_with = "super::as_text")] DatePart),
+    Truncate(Duration),
+}
+
+methods! {
+    Temporal;
+    /// The year, as `Int32`. This and the other parts are those of the column's time zone.
+    year() Temporal::Part(DatePart::Year);
+    /// The quarter, from 1 to 4.
+    quarter() Temporal::Part(DatePart::Quarter);
+    /// The month, from 1 to 12.
+    month() Temporal::Part(DatePart::Month);
+    /// The day of the month.
+    day() Temporal::Part(DatePart::Day);
+    /// The day of the week, from 0 for Monday to 6.
+    day_of_week() Temporal::Part(DatePart::DayOfWeekMonday0);
+    /// The day of the year, from 1.
+    day_of_year() Temporal::Part(DatePart::DayOfYear);
+    /// The hour, from 0 to 23.
+    hour() Temporal::Part(DatePart::Hour);
+    /// The minute.
+    minute() Temporal::Part(DatePart::Minute);
+    /// The second.
+    second() Temporal::Part(DatePart::Second);
+    /// Rounds down to a multiple of `every` since 1970, on the clock of the column's time zone.
+    truncate(every: Duration) Temporal::Truncate(every);
+}
+
+/// The time that one unit of a timestamp or a date stands for.
+fn tick(data_type: &DataType) -> Option<Duration> {
+    Some(match data_type {
+        DataType::Date32 => Duration::from_secs(86_400),
+        DataType::Timestamp(TimeUnit::Second, _) => Duration::from_secs(1),
+        DataType::Timestamp(TimeUnit::Millisecond, _) | DataType::Date64 => {
+            Duration::from_millis(1)
+        }
+        DataType::Timestamp(TimeUnit::Microsecond, _) => Duration::from_micros(1),
+        DataType::Timestamp(TimeUnit::Nanosecond, _) => Duration::from_nanos(1),
+        _ => return None,
+    })
+}
+
+/// A duration in the units of a timestamp or a date, of which it must be a positive number.
+pub(crate) fn ticks(duration: Duration, data_type: &DataType) -> Result<i64, ArrowError> {
+    let refuse = |message| ArrowError::InvalidArgumentError(message);
+    let tick =
+        tick(data_type).ok_or_else(|| refuse(format!("{data_type} is not a date or a time")))?;
+    let (nanos, unit) = (duration.as_nanos(), tick.as_nanos());
+    let ticks = i64::try_from(nanos / unit).ok().filter(|&ticks| ticks > 0 && nanos % unit == 0);
+    ticks.ok_or_else(|| {
+        refuse(format!(
+            "{duration:?} is not a positive multiple of {tick:?}, the unit of {data_type}"
+        ))
+    })
+}
+
+impl Temporal {
+    pub fn signature(self, plain: &DataType) -> Option<Signature> {
+        let output = if matches!(self, Self::Part(_)) { DataType::Int32 } else { plain.clone() };
+        tick(plain).map(|_| Signature::new(plain.clone(), output))
+    }
+
+    pub fn check(self, plain: &DataType) -> Result<(), ArrowError> {
+        if let Self::Truncate(every) = self { ticks(every, plain).map(drop) } else { Ok(()) }
+    }
+
+    pub fn evaluate(self, input: &ArrayRef) -> Result<ArrayRef, ArrowError> {
+        let every = match self {
+            Self::Part(part) => return date_part(input, part),
+            Self::Truncate(every) => ticks(every, input.data_type())?,
+        };
+        let floor = |time: i64| time.saturating_sub(time.rem_euclid(every));
+        let times = cast(input, &DataType::Int64)?;
+        let times = times.as_primitive::<Int64Type>();
+        let floored: Int64Array = match input.data_type() {
+            DataType::Timestamp(_, Some(zone)) => {
+                let (zone, second) =
+                    (zone.parse::<Tz>()?, ticks(Duration::from_secs(1), input.data_type())?);
+                let offset = |time: i64| {
+                    let utc =
+                        DateTime::from_timestamp(time.div_euclid(second), 0).unwrap_or_default();
+                    i64::from(
+                        zone.offset_from_utc_datetime(&utc.naive_utc()).fix().local_minus_utc(),
+                    ) * second
+                };
+                times.unary(|time| {
+                    // The clocks may have changed between the start of the period and the time.
+                    let local = floor(time.saturating_add(offset(time)));
+                    local.saturating_sub(offset(local.saturating_sub(offset(time)))).min(time)
+                })
+            }
+            _ => times.unary(floor),
+        };
+        Ok(Arc::new(floored))
+    }
+}
+
+/// The type that holds two kinds of dates, of timestamps or of durations.
+pub(super) fn common(left: &DataType, right: &DataType) -> Option<DataType> {
+    use DataType::{Date32, Date64, Duration, Timestamp};
+    match (left, right) {
+        (Timestamp(a, zone), Timestamp(b, other)) if zone.is_some() == other.is_some() => {
+            Some(Timestamp(*a.max(b), zone.clone()))
+        }
+        (time @ Timestamp(_, None), Date32) | (Date32, time @ Timestamp(_, None)) => {
+            Some(time.clone())
+        }
+        (Date32, Date64) | (Date64, Date32) => Some(Date64),
+        (Duration(a), Duration(b)) => Some(Duration(*a.max(b))),
+        _ => None,
+    }
+}
+
+/// A time and a duration give a time. Two times, or two durations, give a duration.
+pub(super) fn arithmetic(operator: Binary, left: &DataType, right: &DataType) -> Option<Signature> {
+    use DataType::{Date32, Date64, Duration, Timestamp};
+    let as_time = |data_type: &DataType| match data_type {
+        Date32 | Date64 => Timestamp(TimeUnit::Millisecond, None),
+        other => other.clone(),
+    };
+    match (operator, as_time(left), as_time(right)) {
+        (Binary::Add | Binary::Subtract, Timestamp(a, zone), Duration(b)) => {
+            let time = Timestamp(a.max(b), zone);
+            Some(Signature { right: Some(Duration(a.max(b))), ..Signature::uniform(time) })
+        }
+        (Binary::Add | Binary::Subtract, Duration(a), Duration(b)) => {
+            Some(Signature::uniform(Duration(a.max(b))))
+        }
+        (Binary::Subtract, left @ Timestamp(a, _), right @ Timestamp(b, _)) => {
+            Some(Signature::new(common(&left, &right)?, Duration(a.max(b))))
+        }
+        _ => None,
+    }
+}

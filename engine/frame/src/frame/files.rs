@@ -1,0 +1,148 @@
+//! Reads and writes files.
+
+use std::sync::Arc;
+
+use arrow::datatypes::DataType;
+use shardframe_io::{
+    self as io, Csv, FileWrite, FolderWrite, Format, JsonLines, Known, Location, Output, Source,
+};
+use shardframe_kernels::{Domain, is_text};
+
+use super::Distinct;
+use crate::plan::Plan;
+use crate::schema::Columns;
+use crate::spill::Piece;
+use crate::{DataFrame, Error, Result};
+
+impl DataFrame {
+    pub(crate) fn scan(source: io::Result<Arc<dyn Source>>) -> Result<Self> {
+        Ok(Self::new(Plan::scan(source.map_err(Error::from_io)?)?))
+    }
+
+    /// Parquet, from a file, a folder or a glob. Only the footers are read now.
+    ///
+    /// Each row group is a partition. What Shardframe wrote comes back with its own partitions,
+    /// index and categories.
+    pub fn read_parquet(location: impl Into<Location>) -> Result<Self> {
+        Self::scan(io::read_parquet(&location.into()))
+    }
+
+    /// CSV, from a file, a folder or a glob. The start of it is read now, to find the types.
+    pub fn read_csv(location: impl Into<Location>) -> Result<Self> {
+        Self::read_csv_with(location, &Csv::default())
+    }
+
+    /// CSV, with options.
+    pub fn read_csv_with(location: impl Into<Location>, options: &Csv) -> Result<Self> {
+        Self::scan(io::read_csv(&location.into(), options))
+    }
+
+    /// One JSON object a line. All of it is read now, to find the columns and their types.
+    pub fn read_json_lines(location: impl Into<Location>) -> Result<Self> {
+        Self::read_json_lines_with(location, &JsonLines::default())
+    }
+
+    /// JSON lines, with options.
+    pub fn read_json_lines_with(
+        location: impl Into<Location>,
+        options: &JsonLines,
+    ) -> Result<Self> {
+        Self::scan(io::read_json_lines(&location.into(), options))
+    }
+
+    /// Arrow IPC files, also known as Feather, or streams. Only their schemas are read now.
+    pub fn read_ipc(location: impl Into<Location>) -> Result<Self> {
+        Self::scan(io::read_ipc(&location.into()))
+    }
+
+    /// Runs the plan into Parquet. See [`write`](Self::write).
+    pub fn to_parquet(&self, location: impl Into<Location>) -> Result<()> {
+        self.write(location, &Output::new(Format::Parquet))
+    }
+
+    /// Runs the plan into CSV. See [`write`](Self::write).
+    pub fn to_csv(&self, location: impl Into<Location>) -> Result<()> {
+        self.write(location, &Output::new(Format::Csv))
+    }
+
+    /// Runs the plan into JSON lines. See [`write`](Self::write).
+    pub fn to_json_lines(&self, location: impl Into<Location>) -> Result<()> {
+        self.write(location, &Output::new(Format::JsonLines))
+    }
+
+    /// Runs the plan into Arrow IPC files. See [`write`](Self::write).
+    pub fn to_ipc(&self, location: impl Into<Location>) -> Result<()> {
+        self.write(location, &Output::new(Format::Ipc))
+    }
+
+    /// Runs the plan into files, which appear whole or not at all.
+    ///
+    /// A name with the format's extension is one file, and replaces an earlier one. Any other is
+    /// a folder with a file for each partition, written on all cores.
+    pub fn write(&self, location: impl Into<Location>, output: &Output) -> Result<()> {
+        let location = location.into();
+        Columns::of(self.schema()).positions(output.partition_columns())?;
+        if !output.is_one_file(&location) {
+            return self.write_folder(&location, output, false);
+        }
+        let write = FileWrite::new(&location, output, self.schema(), self.known());
+        let add = |write: &mut FileWrite, pieces: &[Piece]| {
+            write
+                .add_partition(&mut pieces.iter().map(Piece::read))
+                .map_err(|e| Error::from_io(e).into())
+        };
+        let write =
+            self.plan.fold(("write", &self.settings), write.map_err(Error::from_io)?, add)?;
+        write.commit().map_err(Error::from_io)
+    }
+
+    /// With `learn_categories`, unknown categories are noted on the way, and saved as known.
+    pub(crate) fn write_folder(
+        &self,
+        location: &Location,
+        output: &Output,
+        learn_categories: bool,
+    ) -> Result<()> {
+        let mut known = self.known();
+        let fields = self.schema().fields().iter().zip(self.plan.domains.iter()).enumerate();
+        let unknown = fields.filter(|(_, (field, domain))| {
+            let is_categorical =
+                matches!(field.data_type(), DataType::Dictionary(..)) && is_text(field.data_type());
+            learn_categories && is_categorical && matches!(domain, Domain::Unknown)
+        });
+        let unknown: Vec<_> =
+            unknown.map(|(at, (field, _))| (at, Distinct::new(field.data_type()))).collect();
+
+        let write = Arc::new(
+            FolderWrite::new(location, output, self.schema(), &known).map_err(Error::from_io)?,
+        );
+        let (shared, start) = (write.clone(), unknown.clone());
+        let write_partition = move |partition, pieces: &[Piece]| {
+            let mut seen = start.clone();
+            let mut batches = pieces.iter().map(|piece| {
+                let batch = piece.read()?;
+                seen.iter_mut().try_for_each(|(column, seen)| seen.add(batch.column(*column)))?;
+                Ok(batch)
+            });
+            Ok((shared.write_partition(partition, &mut batches).map_err(Error::from_io)?, seen))
+        };
+        let (columns, all) = (Vec::from_iter(0..self.plan.width()), 0..self.npartitions());
+        let written = self.plan.visit(("write", &self.settings), &columns, all, write_partition)?;
+        let (files, seen): (Vec<_>, Vec<_>) = written.into_iter().unzip();
+        for (at, (column, empty)) in unknown.into_iter().enumerate() {
+            let categories = empty.sorted(seen.iter().map(|partition| &partition[at].1))?;
+            known.categories.push((self.schema().field(column).name().clone(), categories));
+        }
+        write.commit(files, &known).map_err(Error::from_io)
+    }
+
+    fn known(&self) -> Known {
+        let columns = self.schema().fields().iter().zip(self.plan.domains.iter());
+        let categories = columns.filter_map(|(field, domain)| match domain {
+            Domain::Categories { values, .. } => Some((field.name().clone(), values.clone())),
+            _ => None,
+        });
+        let index = self.index().map(String::from).zip(self.divisions().cloned());
+        Known { index, categories: categories.collect() }
+    }
+}

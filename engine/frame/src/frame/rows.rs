@@ -1,0 +1,198 @@
+//! Chooses, orders and counts rows.
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{DataType, Field};
+use shardframe_kernels::{Keep, concat_batches, gather_batch, plain_type};
+
+use crate::expr::{Program, common_type};
+use crate::plan::Plan;
+use crate::schema::Columns;
+use crate::spill::Piece;
+use crate::{DataFrame, Error, Expr, Result, Table, col, lit};
+
+/// A column to sort by. A bare name ascends.
+#[derive(Clone, Debug)]
+pub struct Order {
+    column: String,
+    descending: bool,
+}
+
+impl Order {
+    /// Largest first. Nulls still come last.
+    pub fn descending(column: impl Into<String>) -> Self {
+        Self { column: column.into(), descending: true }
+    }
+}
+
+impl<Name: AsRef<str>> From<Name> for Order {
+    fn from(column: Name) -> Self {
+        Self { column: column.as_ref().to_owned(), descending: false }
+    }
+}
+
+impl DataFrame {
+    /// Keeps the rows where `predicate` is true, and drops those where it is false or null.
+    pub fn filter(&self, predicate: impl Into<Expr>) -> Result<Self> {
+        let mut predicate = predicate.into();
+        let plan = self.bind([&mut predicate])?;
+        let kept = plan.filter(Program::new(predicate, &Columns::of(&plan.schema))?)?;
+        let width = self.plan.width();
+        Ok(self.with(if kept.width() > width { kept.keep(0..width) } else { kept }))
+    }
+
+    /// Drops the rows that have a null in any of these columns. Pass `columns()` for all.
+    pub fn drop_nulls(&self, columns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let present = columns.into_iter().map(|name| col(name.as_ref()).is_not_null());
+        present.reduce(|all, next| all & next).map_or(Ok(self.clone()), |all| self.filter(all))
+    }
+
+    /// Keeps one row for each combination of values in these columns, where it stood.
+    pub fn drop_duplicates(
+        &self,
+        columns: impl IntoIterator<Item = impl AsRef<str>>,
+        keep: Keep,
+    ) -> Result<Self> {
+        let keys = Columns::of(self.schema()).positions(columns)?;
+        if keys.is_empty() {
+            return Err(Error::InvalidArgument("drop_duplicates needs a column".to_owned()));
+        }
+        Ok(self.with(self.plan.distinct(&keys, keep)?))
+    }
+
+    /// Keeps each row with the probability `fraction`. The seed and a row's position decide, so
+    /// the sample is the same at any partitioning.
+    pub fn sample(&self, fraction: f64, seed: u64) -> Result<Self> {
+        if !(0.0..=1.0).contains(&fraction) {
+            return Err(Error::InvalidArgument(format!(
+                "a fraction is from 0 to 1, not {fraction}"
+            )));
+        }
+        self.filter(Expr::from(self.column(1).cumsum()).draw(seed).lt(fraction))
+    }
+
+    /// Sorts by one or more columns. Equal rows keep their order, and nulls come last.
+    pub fn sort_values(&self, by: impl IntoIterator<Item = impl Into<Order>>) -> Result<Self> {
+        let own = Columns::of(self.schema());
+        let key = |Order { column, descending }| Ok((own.find(&column)?.0, descending));
+        let keys: Vec<_> = by.into_iter().map(|order| key(order.into())).collect::<Result<_>>()?;
+        match (&keys[..], &self.plan.index) {
+            ([], _) => Err(Error::InvalidArgument("sort_values needs a column".to_owned())),
+            ([(column, false)], Some(index)) if *column == index.column => Ok(self.clone()),
+            _ => Ok(self.with(self.plan.sort(&keys)?)),
+        }
+    }
+
+    /// The rows of each frame in turn. Columns are matched by name, and are null where a frame
+    /// lacks them. The index stays if each frame's keys come before those of the next.
+    pub fn concat<'a>(frames: impl IntoIterator<Item = &'a Self>) -> Result<Self> {
+        let frames: Vec<_> = frames.into_iter().collect();
+        if frames.is_empty() {
+            return Err(Error::InvalidArgument("concat needs a frame".to_owned()));
+        }
+        let fields = united_fields(&frames)?;
+        let conform = |frame: &&Self| {
+            let own = Columns::of(frame.schema());
+            let column = |field: &Field| match own.find(field.name()) {
+                Ok((_, own)) if own.data_type() == field.data_type() => col(field.name()),
+                Ok(_) => col(field.name()).cast(field.data_type().clone()),
+                Err(_) => lit(None::<bool>).cast(field.data_type().clone()).alias(field.name()),
+            };
+            Ok(frame.select(fields.iter().map(column))?.plan)
+        };
+        let plan = Plan::concat(frames.iter().map(conform).collect::<Result<_>>()?)?;
+        Ok(Self::combined(frames.into_iter(), plan))
+    }
+
+    /// Counts the rows. It reads the frame, but none of its columns that it can do without.
+    pub fn len(&self) -> Result<usize> {
+        let count = |_, pieces: &[Piece]| Ok(pieces.iter().map(Piece::rows).sum::<usize>());
+        let counts = self.plan.visit(("len", &self.settings), &[], 0..self.npartitions(), count)?;
+        Ok(counts.iter().sum())
+    }
+
+    /// Whether there are no rows. It reads the frame up to its first one.
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(self.select([""; 0])?.head(1)?.num_rows() == 0)
+    }
+
+    /// Computes the first `n` rows, from as many partitions as that takes.
+    pub fn head(&self, n: usize) -> Result<Table> {
+        self.end(n, false)
+    }
+
+    /// Computes the last `n` rows, from as many partitions as that takes.
+    pub fn tail(&self, n: usize) -> Result<Table> {
+        self.end(n, true)
+    }
+
+    fn end(&self, n: usize, from_end: bool) -> Result<Table> {
+        // Each round may repeat a shuffle, so there are few of them.
+        const GROWTH: usize = 16;
+        let (all, columns) = (self.npartitions(), Vec::from_iter(0..self.plan.width()));
+        let (mut found, mut missing, mut seen) = (Vec::new(), n, 0);
+        while missing > 0 && seen < all {
+            let reach = all.min((seen * GROWTH).max(1));
+            let partitions = if from_end { all - reach..all - seen } else { seen..reach };
+            let take = move |_, pieces: &[Piece]| {
+                let mut pieces = pieces.to_vec();
+                if from_end {
+                    pieces.reverse();
+                }
+                let (mut taken, mut missing) = (Vec::new(), missing);
+                for piece in pieces {
+                    if missing > 0 {
+                        taken.push(end_of(&piece.read()?, &mut missing, from_end)?);
+                    }
+                }
+                Ok(taken)
+            };
+            let mut ends = self.plan.visit(("head", &self.settings), &columns, partitions, take)?;
+            if from_end {
+                ends.reverse();
+            }
+            for batch in ends.iter().flatten() {
+                found.push(end_of(batch, &mut missing, from_end)?);
+            }
+            seen = reach;
+        }
+        if from_end {
+            found.reverse();
+        }
+        Ok(Table::new(self.schema().clone(), vec![concat_batches(self.schema(), &found)?]))
+    }
+}
+
+/// A copy of up to `missing` rows from one end, which are then no longer missing.
+fn end_of(batch: &RecordBatch, missing: &mut usize, from_end: bool) -> Result<RecordBatch> {
+    let rows = batch.num_rows().min(*missing);
+    *missing -= rows;
+    let start = if from_end { batch.num_rows() - rows } else { 0 };
+    let positions = arrow::array::UInt32Array::from_iter_values(0..rows as u32);
+    Ok(gather_batch(&batch.slice(start, rows), &positions)?)
+}
+
+fn united_fields(frames: &[&DataFrame]) -> Result<Vec<Field>> {
+    let (mut fields, mut positions) = (Vec::<Field>::new(), std::collections::HashMap::new());
+    for field in frames.iter().flat_map(|frame| frame.schema().fields()) {
+        let position = *positions.entry(field.name()).or_insert(fields.len());
+        let Some(known) = fields.get_mut(position) else {
+            fields.push(field.as_ref().clone());
+            continue;
+        };
+        let (ours, theirs) = (known.data_type(), field.data_type());
+        let common = match (ours, theirs, common_type(plain_type(ours), plain_type(theirs))) {
+            _ if ours == theirs => continue,
+            (DataType::Dictionary(..), DataType::Dictionary(..), Some(values)) => {
+                DataType::Dictionary(Box::new(DataType::Int32), Box::new(values))
+            }
+            (_, _, Some(common)) => common,
+            (_, _, None) => {
+                let name = field.name();
+                let message = format!("`{name}` is {ours} in one frame and {theirs} in another");
+                return Err(Error::WrongType(format!("{message}; cast one before concat")));
+            }
+        };
+        known.set_data_type(common);
+    }
+    Ok(fields)
+}

@@ -1,0 +1,117 @@
+//! Puts the partitions of several frames one after another.
+
+use std::sync::Arc;
+
+use arrow::array::Array;
+use arrow::datatypes::Schema;
+use serde_json::json;
+use shardframe_graph::{LayerId, Link};
+use shardframe_kernels::{self as kernels, Domain};
+
+use super::{Index, Input, Lowering, Outline, Plan, Selection, Step};
+use crate::spill::{Sink, pieces_of};
+use crate::{Error, Result};
+
+struct Concat;
+
+impl Plan {
+    /// There is at least one plan, and all have the same names and types.
+    pub fn concat(plans: Vec<Self>) -> Result<Self> {
+        let fields = plans[0].schema.fields().iter().enumerate().map(|(column, field)| {
+            let is_nullable = plans.iter().any(|plan| plan.schema.field(column).is_nullable());
+            field.as_ref().clone().with_nullable(is_nullable)
+        });
+        let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+        let domains = (0..plans[0].width()).map(|column| union(&plans, column));
+        let rows = plans.iter().fold(0, |rows, plan| plan.rows.saturating_add(rows));
+        let outline = Outline {
+            domains: domains.collect::<Result<_>>()?,
+            index: joint_index(&plans)?,
+            ..Outline::new(schema, plans.iter().map(|plan| plan.partitions).sum(), rows)
+        };
+        Ok(Self::new(Concat, plans, outline))
+    }
+}
+
+fn union(plans: &[Plan], column: usize) -> Result<Domain> {
+    let (mut ends, mut lists, mut any_nulls) = (Vec::new(), Vec::new(), false);
+    for plan in plans {
+        any_nulls |= match &plan.domains[column] {
+            Domain::Unknown => return Ok(Domain::Unknown),
+            Domain::Range { min, max, nulls } => {
+                ends.extend([*min, *max]);
+                nulls
+            }
+            Domain::Categories { values, nulls } => {
+                let codes = arrow::array::Int32Array::from_iter_values(0..values.len() as i32);
+                lists.push(kernels::dictionary_of(&codes, values)?);
+                nulls
+            }
+        };
+    }
+    if let (Some(&min), Some(&max)) = (ends.iter().min(), ends.iter().max()) {
+        return Ok(Domain::Range { min, max, nulls: any_nulls });
+    }
+    let data_type = plans[0].schema.field(column).data_type();
+    let lists = lists.iter().map(|list| kernels::cast(list, data_type));
+    let mut lists = lists.collect::<Result<Vec<_>, _>>()?;
+    let domain = Domain::settle(data_type, &mut lists).map_err(Error::from_kernel)?;
+    Ok(if any_nulls { domain.or_null() } else { domain })
+}
+
+/// The index stays if each frame's keys all come before those of the next.
+fn joint_index(plans: &[Plan]) -> Result<Option<Index>> {
+    let Some(indexes) = plans.iter().map(|plan| plan.index.as_ref()).collect::<Option<Vec<_>>>()
+    else {
+        return Ok(None);
+    };
+    let column = indexes[0].column;
+    let follow = indexes.windows(2).zip(plans).all(|(pair, earlier)| {
+        let may_have_nulls = match earlier.domains[column] {
+            Domain::Range { nulls, .. } | Domain::Categories { nulls, .. } => nulls,
+            Domain::Unknown => earlier.schema.field(column).is_nullable(),
+        };
+        let (before, after) = (&pair[0].divisions, &pair[1].divisions);
+        let is_after = before.largest() < after.smallest() && *after.smallest() != after.null;
+        pair[1].column == column && is_after && !may_have_nulls
+    });
+    if !follow {
+        return Ok(None);
+    }
+    let last = &indexes[indexes.len() - 1].divisions;
+    let starts =
+        indexes.iter().flat_map(|index| &index.divisions.keys[..index.divisions.partitions()]);
+    let divisions = last.of_starts(starts.cloned().collect(), Some(last.largest().clone()))?;
+    Ok(Some(Index { column, divisions: Arc::new(divisions) }))
+}
+
+impl Step for Concat {
+    fn describe(&self) -> String {
+        "concat".to_owned()
+    }
+
+    fn is_fully_described(&self) -> bool {
+        true
+    }
+
+    fn reads(&self, _: usize, wanted: &[usize]) -> Vec<usize> {
+        wanted.to_vec()
+    }
+
+    fn filter_origin(&self, _: usize, column: usize) -> Option<usize> {
+        Some(column)
+    }
+
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+        let keys = inputs.iter().flat_map(|input| to.graph.keys(input.layer));
+        let sources: Vec<_> = keys.map(|key| vec![key]).collect();
+        let name = ("concat", Some(json!({})));
+        to.layer(name, sources.len(), vec![Link::Listed(sources)], move |store, _, inputs| {
+            let mut sink = Sink::new(store, &output);
+            for piece in pieces_of(&inputs[0])? {
+                sink.push(piece.read()?.columns().to_vec(), piece.rows())?;
+            }
+            sink.finish()
+        })
+    }
+}

@@ -1,0 +1,106 @@
+//! Keeps one row for each key, in the frame's order.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use serde_json::json;
+use shardframe_graph::{LayerId, Link, TaskError};
+use shardframe_kernels::{Bucketed, Keep, KeyLayout, distinct_rows, gather};
+
+use super::exchange::Exchanged;
+use super::lower::Rows;
+use super::{Input, Lowering, Outline, Plan, Selection, Step};
+use crate::Result;
+use crate::spill::{Sink, read_all, whole};
+
+#[derive(Clone)]
+struct Distinct {
+    keys: Vec<usize>,
+    layout: Arc<KeyLayout>,
+    keep: Keep,
+    /// No key spans two partitions.
+    is_local: bool,
+}
+
+impl Plan {
+    pub fn distinct(&self, keys: &[usize], keep: Keep) -> Result<Self> {
+        let is_local = self.partitions == 1 || self.keeps_together(keys);
+        let step = Distinct { keys: keys.to_vec(), layout: self.key_layout(keys)?, keep, is_local };
+        if is_local {
+            return Ok(self.then(step, self.rearranged(self.partitions, self.index.clone())));
+        }
+        let tagged = self.tagged();
+        let shuffled = tagged.then(step, tagged.rearranged(self.partitions, None));
+        let kept = shuffled.restored(self.width(), self.partitions)?.keep(0..self.width());
+        Ok(kept.with_outline(Outline { index: self.index.clone(), ..(*kept).clone() }))
+    }
+}
+
+impl Distinct {
+    fn rows(
+        &self,
+        batch: &RecordBatch,
+        held: &Selection,
+        wanted: &[usize],
+    ) -> Result<Rows, TaskError> {
+        let rows = distinct_rows(&self.layout, &held.of(batch, &self.keys), self.keep)?;
+        let columns = held.of(batch, wanted).into_iter().map(|column| gather(&column, &rows));
+        Ok((columns.collect::<Result<_, _>>()?, rows.len()))
+    }
+}
+
+impl Step for Distinct {
+    fn describe(&self) -> String {
+        let keys: Vec<_> = self.layout.fields().iter().map(|key| key.name()).collect();
+        let place = if self.is_local { " within partitions" } else { "" };
+        format!("drop_duplicates {keys:?} {:?}{place}", self.keep)
+    }
+
+    fn is_fully_described(&self) -> bool {
+        true
+    }
+
+    fn reads(&self, _: usize, wanted: &[usize]) -> Vec<usize> {
+        [wanted, &self.keys].concat()
+    }
+
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+        let (input, arguments) = (&inputs[0], json!({ "keys": self.keys, "keep": self.keep }));
+        let (name, partitions) = (("drop_duplicates", Some(arguments.clone())), input.partitions);
+        let shared = Arc::new((self.clone(), input.held.clone()));
+        if self.is_local {
+            return to.layer(
+                name,
+                partitions,
+                vec![Link::Aligned(input.layer)],
+                move |_, _, inputs| {
+                    let (step, held) = &*shared;
+                    let (columns, rows) =
+                        step.rows(&whole(&held.schema, &inputs[0])?, held, &output.columns)?;
+                    output.partition(columns, rows)
+                },
+            );
+        }
+
+        // Once before the shuffle too, so that a common key cannot flood its bucket.
+        let (first, second) = (shared.clone(), shared.clone());
+        let thin = move |batch: &RecordBatch| first.0.rows(batch, &first.1, &first.1.columns);
+        let layer = to.map_rows(name.clone(), input, input.held.clone(), thin)?;
+        let each = to.buckets_per_reader(input.bytes(), partitions);
+        let exchanged =
+            to.exchange(arguments, &Input { layer, ..input.clone() }, None, move |batch, _| {
+                let (step, held) = &*second;
+                Ok(Bucketed::by_hash(&step.layout, &held.of(batch, &step.keys), each * partitions)?)
+            })?;
+        to.layer(name, partitions, vec![Link::All(exchanged)], move |store, at, inputs| {
+            let ((step, held), mut sink) = (&*shared, Sink::new(store, &output));
+            let exchanged = inputs[0].get::<Exchanged>()?;
+            for buckets in exchanged.runs(at * each..(at + 1) * each, store.work_bytes) {
+                let batch = read_all(&held.schema, &exchanged.pieces(buckets))?;
+                let (columns, rows) = step.rows(&batch, held, &output.columns)?;
+                sink.push(columns, rows)?;
+            }
+            sink.finish()
+        })
+    }
+}

@@ -1,0 +1,180 @@
+//! The layers of a join, for each way in which its sides meet.
+
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+use serde_json::json;
+use shardframe_graph::{LayerId, Link, TaskError, Value};
+use shardframe_kernels::{JoinTable, batch_of, concat};
+
+use super::run::Joiner;
+use super::{How, Join, LEFT, Meeting, Origin, RIGHT};
+use crate::Result;
+use crate::plan::exchange::Exchanged;
+use crate::plan::{Input, Lowering, Selection, Step};
+use crate::spill::{Piece, Sink, Store, pieces_of};
+
+impl Step for Join {
+    fn describe(&self) -> String {
+        let built = ["left", "right"][self.build];
+        match self.meeting {
+            Meeting::Divisions => format!("{} along divisions", self.description),
+            Meeting::Broadcast { .. } => {
+                format!("{} by broadcast of the {built}", self.description)
+            }
+            Meeting::Shuffle => format!("{} by shuffle", self.description),
+        }
+    }
+
+    fn is_fully_described(&self) -> bool {
+        true
+    }
+
+    fn reads(&self, input: usize, wanted: &[usize]) -> Vec<usize> {
+        let passed = wanted.iter().filter_map(|&column| match self.origins[column] {
+            Origin::Side(side, column) => (side == input).then_some(column),
+            Origin::Either(columns) => Some(columns[input]),
+        });
+        passed.chain(self.keys[input].iter().copied()).collect()
+    }
+
+    fn filter_origin(&self, input: usize, column: usize) -> Option<usize> {
+        // A row that is dropped early would come back as nulls beside the other side's row.
+        let is_safe = !self.how.keeps_unmatched(1 - input) && self.how != How::Outer;
+        match self.origins[column] {
+            Origin::Side(side, column) if side == input && is_safe => Some(column),
+            _ => None,
+        }
+    }
+
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+        let held = [LEFT, RIGHT].map(|side| inputs[side].held.clone());
+        let joiner = Arc::new(Joiner { join: self.clone(), held, output });
+        let sides = (&inputs[self.build], &inputs[1 - self.build]);
+        let fits = sides.0.bytes() <= to.store.work_bytes as u64;
+        match self.meeting {
+            Meeting::Divisions => along_divisions(to, joiner, sides),
+            Meeting::Broadcast { is_forced } if fits || is_forced => {
+                by_broadcast(to, joiner, sides)
+            }
+            _ => by_shuffle(to, joiner, sides),
+        }
+    }
+}
+
+type Sides<'a> = (&'a Input, &'a Input);
+
+fn named(name: &'static str, joiner: &Joiner) -> (&'static str, Option<serde_json::Value>) {
+    let Join { how, keys, build, .. } = &joiner.join;
+    let columns = joiner.output.names();
+    (name, Some(json!({ "how": how, "keys": keys, "build": build, "columns": columns })))
+}
+
+fn along_divisions(
+    to: &mut Lowering,
+    joiner: Arc<Joiner>,
+    (build, probe): Sides,
+) -> Result<LayerId> {
+    let links = vec![Link::Aligned(to.hold(build)?.layer), Link::Aligned(to.hold(probe)?.layer)];
+    to.layer(named("join", &joiner), probe.partitions, links, move |store, _, inputs| {
+        let mut sink = Sink::new(store, &joiner.output);
+        joiner.join(store, &pieces_of(&inputs[0])?, &pieces_of(&inputs[1])?, &mut sink)?;
+        sink.finish()
+    })
+}
+
+fn by_shuffle(to: &mut Lowering, joiner: Arc<Joiner>, (build, probe): Sides) -> Result<LayerId> {
+    let partitions = joiner.join.partitions;
+    let each = to.buckets_per_reader(build.bytes(), partitions);
+    let mut links = Vec::new();
+    for (input, side) in [(build, joiner.join.build), (probe, 1 - joiner.join.build)] {
+        let (joiner, arguments) = (joiner.clone(), json!({ "keys": joiner.join.keys[side] }));
+        links.push(Link::All(to.exchange(arguments, input, None, move |batch, _| {
+            Ok(joiner.join.types.bucket(&joiner.keys(side, batch), each * partitions)?)
+        })?));
+    }
+    to.layer(named("join", &joiner), partitions, links, move |store, at, inputs| {
+        let (build, probe) = (inputs[0].get::<Exchanged>()?, inputs[1].get::<Exchanged>()?);
+        let mut sink = Sink::new(store, &joiner.output);
+        for buckets in build.runs(at * each..(at + 1) * each, store.work_bytes) {
+            joiner.join(
+                store,
+                &build.pieces(buckets.clone()),
+                &probe.pieces(buckets),
+                &mut sink,
+            )?;
+        }
+        sink.finish()
+    })
+}
+
+/// What the tasks that gather the built side make: the first a table, and each other one a column.
+enum Gathered {
+    Table(JoinTable, usize),
+    Column(ArrayRef),
+    /// The side turned out larger than a task may hold, so it stays in its partitions.
+    Partitions(Vec<Value>),
+}
+
+fn by_broadcast(to: &mut Lowering, joiner: Arc<Joiner>, (build, probe): Sides) -> Result<LayerId> {
+    let (links, shared) = (vec![Link::All(to.hold(build)?.layer)], joiner.clone());
+    let tasks = 1 + build.held.columns.len();
+    let gathered =
+        to.layer(named("join_build", &joiner), tasks, links, move |store, at, inputs| {
+            gather_side(&shared, store, at, inputs).map(Value::new)
+        })?;
+
+    let links = vec![Link::Aligned(to.hold(probe)?.layer), Link::All(gathered)];
+    let joined =
+        to.layer(named("join", &joiner), probe.partitions, links, move |store, _, inputs| {
+            let (probe, mut sink) = (pieces_of(&inputs[0])?, Sink::new(store, &joiner.output));
+            let gathered =
+                inputs[1..].iter().map(Value::get).collect::<Result<Vec<&Gathered>, _>>()?;
+            let columns = gathered.iter().filter_map(|part| match part {
+                Gathered::Column(column) => Some(column.clone()),
+                _ => None,
+            });
+            match gathered[0] {
+                Gathered::Table(table, rows) => {
+                    let schema = joiner.held[joiner.join.build].schema.clone();
+                    let built = batch_of(schema, columns.collect(), *rows)?;
+                    joiner.probe(store, (table, &built), &probe, &mut sink)?;
+                }
+                Gathered::Partitions(build) => {
+                    joiner.join(store, &all_pieces(build)?, &probe, &mut sink)?
+                }
+                Gathered::Column(_) => unreachable!("the first task makes no column"),
+            }
+            sink.finish()
+        })?;
+    to.unmoved.insert(joined);
+    Ok(joined)
+}
+
+fn all_pieces(partitions: &[Value]) -> Result<Vec<Piece<'_>>, TaskError> {
+    Ok(partitions.iter().map(pieces_of).collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+fn gather_side(
+    joiner: &Joiner,
+    store: &Store,
+    task: usize,
+    partitions: Vec<Value>,
+) -> Result<Gathered, TaskError> {
+    let pieces = all_pieces(&partitions)?;
+    if store.has_limit() && pieces.iter().map(Piece::bytes).sum::<usize>() > store.work_bytes {
+        return Ok(Gathered::Partitions(partitions));
+    }
+    let batches = pieces.iter().map(Piece::read).collect::<Result<Vec<_>, _>>()?;
+    let (side, held) = (joiner.join.build, &joiner.held[joiner.join.build]);
+    let column = |at: usize| {
+        let chunks = batches.iter().map(|batch| batch.column(at).as_ref());
+        concat(held.schema.field(at).data_type(), chunks)
+    };
+    if let Some(at) = task.checked_sub(1) {
+        return Ok(Gathered::Column(column(at)?));
+    }
+    let keys = joiner.join.keys[side].iter().map(|&key| column(held.position(key)));
+    let keys = keys.collect::<Result<Vec<_>, _>>()?;
+    Ok(Gathered::Table(JoinTable::new(joiner.join.types.clone(), &keys)?, keys[0].len()))
+}

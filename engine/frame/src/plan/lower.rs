@@ -1,0 +1,157 @@
+//! Turns a plan into a task graph.
+//!
+//! Each step adds its layers after those of its inputs. The partitions of a step's last layer hold
+//! exactly the columns that are wanted of it, in the order of its schema.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch};
+use serde_json::{Value as Json, json};
+use shardframe_graph::{Graph, LayerId, Link, Operation, TaskError, Value};
+
+use super::{Plan, Selection};
+use crate::optimize::{self, Optimized};
+use crate::spill::{Chunks, Sink, Store, pieces_of};
+use crate::{Result, Settings};
+
+/// A graph in the making.
+pub(crate) struct Lowering {
+    pub(super) graph: Graph,
+    pub(super) store: Arc<Store>,
+    /// Joins that left each probing row in its partition.
+    pub(super) unmoved: HashSet<LayerId>,
+}
+
+/// What a step reads of one input.
+#[derive(Clone)]
+pub(crate) struct Input {
+    pub(super) layer: LayerId,
+    pub(super) held: Selection,
+    pub(super) partitions: usize,
+    pub(super) rows: u64,
+}
+
+impl Input {
+    /// A guess at the size of all partitions.
+    pub(super) fn bytes(&self) -> u64 {
+        self.rows.saturating_mul(self.held.row_bytes() as u64)
+    }
+}
+
+/// Some columns, and their number of rows, which is needed when there are none.
+pub(super) type Rows = (Vec<ArrayRef>, usize);
+
+impl Plan {
+    /// A graph, and the layer in it that holds these `columns` of the plan's partitions.
+    pub(super) fn lower(
+        &self,
+        columns: &[usize],
+        settings: &Settings,
+    ) -> Result<(Lowering, Input)> {
+        let store = Arc::new(Store::new(settings));
+        let mut to = Lowering { graph: Graph::new(), store, unmoved: HashSet::new() };
+        let mut lowered: Vec<Input> = Vec::new();
+        for Optimized { listed, wanted } in optimize::steps(self, columns, settings.optimize)? {
+            let plan = &listed.plan;
+            let inputs = listed.inputs.iter().zip(&plan.0.inputs).enumerate().map(|(at, input)| {
+                let reads = Selection::new(input.1, plan.step().reads(at, &wanted.columns))?;
+                to.narrow(&lowered[*input.0], reads)
+            });
+            let inputs = inputs.collect::<Result<Vec<_>>>()?;
+            let layer = plan.step().lower(&mut to, &inputs, wanted.clone())?;
+            lowered.push(Input {
+                layer,
+                held: wanted,
+                partitions: plan.partitions,
+                rows: plan.rows,
+            });
+        }
+        let last = lowered.last().expect("a plan has a step");
+        let output = to.narrow(last, Selection::new(self, columns.to_vec())?)?;
+        Ok((to, output))
+    }
+}
+
+struct Described<F> {
+    name: &'static str,
+    arguments: Option<Json>,
+    run: F,
+    store: Arc<Store>,
+}
+
+impl<F> Operation for Described<F>
+where
+    F: Fn(&Store, usize, Vec<Value>) -> Result<Value, TaskError> + Send + Sync + 'static,
+{
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn arguments(&self) -> Option<Json> {
+        self.arguments.clone()
+    }
+
+    fn run(&self, index: usize, inputs: Vec<Value>) -> Result<Value, TaskError> {
+        (self.run)(&self.store, index, inputs)
+    }
+}
+
+impl Lowering {
+    /// Adds `len` tasks. `arguments` are `None` if they include a user's closure or data.
+    pub(super) fn layer(
+        &mut self,
+        (name, arguments): (&'static str, Option<Json>),
+        len: usize,
+        links: Vec<Link>,
+        run: impl Fn(&Store, usize, Vec<Value>) -> Result<Value, TaskError> + Send + Sync + 'static,
+    ) -> Result<LayerId> {
+        let operation = Described { name, arguments, run, store: self.store.clone() };
+        Ok(self.graph.add_layer(operation, len, links)?)
+    }
+
+    /// Adds a layer that makes `output` from `input` row by row, and so never needs it whole.
+    pub(super) fn map_rows(
+        &mut self,
+        name: (&'static str, Option<Json>),
+        input: &Input,
+        output: Selection,
+        map: impl Fn(&RecordBatch) -> Result<Rows, TaskError> + Send + Sync + 'static,
+    ) -> Result<LayerId> {
+        let links = vec![Link::Aligned(input.layer)];
+        self.layer(name, input.partitions, links, move |store, _, inputs| {
+            let mut sink = Sink::new(store, &output);
+            for piece in pieces_of(&inputs[0])? {
+                let (columns, rows) = map(&piece.read()?)?;
+                sink.push(columns, rows)?;
+            }
+            sink.finish()
+        })
+    }
+
+    /// Drops the columns that only other readers of `input` want.
+    fn narrow(&mut self, input: &Input, held: Selection) -> Result<Input> {
+        if held.columns == input.held.columns {
+            return Ok(input.clone());
+        }
+        let name = ("select", Some(json!({ "columns": held.names() })));
+        let (all, columns) = (input.held.clone(), held.columns.clone());
+        let pick = move |batch: &RecordBatch| Ok((all.of(batch, &columns), batch.num_rows()));
+        Ok(Input { layer: self.map_rows(name, input, held.clone(), pick)?, held, ..input.clone() })
+    }
+
+    /// The same partitions, spilled if need be. For an input that may have to wait for another.
+    pub(super) fn hold(&mut self, input: &Input) -> Result<Input> {
+        if !self.store.has_limit() {
+            return Ok(input.clone());
+        }
+        let (name, links) = (("hold", Some(json!({}))), vec![Link::Aligned(input.layer)]);
+        let layer = self.layer(name, input.partitions, links, |store, _, mut inputs| {
+            Ok(match inputs[0].get::<RecordBatch>() {
+                Ok(batch) => Value::new(Chunks(vec![store.keep(batch.clone())?])),
+                Err(_) => inputs.remove(0),
+            })
+        })?;
+        Ok(Input { layer, ..input.clone() })
+    }
+}

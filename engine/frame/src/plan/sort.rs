@@ -1,0 +1,213 @@
+//! A stable sort: sample the keys, shuffle the rows into ranges, and sort each range.
+//!
+//! There are many more ranges than partitions, so that each is sorted within the cache and
+//! within a memory limit. A key that is common enough gets a range of its own.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch};
+use serde_json::json;
+use shardframe_graph::{LayerId, Link, TaskError, Value};
+use shardframe_kernels::{Sample, SortKey, SortOrder, gather};
+
+use super::exchange::Exchanged;
+use super::{Divisions, Index, Input, Lowering, Plan, Selection, Step};
+use crate::spill::{Piece, Sink, Store, pieces_of, read_all};
+use crate::{Error, Result, Settings};
+
+/// With this many samples, a range is rarely more than half as large again as it should be.
+const SAMPLES_PER_RANGE: usize = 64;
+
+/// Ranges are aimed at this many rows, or at half of what a task may hold if that is less.
+const RANGE_ROWS: f64 = (1 << 17) as f64;
+
+/// Each range is a separate read from every partition.
+const MAX_RANGES: f64 = (1 << 14) as f64;
+
+#[derive(Clone)]
+struct Sort {
+    keys: Vec<usize>,
+    description: String,
+    order: Arc<SortOrder>,
+    partitions: usize,
+    /// If there are none, the sample decides where partitions meet.
+    divisions: Option<Arc<Divisions>>,
+}
+
+/// The keys between ranges, and the bucket at which each partition starts and the last one ends.
+struct Splitters {
+    keys: Vec<SortKey>,
+    starts: Vec<usize>,
+}
+
+impl Plan {
+    /// Each key comes with whether it descends.
+    pub fn sort(&self, keys: &[(usize, bool)]) -> Result<Self> {
+        let fields = keys.iter().map(|&(key, descending)| (self.schema.field(key), descending));
+        let order = Arc::new(SortOrder::new(fields.clone()).map_err(Error::from_kernel)?);
+        let names = fields.map(|(field, descending)| {
+            format!("{:?}{}", field.name(), if descending { " descending" } else { "" })
+        });
+        let description = format!("sort {}", names.collect::<Vec<_>>().join(", "));
+        let (keys, partitions) = (keys.iter().map(|key| key.0).collect(), self.partitions);
+        let step = Sort { keys, description, order, partitions, divisions: None };
+        Ok(self.then(step, self.rearranged(partitions, None)))
+    }
+
+    pub fn sort_into(&self, index: Index) -> Self {
+        let (divisions, name) = (index.divisions.clone(), self.schema.field(index.column).name());
+        let step = Sort {
+            keys: vec![index.column],
+            description: format!("set_index {name:?}"),
+            order: divisions.order.clone(),
+            partitions: divisions.partitions(),
+            divisions: Some(divisions.clone()),
+        };
+        self.then(step, self.rearranged(divisions.partitions(), Some(index)))
+    }
+
+    /// Reads a column, and finds divisions that cut it into at most `parts` equal shares.
+    pub fn find_divisions(
+        &self,
+        column: usize,
+        parts: usize,
+        settings: &Settings,
+    ) -> Result<Divisions> {
+        let empty = Divisions::empty(self.schema.field(column))?;
+        let (order, count) = (empty.order.clone(), samples_each(parts, self.partitions));
+        let sample = move |_, pieces: &[Piece]| {
+            let mut sample = Sample::default();
+            for piece in pieces {
+                let values = piece.read()?.column(0).clone();
+                let values =
+                    arrow::compute::filter(&values, &arrow::compute::is_not_null(&values)?)?;
+                order.sample(&[values], count, true, &mut sample)?;
+            }
+            Ok(sample)
+        };
+        let samples = self.visit(("sample", settings), &[column], 0..self.partitions, sample)?;
+        let mut starts = Sample::quantiles(samples.iter(), parts);
+        let largest = starts.pop();
+        empty.of_starts(starts, largest)
+    }
+}
+
+fn samples_each(ranges: usize, partitions: usize) -> usize {
+    SAMPLES_PER_RANGE * ranges.div_ceil(partitions)
+}
+
+impl Sort {
+    /// Each sample comes with the number of ranges that its rows should fill.
+    fn splitters(&self, samples: &[&(Sample, f64)]) -> Splitters {
+        let ranges = samples.iter().map(|(_, ranges)| ranges).sum::<f64>().min(MAX_RANGES);
+        let each = (ranges.ceil() as usize).div_ceil(self.partitions).max(1);
+        let samples = samples.iter().map(|(sample, _)| sample);
+        let mut keys = Sample::quantiles(samples, each * self.partitions);
+        let borders: Vec<_> = match &self.divisions {
+            Some(divisions) => divisions.borders().to_vec(),
+            None => (1..self.partitions).filter_map(|at| keys.get(at * each).cloned()).collect(),
+        };
+        keys.extend_from_slice(&borders);
+        keys.sort_unstable();
+        keys.dedup();
+        let bucket_of = |border| 2 * keys.partition_point(|key| key < border) + 1;
+        let mut starts: Vec<_> = [0].into_iter().chain(borders.iter().map(bucket_of)).collect();
+        starts.resize(self.partitions + 1, 2 * keys.len() + 1);
+        Splitters { keys, starts }
+    }
+
+    fn read(
+        &self,
+        store: &Store,
+        (rows, buckets): (&Exchanged, Range<usize>),
+        (held, output): (&Selection, &Selection),
+    ) -> Result<Value, TaskError> {
+        let mut sink = Sink::new(store, output);
+        let mut push = |batch: &RecordBatch, is_sorted: bool| {
+            let keys = held.of(batch, &self.keys);
+            let order = if is_sorted { None } else { Some(self.order.sort(&keys)?) };
+            let sorted = |column: ArrayRef| {
+                order.as_ref().map_or(Ok(column.clone()), |o| gather(&column, o))
+            };
+            if let Some(divisions) = &self.divisions {
+                divisions.check_covers(&sorted(keys[0].clone())?)?;
+            }
+            let columns = held.of(batch, &output.columns).into_iter().map(sorted);
+            sink.push(columns.collect::<Result<_, _>>()?, batch.num_rows())
+        };
+        for bucket in buckets {
+            let pieces = rows.pieces(bucket..bucket + 1);
+            if bucket % 2 == 1 {
+                pieces.iter().try_for_each(|piece| push(&piece.read()?, true))?;
+            } else if !pieces.is_empty() {
+                push(&read_all(&held.schema, &pieces)?, false)?;
+            }
+        }
+        sink.finish()
+    }
+}
+
+impl Step for Sort {
+    fn describe(&self) -> String {
+        self.description.clone()
+    }
+
+    fn is_fully_described(&self) -> bool {
+        self.divisions.is_none()
+    }
+
+    fn reads(&self, _: usize, wanted: &[usize]) -> Vec<usize> {
+        [wanted, &self.keys].concat()
+    }
+
+    fn filter_origin(&self, _: usize, column: usize) -> Option<usize> {
+        Some(column)
+    }
+
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+        let (step, input) = (Arc::new(self.clone()), to.hold(&inputs[0])?);
+        let arguments = json!({ "by": self.description, "partitions": self.partitions });
+
+        let (sort, held) = (step.clone(), input.held.clone());
+        let at_least = samples_each(self.partitions, input.partitions);
+        let (name, links) =
+            (("sort_sample", Some(arguments.clone())), vec![Link::Aligned(input.layer)]);
+        let samples = to.layer(name, input.partitions, links, move |store, _, inputs| {
+            let (mut sample, mut ranges) = (Sample::default(), 0.0);
+            for piece in pieces_of(&inputs[0])? {
+                let by_size = 2.0 * piece.bytes() as f64 / store.work_bytes as f64;
+                let own = by_size.max(piece.rows() as f64 / RANGE_ROWS);
+                let count = at_least.max((own * SAMPLES_PER_RANGE as f64) as usize);
+                sort.order.sample(
+                    &held.of(&piece.read()?, &sort.keys),
+                    count,
+                    false,
+                    &mut sample,
+                )?;
+                ranges += own;
+            }
+            Ok(Value::new((sample, ranges)))
+        })?;
+
+        let (sort, name) = (step.clone(), ("sort_splitters", Some(arguments.clone())));
+        let splitters = to.layer(name, 1, vec![Link::All(samples)], move |_, _, samples| {
+            let samples = samples.iter().map(Value::get).collect::<Result<Vec<_>, _>>()?;
+            Ok(Value::new(sort.splitters(&samples)))
+        })?;
+
+        let (sort, held) = (step.clone(), input.held.clone());
+        let exchanged =
+            to.exchange(arguments.clone(), &input, Some(splitters), move |batch, guide| {
+                Ok(sort
+                    .order
+                    .bucket(&held.of(batch, &sort.keys), &guide[0].get::<Splitters>()?.keys)?)
+            })?;
+
+        let links = vec![Link::All(exchanged), Link::All(splitters)];
+        to.layer(("sort", Some(arguments)), self.partitions, links, move |store, at, inputs| {
+            let starts = &inputs[1].get::<Splitters>()?.starts;
+            step.read(store, (inputs[0].get()?, starts[at]..starts[at + 1]), (&input.held, &output))
+        })
+    }
+}

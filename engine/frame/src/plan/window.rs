@@ -1,0 +1,165 @@
+//! Shifts, running totals and rolling windows, across the borders of partitions.
+//!
+//! ```text
+//! partitions    0        1        2
+//!               | \      | \      |
+//! carry         |  c0 ---|- c1 ---|      the rows that later partitions still need
+//!               |    \   |    \   |
+//! result        0      - 1      - 2      computed on carry + partition, without the carry
+//! ```
+//!
+//! A carry can draw on any number of partitions, so short and empty ones do no harm.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array, new_null_array};
+use arrow::datatypes::{DataType, Float64Type, Int64Type, Schema};
+use serde_json::json;
+use shardframe_graph::{LayerId, Link, TaskError, Value};
+use shardframe_kernels::{
+    self as kernels, Cumulative, Domain, Rolled, concat_batches, gather_batch,
+};
+
+use super::{Input, Lowering, Outline, Plan, Selection, Step};
+use crate::Result;
+use crate::spill::whole;
+
+/// Its input holds the values, in the type that the kernel takes, and then the index if it is needed.
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+pub(crate) enum Window {
+    Shift(i64),
+    Cumulative(Cumulative),
+    Rolling { extent: Extent, min_count: usize, function: Rolled },
+}
+
+/// How far back a rolling window reaches.
+#[derive(Clone, Copy, Debug, serde::Serialize)]
+pub(crate) enum Extent {
+    Rows(usize),
+    /// Less than so many of the index's units.
+    Ticks(i64),
+}
+
+impl Plan {
+    pub fn window(&self, window: Window) -> Self {
+        let field = self.schema.field(0).clone().with_nullable(true);
+        let domain = match window {
+            Window::Shift(_) => self.domains[0].or_null(),
+            _ => Domain::Unknown,
+        };
+        let (schema, domains) = (Arc::new(Schema::new(vec![field])), [domain].into());
+        self.then(window, Outline { schema, domains, index: None, ..(**self).clone() })
+    }
+}
+
+impl Window {
+    fn looks_ahead(self) -> bool {
+        matches!(self, Self::Shift(periods) if periods < 0)
+    }
+
+    /// The carry, if there is one, and the partition, in the order of the frame.
+    fn joined(self, held: &Selection, inputs: &[Value]) -> Result<(RecordBatch, usize), TaskError> {
+        let mut batches = vec![whole(&held.schema, &inputs[0])?];
+        let rows = batches[0].num_rows();
+        if let Some(carry) = inputs.get(1) {
+            batches.insert(usize::from(self.looks_ahead()), carry.get::<RecordBatch>()?.clone());
+        }
+        Ok((concat_batches(&held.schema, &batches)?, rows))
+    }
+
+    /// A copy, so that it does not keep the partition alive.
+    fn carry(self, rows: &RecordBatch) -> Result<RecordBatch, TaskError> {
+        let len = rows.num_rows();
+        let last = |count: usize| len.saturating_sub(count)..len;
+        let kept = match self {
+            Self::Shift(periods) if periods < 0 => 0..len.min(periods.unsigned_abs() as usize),
+            Self::Shift(periods) => last(periods as usize),
+            Self::Rolling { extent, .. } => starts(extent, rows)?.last().map_or(0, |row| *row)..len,
+            Self::Cumulative(_) => {
+                let totals = self.values(rows)?;
+                let latest = (0..len).rev().find(|&row| totals.is_valid(row)).map(|row| row as u32);
+                let totals = RecordBatch::try_new(rows.schema(), vec![totals])?;
+                return Ok(gather_batch(&totals, &UInt32Array::from_iter_values(latest))?);
+            }
+        };
+        Ok(gather_batch(rows, &UInt32Array::from_iter_values(kept.map(|row| row as u32)))?)
+    }
+
+    fn values(self, rows: &RecordBatch) -> Result<ArrayRef, TaskError> {
+        let (values, len) = (rows.column(0), rows.num_rows());
+        Ok(match self {
+            Self::Shift(periods) if periods.unsigned_abs() >= len as u64 => {
+                new_null_array(values.data_type(), len)
+            }
+            Self::Shift(periods) => {
+                let source =
+                    |row| u32::try_from(row - periods).ok().filter(|&at| (at as usize) < len);
+                kernels::gather(values, &(0..len as i64).map(source).collect())?
+            }
+            Self::Cumulative(function) => kernels::cumulative(values, function)?,
+            Self::Rolling { extent, min_count, function } => {
+                let (values, starts) =
+                    (values.as_primitive::<Float64Type>(), starts(extent, rows)?);
+                Arc::new(kernels::rolling(values, starts.into_iter(), min_count, function))
+            }
+        })
+    }
+}
+
+/// The first row of each row's window.
+fn starts(extent: Extent, rows: &RecordBatch) -> Result<Vec<usize>, TaskError> {
+    let ticks = match extent {
+        Extent::Rows(count) => {
+            return Ok((1..=rows.num_rows()).map(|end| end.saturating_sub(count)).collect());
+        }
+        Extent::Ticks(ticks) => ticks,
+    };
+    if rows.column(1).logical_null_count() > 0 {
+        return Err("a window over time needs an index without nulls; use drop_nulls first".into());
+    }
+    let times = kernels::cast(rows.column(1), &DataType::Int64)?;
+    let (times, mut start) = (times.as_primitive::<Int64Type>().values(), 0);
+    let start_of = |time: &i64| {
+        while time.abs_diff(times[start]) >= ticks.unsigned_abs() {
+            start += 1;
+        }
+        start
+    };
+    Ok(times.iter().map(start_of).collect())
+}
+
+impl Step for Window {
+    fn describe(&self) -> String {
+        format!("window {self:?}")
+    }
+
+    fn is_fully_described(&self) -> bool {
+        true
+    }
+
+    fn reads(&self, _: usize, _: &[usize]) -> Vec<usize> {
+        let is_timed = matches!(self, Self::Rolling { extent: Extent::Ticks(_), .. });
+        (0..=usize::from(is_timed)).collect()
+    }
+
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+        let (window, Input { layer, held, partitions, .. }) = (*self, to.hold(&inputs[0])?);
+        // The turn of a partition in the chain of carries, and the reverse.
+        let turn = |at: usize| if window.looks_ahead() { partitions - 1 - at } else { at };
+        let sources = (0..partitions - 1).map(|at| vec![layer.key(turn(at))]).collect();
+        let links = vec![Link::Listed(sources), Link::Previous { lanes: 1 }];
+        let (name, columns) = (("window_carry", Some(json!(window))), held.clone());
+        let carries = to.layer(name, partitions - 1, links, move |_, _, inputs| {
+            Ok(Value::new(window.carry(&window.joined(&columns, &inputs)?.0)?))
+        })?;
+
+        let carry_of = |at| Vec::from_iter(turn(at).checked_sub(1).map(|turn| carries.key(turn)));
+        let links =
+            vec![Link::Aligned(layer), Link::Listed((0..partitions).map(carry_of).collect())];
+        to.layer(("window", Some(json!(window))), partitions, links, move |_, _, inputs| {
+            let (joined, rows) = window.joined(&held, &inputs)?;
+            let start = if window.looks_ahead() { 0 } else { joined.num_rows() - rows };
+            output.partition(output.pick(&[window.values(&joined)?.slice(start, rows)]), rows)
+        })
+    }
+}

@@ -1,0 +1,33 @@
+use super::Lazy;
+use crate::{DataFrame, Expr, Native, Result};
+
+/// One lazy value, such as the mean of a [`Series`](crate::Series).
+///
+/// It can stand in any expression, which then runs in the same graph.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Scalar {
+    pub(super) lazy: Lazy,
+}
+
+impl Scalar {
+    /// From a frame of one row and one column.
+    pub(crate) fn new(frame: Result<DataFrame>) -> Self {
+        Self { lazy: Lazy::new(frame, true) }
+    }
+
+    /// Applies any function of [`Expr`], as in `variance.map(|value| value.sqrt())`.
+    pub fn map(&self, function: impl FnOnce(Expr) -> Expr) -> Self {
+        Self { lazy: self.lazy.map(function) }
+    }
+
+    /// A frame of one row and one column.
+    pub fn to_frame(&self) -> Result<DataFrame> {
+        self.lazy.frame().cloned()
+    }
+
+    /// Runs the plan. `None` is null.
+    pub fn compute<T: Native>(&self) -> Result<Option<T>> {
+        Ok(self.lazy.values()?.pop().flatten())
+    }
+}

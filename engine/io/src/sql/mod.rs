@@ -1,0 +1,372 @@
+//! Reads a table or a query from a database, split by ranges of a column.
+//!
+//! Every statement is put together from [`Fragment`]s, so values are always bound and names
+//! always quoted. Each partition has a connection of its own.
+
+#[cfg(feature = "postgres")]
+mod postgres;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::datatypes::{DataType, Field, Int64Type, Schema, SchemaRef};
+use shardframe_kernels::{batch_of, bytes_of, concat};
+
+use crate::{Cause, Error, Known, Result, Source};
+
+/// So many rows tell the size of a row.
+const MEASURED_ROWS: u64 = 1000;
+
+/// A piece of a statement.
+#[derive(Clone)]
+pub enum Fragment {
+    /// Keywords and punctuation.
+    Sql(&'static str),
+    /// A name, which is quoted.
+    Column(String),
+    /// One value, which is bound.
+    Value(ArrayRef),
+}
+
+/// What rows come from.
+pub enum Origin {
+    /// A table or a view, by its name.
+    Table(String),
+    /// A `SELECT`.
+    Query(String),
+}
+
+/// How large the partitions are.
+#[derive(Clone, Copy, Debug)]
+pub enum Split {
+    /// At most so many.
+    Partitions(usize),
+    /// About so many bytes each.
+    Bytes(usize),
+}
+
+/// What to read.
+pub struct Request {
+    /// The table or query.
+    pub origin: Origin,
+    /// The values of a query's own placeholders.
+    pub parameters: Vec<ArrayRef>,
+    /// The column to split by, and how.
+    pub split: Option<(String, Split)>,
+    /// `None` for all.
+    pub columns: Option<Vec<String>>,
+    /// Empty for all rows.
+    pub filter: Vec<Fragment>,
+    /// The most rows to read.
+    pub limit: Option<u64>,
+}
+
+/// Text with numbered placeholders, and their values.
+#[derive(Clone)]
+struct Statement {
+    text: String,
+    values: Vec<ArrayRef>,
+    placeholder: char,
+}
+
+impl Statement {
+    fn sql(mut self, text: &str) -> Self {
+        self.text += text;
+        self
+    }
+
+    fn value(mut self, value: ArrayRef) -> Self {
+        self.values.push(value);
+        let placeholder = format!("{}{}", self.placeholder, self.values.len());
+        self.sql(&placeholder)
+    }
+
+    fn fragments(self, fragments: &[Fragment]) -> Self {
+        fragments.iter().fold(self, |statement, fragment| match fragment {
+            Fragment::Sql(text) => statement.sql(text),
+            Fragment::Column(name) => statement.sql(&quoted(name)),
+            Fragment::Value(value) => statement.value(value.clone()),
+        })
+    }
+
+    /// `SELECT columns FROM (self)`.
+    fn select(&self, columns: &str) -> Self {
+        Self { text: format!("SELECT {columns} FROM ({}\n) AS source", self.text), ..self.clone() }
+    }
+}
+
+fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+trait Connection {
+    /// The columns of a statement, in the types that the database gives them.
+    fn describe(&mut self, statement: &Statement) -> Result<Vec<Field>, Cause>;
+
+    /// Runs a statement whose columns have these `fields`.
+    fn fetch(&mut self, statement: &Statement, fields: &[Field]) -> Result<Vec<ArrayRef>, Cause>;
+}
+
+/// A way to connect.
+trait Database: Send + Sync {
+    /// Where it is, without a password.
+    fn place(&self) -> String;
+    fn placeholder(&self) -> char;
+    fn connect(&self) -> Result<Box<dyn Connection>, Cause>;
+
+    /// Whether a column of this type sorts there as it does here, so that it can be an index.
+    fn sorts_alike(&self, data_type: &DataType) -> bool;
+}
+
+fn database(url: &str) -> Result<Box<dyn Database>, Cause> {
+    // The address is never part of a message, since any part of a mistyped one may be the password.
+    match url.split_once("://") {
+        #[cfg(feature = "sqlite")]
+        Some(("sqlite", path)) => Ok(Box::new(sqlite::Sqlite(std::path::absolute(path)?))),
+        #[cfg(feature = "postgres")]
+        Some(("postgres" | "postgresql", _)) => Ok(Box::new(postgres::Postgres::new(url)?)),
+        _ => Err("its address must start with sqlite:// or postgres://, and shardframe needs the \
+                  feature of that name"
+            .into()),
+    }
+}
+
+/// A message with its causes, which is where a driver keeps what the server said.
+fn refused(place: &str, cause: &Cause) -> Error {
+    let causes =
+        std::iter::successors(Some(&**cause as &dyn std::error::Error), |error| error.source());
+    Error::Database(format!(
+        "cannot read {place}: {}",
+        Vec::from_iter(causes.map(|e| e.to_string())).join(": ")
+    ))
+}
+
+/// Asks for the types, the number of rows, and the borders of the partitions.
+pub fn read(url: &str, request: Request) -> Result<Arc<dyn Source>> {
+    let database = database(url).map_err(|cause| refused("the database", &cause))?;
+    let place = database.place();
+    Ok(Arc::new(Table::plan(database, request).map_err(|cause| refused(&place, &cause))?))
+}
+
+struct Table {
+    database: Box<dyn Database>,
+    name: &'static str,
+    /// All columns of the rows that pass the filter.
+    rows: Statement,
+    count: u64,
+    schema: SchemaRef,
+    /// The column to split by, quoted, and where each partition but the first starts.
+    split: Option<(String, ArrayRef)>,
+    known: Known,
+}
+
+impl Table {
+    fn plan(database: Box<dyn Database>, request: Request) -> Result<Self, Cause> {
+        let mut connection = database.connect()?;
+        let (source, fields) = source_of(&mut *connection, database.placeholder(), &request)?;
+        // SQLite would take an unknown name in quotes for a string.
+        let find = |name: &String| {
+            let names = || {
+                Vec::from_iter(fields.iter().map(|field| format!("`{}`", field.name()))).join(", ")
+            };
+            let field = fields.iter().find(|field| field.name() == name).cloned();
+            field.ok_or_else(|| format!("there is no column `{name}`; there are {}", names()))
+        };
+        for fragment in &request.filter {
+            if let Fragment::Column(name) = fragment {
+                find(name)?;
+            }
+        }
+        let chosen = request.columns.as_ref().map(|names| names.iter().map(find).collect());
+        let schema = Arc::new(Schema::new(chosen.unwrap_or_else(|| Ok(fields.clone()))?));
+        let split = request
+            .split
+            .as_ref()
+            .map(|(name, split)| find(name).map(|field| (field, *split)))
+            .transpose()?;
+
+        let mut rows = source.select("*");
+        if !request.filter.is_empty() {
+            rows = rows.sql(" WHERE ").fragments(&request.filter);
+        }
+        if let Some(limit) = request.limit {
+            let order = split
+                .as_ref()
+                .map(|(field, _)| format!(" ORDER BY {} NULLS LAST", quoted(field.name())));
+            rows = rows.sql(&format!(
+                "{} LIMIT {}",
+                order.unwrap_or_default(),
+                limit.min(i64::MAX as u64)
+            ));
+        }
+        let name = if matches!(request.origin, Origin::Table(_)) {
+            "read_sql_table"
+        } else {
+            "read_sql_query"
+        };
+        let count = count_of(&mut *connection, &rows)?;
+        let mut table =
+            Self { database, name, rows, count, schema, split: None, known: Known::default() };
+        if let Some((field, split)) = split {
+            let partitions = if request.limit.is_some() {
+                1
+            } else {
+                table.partitions_for(&mut *connection, split)?
+            };
+            table.split_by(&mut *connection, &field, partitions)?;
+        }
+        Ok(table)
+    }
+
+    fn partitions_for(&self, connection: &mut dyn Connection, split: Split) -> Result<u64, Cause> {
+        let bytes = match split {
+            Split::Partitions(partitions) => return Ok(partitions as u64),
+            Split::Bytes(bytes) => bytes,
+        };
+        let (statement, fields) = self.select(&Vec::from_iter(0..self.schema.fields().len()));
+        let sample =
+            connection.fetch(&statement.sql(&format!(" LIMIT {MEASURED_ROWS}")), &fields)?;
+        let row_bytes = bytes_of(&sample) as f64 / sample[0].len().max(1) as f64;
+        Ok((row_bytes * self.count as f64 / bytes as f64).ceil().clamp(1.0, 1e6) as u64)
+    }
+
+    /// At quantiles, so that gaps and skew in the column do no harm.
+    fn split_by(
+        &mut self,
+        connection: &mut dyn Connection,
+        field: &Field,
+        partitions: u64,
+    ) -> Result<(), Cause> {
+        let column = quoted(field.name());
+        let ranks = format!(
+            "{column} AS v, row_number() OVER (ORDER BY {column}) AS r, count(*) OVER () AS n"
+        );
+        let is_start = format!("(r - 1) % ((n - 1) / {partitions} + 1) = 0");
+        let ranked = self.rows.select(&ranks).sql(&format!(" WHERE {column} IS NOT NULL"));
+        let ends = ranked
+            .select(&format!("v, {is_start}"))
+            .sql(&format!(" WHERE {is_start} OR r = n ORDER BY r"));
+        let ends =
+            connection.fetch(&ends, &[field.clone(), Field::new("", DataType::Boolean, true)])?;
+        let mut starts = Vec::from_iter(
+            ends[1].as_boolean().values().set_indices().map(|at| ends[0].slice(at, 1)),
+        );
+        starts.dedup_by(|a, b| **a == **b);
+        let join =
+            |values: &[ArrayRef]| concat(field.data_type(), values.iter().map(AsRef::as_ref));
+        self.split = Some((column, join(starts.get(1..).unwrap_or_default())?));
+        if self.database.sorts_alike(field.data_type())
+            && self.schema.index_of(field.name()).is_ok()
+        {
+            starts.extend(ends[0].len().checked_sub(1).map(|last| ends[0].slice(last, 1)));
+            let divisions = if starts.is_empty() {
+                arrow::array::new_null_array(field.data_type(), 2)
+            } else {
+                join(&starts)?
+            };
+            self.known.index = Some((field.name().clone(), divisions));
+        }
+        Ok(())
+    }
+
+    /// Without columns it selects a constant, so that the rows can be counted.
+    fn select(&self, columns: &[usize]) -> (Statement, Vec<Field>) {
+        let fields =
+            Vec::from_iter(columns.iter().map(|&column| self.schema.field(column).clone()));
+        match Vec::from_iter(fields.iter().map(|field| quoted(field.name()))).join(", ") {
+            names if names.is_empty() => {
+                (self.rows.select("1"), vec![Field::new("", DataType::Int64, true)])
+            }
+            names => (self.rows.select(&names), fields),
+        }
+    }
+
+    fn read_partition(&self, partition: usize, columns: &[usize]) -> Result<RecordBatch, Cause> {
+        let (mut statement, fields) = self.select(columns);
+        if let Some((column, borders)) = &self.split {
+            statement = statement.sql(" WHERE 1 = 1");
+            let is_last = partition == borders.len();
+            if let Some(before) = partition.checked_sub(1) {
+                statement =
+                    statement.sql(&format!(" AND ({column} >= ")).value(borders.slice(before, 1));
+                statement = statement.sql(&if is_last {
+                    format!(" OR {column} IS NULL)")
+                } else {
+                    ")".to_owned()
+                });
+            }
+            if !is_last {
+                statement =
+                    statement.sql(&format!(" AND {column} < ")).value(borders.slice(partition, 1));
+            }
+            statement = statement.sql(&format!(" ORDER BY {column} NULLS LAST"));
+        }
+        let mut arrays = self.database.connect()?.fetch(&statement, &fields)?;
+        let rows = arrays[0].len();
+        arrays.truncate(columns.len());
+        Ok(batch_of(self.schema.project(columns)?.into(), arrays, rows)?)
+    }
+}
+
+fn source_of(
+    connection: &mut dyn Connection,
+    placeholder: char,
+    request: &Request,
+) -> Result<(Statement, Vec<Field>), Cause> {
+    let mut described = |text: String| {
+        let statement = Statement { text, values: request.parameters.clone(), placeholder };
+        connection.describe(&statement).map(|fields| (statement, fields))
+    };
+    match &request.origin {
+        Origin::Query(query) => described(query.trim().trim_end_matches(';').to_owned()),
+        Origin::Table(name) => {
+            described(format!("SELECT * FROM {}", quoted(name))).or_else(|error| {
+                let (schema, table) = name.split_once('.').ok_or(error)?;
+                described(format!("SELECT * FROM {}.{}", quoted(schema), quoted(table)))
+            })
+        }
+    }
+}
+
+fn count_of(connection: &mut dyn Connection, rows: &Statement) -> Result<u64, Cause> {
+    let count =
+        connection.fetch(&rows.select("count(*)"), &[Field::new("", DataType::Int64, true)])?;
+    Ok(count[0].as_primitive::<Int64Type>().value(0).unsigned_abs())
+}
+
+impl Source for Table {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn place(&self) -> String {
+        self.database.place()
+    }
+
+    fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    fn blocks(&self) -> usize {
+        self.split.as_ref().map_or(0, |(_, borders)| borders.len()) + 1
+    }
+
+    fn partitions(&self) -> Vec<Range<usize>> {
+        (0..self.blocks()).map(|block| block..block + 1).collect()
+    }
+
+    fn rows(&self) -> u64 {
+        self.count
+    }
+
+    fn known(&self) -> &Known {
+        &self.known
+    }
+
+    fn read(&self, block: usize, columns: &[usize]) -> Result<RecordBatch> {
+        self.read_partition(block, columns).map_err(|cause| refused(&self.place(), &cause))
+    }
+}

@@ -1,0 +1,175 @@
+//! Writes batches into one file of any format.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use arrow::ipc::writer::FileWriter;
+use arrow::json::writer::LineDelimited;
+use flate2::write::GzEncoder;
+use parquet::arrow::ArrowWriter;
+use parquet::basic::Compression;
+use parquet::file::metadata::KeyValue;
+use parquet::file::properties::WriterProperties;
+use shardframe_kernels::{batch_of, compacted, plain, plain_type};
+
+use super::Format;
+use crate::manifest::Manifest;
+use crate::parquet::WRITER;
+use crate::{Cause, Known};
+
+pub(super) struct Encoder {
+    schema: SchemaRef,
+    file: File,
+    kind: Kind,
+}
+
+enum Kind {
+    Parquet(Box<ArrowWriter<File>>),
+    Ipc(Box<FileWriter<BufWriter<File>>>),
+    /// With the delimiter.
+    Csv(u8, TextSink),
+    JsonLines(TextSink),
+}
+
+enum TextSink {
+    Plain(BufWriter<File>),
+    Gzip(Box<GzEncoder<File>>),
+}
+
+impl TextSink {
+    fn writer(&mut self) -> &mut dyn Write {
+        match self {
+            Self::Plain(writer) => writer,
+            Self::Gzip(writer) => writer,
+        }
+    }
+}
+
+impl Encoder {
+    /// A name that ends in `.tsv` gives tabs, and one in `.gz` compresses text.
+    pub fn create(
+        path: &Path,
+        format: Format,
+        schema: &Schema,
+        known: &Known,
+    ) -> Result<Self, Cause> {
+        if schema.fields().is_empty() {
+            return Err("a file needs at least one column".into());
+        }
+        // An IPC file has one dictionary a column, so only known categories stay codes there.
+        let stays_coded = |field: &Field| match format {
+            Format::Parquet => true,
+            Format::Ipc => known.categories.iter().any(|(name, _)| name == field.name()),
+            Format::Csv | Format::JsonLines => false,
+        };
+        let fields = schema.fields().iter().map(|field| match field.data_type() {
+            coded @ DataType::Dictionary(..) if !stays_coded(field) => {
+                Arc::new(Field::new(field.name(), plain_type(coded).clone(), true))
+            }
+            _ => field.clone(),
+        });
+        let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
+
+        let (file, name) = (File::create_new(path)?, path.to_string_lossy().to_lowercase());
+        let (own, is_gzip) = (file.try_clone()?, name.ends_with(".gz"));
+        let text = |own| match is_gzip {
+            true => TextSink::Gzip(Box::new(GzEncoder::new(own, flate2::Compression::default()))),
+            false => TextSink::Plain(BufWriter::new(own)),
+        };
+        let kind = match format {
+            Format::Parquet | Format::Ipc if is_gzip => {
+                return Err("only text can be written as .gz".into());
+            }
+            Format::Parquet => {
+                let properties = WriterProperties::builder()
+                    .set_compression(Compression::SNAPPY)
+                    .set_created_by(format!("{WRITER} version {}", env!("CARGO_PKG_VERSION")));
+                Kind::Parquet(Box::new(ArrowWriter::try_new(
+                    own,
+                    schema.clone(),
+                    Some(properties.build()),
+                )?))
+            }
+            Format::Ipc => Kind::Ipc(Box::new(FileWriter::try_new_buffered(own, &schema)?)),
+            Format::JsonLines => Kind::JsonLines(text(own)),
+            Format::Csv => {
+                let delimiter =
+                    if name.trim_end_matches(".gz").ends_with(".tsv") { b'\t' } else { b',' };
+                let mut sink = text(own);
+                write_csv(&mut sink, delimiter, &RecordBatch::new_empty(schema.clone()), true)?;
+                Kind::Csv(delimiter, sink)
+            }
+        };
+        Ok(Self { schema, file, kind })
+    }
+
+    pub fn write(&mut self, batch: &RecordBatch) -> Result<(), Cause> {
+        if batch.num_rows() == 0 {
+            return Ok(());
+        }
+        let is_ipc = matches!(self.kind, Kind::Ipc(_));
+        let columns = batch.columns().iter().zip(self.schema.fields()).map(|(column, field)| {
+            let column = if column.data_type() == field.data_type() {
+                column.clone()
+            } else {
+                plain(column)?
+            };
+            Ok::<_, Cause>(if is_ipc { compacted(&column) } else { column })
+        });
+        let batch =
+            batch_of(self.schema.clone(), columns.collect::<Result<_, _>>()?, batch.num_rows())?;
+        match &mut self.kind {
+            Kind::Parquet(writer) => writer.write(&batch)?,
+            Kind::Ipc(writer) => writer.write(&batch)?,
+            Kind::Csv(delimiter, sink) => write_csv(sink, *delimiter, &batch, false)?,
+            Kind::JsonLines(sink) => {
+                let builder = arrow::json::WriterBuilder::new().with_explicit_nulls(true);
+                builder.build::<_, LineDelimited>(sink.writer()).write(&batch)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the row group, if the format has them, and says how many there are so far.
+    pub fn end_row_group(&mut self) -> Result<usize, Cause> {
+        let Kind::Parquet(writer) = &mut self.kind else { return Ok(0) };
+        writer.flush()?;
+        Ok(writer.flushed_row_groups().len())
+    }
+
+    /// Returns the size of the file, which is then on the disk. Only Parquet holds a manifest.
+    pub fn finish(self, manifest: Option<&Manifest>) -> Result<u64, Cause> {
+        match self.kind {
+            Kind::Parquet(mut writer) => {
+                if let Some(manifest) = manifest {
+                    writer.append_key_value_metadata(KeyValue::new(
+                        WRITER.into(),
+                        serde_json::to_string(manifest)?,
+                    ));
+                }
+                writer.close()?;
+            }
+            Kind::Ipc(writer) => writer.into_inner()?.flush()?,
+            Kind::Csv(_, sink) | Kind::JsonLines(sink) => match sink {
+                TextSink::Plain(mut writer) => writer.flush()?,
+                TextSink::Gzip(mut writer) => writer.try_finish()?,
+            },
+        }
+        self.file.sync_all()?;
+        Ok(self.file.metadata()?.len())
+    }
+}
+
+fn write_csv(
+    sink: &mut TextSink,
+    delimiter: u8,
+    batch: &RecordBatch,
+    header: bool,
+) -> Result<(), Cause> {
+    let builder = arrow::csv::WriterBuilder::new().with_delimiter(delimiter).with_header(header);
+    Ok(builder.build(sink.writer()).write(batch)?)
+}

@@ -1,0 +1,61 @@
+//! Joins by equal keys: one side is built into a table, and the other probes it.
+//!
+//! ```text
+//! probe key --> slot --> first[slot] --> next[row] --> next[row] --> end
+//! ```
+//!
+//! A key's slot is its distance from the smallest key if the keys are dense integers, and its
+//! group in a hash table otherwise. Rows with equal keys form a chain in their own order. With
+//! unique keys there are no chains, and if no probing row is dropped, its columns are not copied.
+
+mod pairs;
+mod table;
+
+use arrow::array::ArrayRef;
+use arrow::datatypes::{DataType, Field};
+
+pub use pairs::{Matches, Pairs};
+pub use table::JoinTable;
+
+use crate::keys::KeyLayout;
+use crate::types::{cast, is_bytes, plain};
+use crate::{Bucketed, Domain, Result};
+
+/// The types in which both sides' keys are compared.
+#[derive(Debug)]
+pub struct JoinKeys {
+    types: Vec<DataType>,
+    nulls_equal: bool,
+    /// Has a code for null.
+    nullable: KeyLayout,
+    /// Has none, which for a 64-bit key halves its width.
+    non_null: KeyLayout,
+}
+
+impl JoinKeys {
+    /// `fields` have plain types. Unless `nulls_equal`, a key with a null matches nothing.
+    pub fn new(fields: &[Field], nulls_equal: bool) -> Result<Self> {
+        let layout = |nullable| {
+            let fields = fields.iter().map(|field| field.clone().with_nullable(nullable));
+            KeyLayout::new(fields.collect::<Vec<_>>().iter().map(|field| (field, &Domain::Unknown)))
+        };
+        let types = fields.iter().map(|field| field.data_type().clone()).collect();
+        Ok(Self { types, nulls_equal, nullable: layout(true)?, non_null: layout(false)? })
+    }
+
+    /// Sorts rows into buckets, so that equal keys of either side get the same one.
+    pub fn bucket(&self, keys: &[ArrayRef], buckets: usize) -> Result<Bucketed> {
+        Bucketed::by_hash(&self.nullable, &self.convert(keys)?, buckets)
+    }
+
+    fn layout(&self) -> &KeyLayout {
+        if self.nulls_equal { &self.nullable } else { &self.non_null }
+    }
+
+    fn convert(&self, keys: &[ArrayRef]) -> Result<Vec<ArrayRef>> {
+        let convert = |(key, to): (&ArrayRef, &DataType)| {
+            Ok(if is_bytes(to) { key.clone() } else { cast(&plain(key)?, to)? })
+        };
+        keys.iter().zip(&self.types).map(convert).collect()
+    }
+}

@@ -1,0 +1,167 @@
+//! The built side of a join.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray};
+use arrow::compute::{max, min};
+use arrow::datatypes::{ArrowNumericType, DataType, Int32Type, Int64Type};
+
+use super::{JoinKeys, Matches};
+use crate::keys::{Grouper, blocks};
+use crate::nulls::{for_each_null, if_any};
+use crate::types::{cast, number_type};
+use crate::{Error, Result};
+
+/// An array indexed by key is no larger than a hash table up to this many slots a row.
+const DENSE_SLOTS_PER_ROW: u64 = 8;
+
+/// An array this short is cheap to clear, however few rows there are.
+const ALWAYS_DENSE_SLOTS: u64 = 1 << 12;
+
+/// Finds the rows that have a key. Rows are numbered from 1, and 0 is none.
+pub struct JoinTable {
+    keys: Arc<JoinKeys>,
+    slots: Slots,
+    /// The first row of each slot. Slot 0 is for keys that match nothing.
+    first: Vec<u32>,
+    /// The next row with the same key. Empty if keys are unique.
+    next: Vec<u32>,
+}
+
+enum Slots {
+    Dense { min: i64, span: u64 },
+    Hashed(Grouper),
+}
+
+impl JoinTable {
+    /// Indexes the rows of the key `columns`.
+    pub fn new(keys: Arc<JoinKeys>, columns: &[ArrayRef]) -> Result<Self> {
+        let rows = columns[0].len();
+        if rows >= u32::MAX as usize {
+            return Err(Error::TooManyRows);
+        }
+        let columns = keys.convert(columns)?;
+        let (slots, mut of_rows, end) = match dense_range(&keys, &columns)? {
+            Some((min, span)) => {
+                let of_rows = dense_slots(&columns[0], min, span, |slot| slot as u32)?;
+                (Slots::Dense { min, span }, of_rows, span as usize + 1)
+            }
+            None => {
+                let packed = keys.layout().pack(&columns)?;
+                let mut grouper = Grouper::new(keys.layout());
+                let (mut of_rows, mut groups) = (Vec::with_capacity(rows), Vec::new());
+                for rows in blocks(0..rows) {
+                    grouper.assign(&packed, rows, &mut groups)?;
+                    of_rows.extend_from_slice(&groups);
+                }
+                let end = grouper.end();
+                (Slots::Hashed(grouper), of_rows, end)
+            }
+        };
+        let mut table = Self { keys, slots, first: vec![0; end], next: Vec::new() };
+        table.clear_nulls(&columns, &mut of_rows);
+        table.chain(of_rows);
+        Ok(table)
+    }
+
+    /// Backwards, so that each chain is in the order of its rows.
+    fn chain(&mut self, mut slots: Vec<u32>) {
+        let (first, mut later_rows) = (self.first.as_mut_slice(), 0);
+        for (row, slot) in slots.iter_mut().enumerate().rev() {
+            if *slot != 0 {
+                *slot = std::mem::replace(&mut first[*slot as usize], row as u32 + 1);
+                later_rows |= *slot;
+            }
+        }
+        if later_rows != 0 {
+            self.next = slots;
+        }
+    }
+
+    /// Looks up each row of the key `columns`.
+    pub fn probe(&self, columns: &[ArrayRef]) -> Result<Matches<'_>> {
+        if columns[0].len() >= u32::MAX as usize {
+            return Err(Error::TooManyRows);
+        }
+        let first = match (columns, columns[0].as_any_dictionary_opt()) {
+            // Each category is looked up once.
+            ([_], Some(key)) if key.values().len() < key.len() && !self.keys.nulls_equal => {
+                let of_values = self.first_rows(std::slice::from_ref(key.values()))?;
+                let codes = cast(key.keys(), &DataType::Int32)?;
+                let codes = codes.as_primitive::<Int32Type>().values().iter();
+                let mut first: Vec<_> =
+                    codes.map(|&code| of_values.get(code as usize).map_or(0, |row| *row)).collect();
+                self.clear_nulls(columns, &mut first);
+                first
+            }
+            _ => self.first_rows(columns)?,
+        };
+        Ok(Matches { first, next: &self.next })
+    }
+
+    fn first_rows(&self, columns: &[ArrayRef]) -> Result<Vec<u32>> {
+        let (columns, first) = (self.keys.convert(columns)?, self.first.as_slice());
+        let mut rows = match &self.slots {
+            Slots::Dense { min, span } => {
+                dense_slots(&columns[0], *min, *span, |slot| first[slot])?
+            }
+            Slots::Hashed(grouper) => {
+                let mut rows = grouper.find(&self.keys.layout().pack(&columns)?);
+                rows.iter_mut().for_each(|group| *group = first[*group as usize]);
+                rows
+            }
+        };
+        self.clear_nulls(&columns, &mut rows);
+        Ok(rows)
+    }
+
+    fn clear_nulls(&self, columns: &[ArrayRef], rows: &mut [u32]) {
+        if self.keys.nulls_equal && matches!(self.slots, Slots::Hashed(_)) {
+            return;
+        }
+        for column in columns {
+            if let Some(nulls) = if_any(column.logical_nulls().as_ref()) {
+                for_each_null(nulls, 0..rows.len(), |row| rows[row] = 0);
+            }
+        }
+    }
+}
+
+/// The smallest key and the number of slots from there on, if an array should serve.
+fn dense_range(keys: &JoinKeys, columns: &[ArrayRef]) -> Result<Option<(i64, u64)>> {
+    fn ends<T: ArrowNumericType<Native: Into<i64>>>(key: &ArrayRef) -> Result<Option<(i64, i64)>> {
+        let key = cast(key, &T::DATA_TYPE)?;
+        let key = key.as_primitive::<T>();
+        Ok(min(key).zip(max(key)).map(|(min, max)| (min.into(), max.into())))
+    }
+    let ends = match (columns, number_type(columns[0].data_type())) {
+        ([key], _) if keys.nulls_equal && key.null_count() > 0 => None,
+        ([key], Some(DataType::Int32)) => ends::<Int32Type>(key)?,
+        ([key], Some(DataType::Int64)) => ends::<Int64Type>(key)?,
+        _ => None,
+    };
+    let limit = (columns[0].len() as u64 * DENSE_SLOTS_PER_ROW).max(ALWAYS_DENSE_SLOTS);
+    let fits = |&(min, max): &(i64, i64)| max.abs_diff(min) < limit.min(u64::from(u32::MAX) - 1);
+    Ok(ends.filter(fits).map(|(min, max)| (min, max.abs_diff(min) + 1)))
+}
+
+/// What `read` makes of each key's slot.
+fn dense_slots(
+    key: &ArrayRef,
+    min: i64,
+    span: u64,
+    read: impl Fn(usize) -> u32,
+) -> Result<Vec<u32>> {
+    let slot = |key: i64| {
+        let distance = key.wrapping_sub(min).cast_unsigned();
+        read(std::hint::select_unpredictable(distance < span, distance.wrapping_add(1), 0) as usize)
+    };
+    Ok(if number_type(key.data_type()) == Some(DataType::Int32) {
+        let key = cast(key, &DataType::Int32)?;
+        let key: &PrimitiveArray<Int32Type> = key.as_primitive();
+        key.values().iter().map(|&key| slot(key.into())).collect()
+    } else {
+        let key = cast(key, &DataType::Int64)?;
+        key.as_primitive::<Int64Type>().values().iter().map(|&key| slot(key)).collect()
+    })
+}

@@ -1,0 +1,151 @@
+//! Orders rows, samples their keys, and sorts them into ranges.
+//!
+//! Keys are encoded as bytes that compare as the keys do. The first twelve bytes and the row's
+//! position make one 128-bit number, so most sorts compare integers, and all are stable.
+
+use arrow::array::{ArrayRef, UInt32Array};
+use arrow::compute::SortOptions;
+use arrow::datatypes::Field;
+use arrow::row::{RowConverter, Rows, SortField};
+
+use crate::ranks::canonical_floats;
+use crate::shuffle::Bucketed;
+use crate::types::{plain, plain_type};
+use crate::{Error, Result};
+
+const PREFIX_BYTES: usize = 12;
+
+/// One row's key, as bytes that compare as it does.
+pub type SortKey = Vec<u8>;
+
+/// The order of some key columns. Nulls come last, and NaN is the largest number.
+#[derive(Debug)]
+pub struct SortOrder(RowConverter);
+
+/// Keys drawn from some rows, each with the number of rows that it stands for.
+#[derive(Default)]
+pub struct Sample(Vec<(SortKey, f64)>);
+
+impl SortOrder {
+    /// Each key comes with whether it descends.
+    pub fn new<'a>(keys: impl IntoIterator<Item = (&'a Field, bool)>) -> Result<Self> {
+        let fields = keys.into_iter().map(|(field, descending)| {
+            let data_type = plain_type(field.data_type()).clone();
+            if data_type.is_nested() {
+                let column = field.name().clone();
+                return Err(Error::UnsupportedType { operation: "sorting", column, data_type });
+            }
+            Ok(SortField::new_with_options(data_type, SortOptions::new(descending, false)))
+        });
+        Ok(Self(RowConverter::new(fields.collect::<Result<_>>()?)?))
+    }
+
+    fn rows(&self, keys: &[ArrayRef]) -> Result<Rows> {
+        if keys[0].len() > u32::MAX as usize {
+            return Err(Error::TooManyRows);
+        }
+        let keys = keys.iter().map(|key| Ok(canonical_floats(plain(key)?)));
+        Ok(self.0.convert_columns(&keys.collect::<Result<Vec<_>>>()?)?)
+    }
+
+    /// The key of each row.
+    pub fn encode(&self, keys: &[ArrayRef]) -> Result<Vec<SortKey>> {
+        Ok(self.rows(keys)?.iter().map(|row| row.data().to_vec()).collect())
+    }
+
+    /// Undoes [`encode`](Self::encode).
+    pub fn decode(&self, keys: &[SortKey]) -> Result<Vec<ArrayRef>> {
+        let parser = self.0.parser();
+        Ok(self.0.convert_rows(keys.iter().map(|key| parser.parse(key)))?)
+    }
+
+    /// The first row that is smaller than the one before it.
+    pub fn first_unsorted(&self, keys: &[ArrayRef]) -> Result<Option<usize>> {
+        let rows = self.rows(keys)?;
+        Ok((1..rows.num_rows()).find(|&row| rows.row(row) < rows.row(row - 1)))
+    }
+
+    /// The positions of the rows in order. Equal rows stay as they are.
+    pub fn sort(&self, keys: &[ArrayRef]) -> Result<UInt32Array> {
+        let rows = self.rows(keys)?;
+        let mut sorted: Vec<_> =
+            rows.iter().zip(0..).map(|(r, at)| prefix(r.data()) | at).collect();
+        sorted.sort_unstable();
+        if rows.iter().any(|row| row.data().len() > PREFIX_BYTES) {
+            for ties in sorted.chunk_by_mut(|a, b| a >> 32 == b >> 32) {
+                ties.sort_by_key(|&entry| rows.row(entry as u32 as usize));
+            }
+        }
+        Ok(sorted.into_iter().map(|entry| entry as u32).collect::<Vec<_>>().into())
+    }
+
+    /// Sorts rows among `splitters`, which ascend. Bucket `2i + 1` holds the rows that equal
+    /// splitter `i`, and so needs no sorting however large it is. The even ones lie between.
+    pub fn bucket(&self, keys: &[ArrayRef], splitters: &[SortKey]) -> Result<Bucketed> {
+        let prefixes: Vec<_> = splitters.iter().map(|key| prefix(key)).collect();
+        let bucket = |key: &[u8]| {
+            let short = prefix(key);
+            let below = prefixes.partition_point(|&splitter| splitter < short);
+            if prefixes.get(below) != Some(&short) {
+                return 2 * below;
+            }
+            let found = splitters[below..].binary_search_by(|splitter| splitter[..].cmp(key));
+            2 * below + found.map_or_else(|at| 2 * at, |at| 2 * at + 1)
+        };
+        let buckets: Vec<_> = self.rows(keys)?.iter().map(|row| bucket(row.data())).collect();
+        Ok(Bucketed::new(buckets.iter().copied(), 2 * splitters.len() + 1))
+    }
+
+    /// Adds about `count` keys to `sample`, and if `with_ends`, the smallest and the largest.
+    pub fn sample(
+        &self,
+        keys: &[ArrayRef],
+        count: usize,
+        with_ends: bool,
+        sample: &mut Sample,
+    ) -> Result<()> {
+        let (len, count) = (keys[0].len(), count.min(keys[0].len()));
+        // One from each stretch, at a place that moves, so that periodic data does not fool it.
+        let place = |n: usize| n * len / count + n.wrapping_mul(0x9E37_79B9) % (len / count);
+        let places = UInt32Array::from_iter_values((0..count).map(|n| place(n) as u32));
+        let drawn = keys.iter().map(|key| crate::gather(key, &places));
+        let drawn = self.encode(&drawn.collect::<Result<Vec<_>, _>>()?)?;
+        sample.0.extend(drawn.into_iter().map(|key| (key, len as f64 / count as f64)));
+        if with_ends {
+            let rows = self.rows(keys)?;
+            let ends = rows.iter().min().into_iter().chain(rows.iter().max());
+            sample.0.extend(ends.map(|row| (row.data().to_vec(), 0.0)));
+        }
+        Ok(())
+    }
+}
+
+impl Sample {
+    /// `parts + 1` keys, from the smallest to the largest, with equal shares of the rows between
+    /// them. They repeat where one key has more than a share. None if there are no rows.
+    pub fn quantiles<'a>(samples: impl Iterator<Item = &'a Self>, parts: usize) -> Vec<SortKey> {
+        let mut keys: Vec<_> = samples.flat_map(|sample| &sample.0).collect();
+        keys.sort_by_key(|(key, _)| key);
+        let Some((largest, _)) = keys.last() else { return Vec::new() };
+        let share = keys.iter().map(|(_, rows)| rows).sum::<f64>() / parts as f64;
+        let (mut quantiles, mut rows_so_far) = (vec![keys[0].0.clone()], 0.0);
+        for (key, rows) in &keys {
+            rows_so_far += rows;
+            while quantiles.len() < parts && rows_so_far > share * quantiles.len() as f64 {
+                quantiles.push(key.clone());
+            }
+        }
+        quantiles.resize(parts + 1, largest.clone());
+        quantiles
+    }
+}
+
+/// The first bytes of a key in the high bits, which leaves the low 32 free.
+#[inline]
+fn prefix(key: &[u8]) -> u128 {
+    let mut bytes = [0; 16];
+    for (to, from) in bytes[..PREFIX_BYTES].iter_mut().zip(key) {
+        *to = *from;
+    }
+    u128::from_be_bytes(bytes)
+}

@@ -1,0 +1,47 @@
+//! Running totals and extremes.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray};
+use arrow::datatypes::{
+    ArrowNativeTypeOp, ArrowPrimitiveType, DataType, Float64Type, Int64Type, UInt64Type,
+};
+
+use crate::Result;
+
+/// What is carried from row to row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+pub enum Cumulative {
+    /// The sum so far.
+    Sum,
+    /// The smallest value so far. NaN only while all are.
+    Min,
+    /// The largest value so far. NaN only while all are.
+    Max,
+}
+
+/// Runs through `Int64`, `UInt64` or `Float64` values. A null stays, and changes nothing.
+pub fn cumulative(values: &ArrayRef, function: Cumulative) -> Result<ArrayRef> {
+    match values.data_type() {
+        DataType::Int64 => run::<Int64Type>(values, function),
+        DataType::UInt64 => run::<UInt64Type>(values, function),
+        _ => run::<Float64Type>(values, function),
+    }
+}
+
+fn run<T: ArrowPrimitiveType>(values: &ArrayRef, function: Cumulative) -> Result<ArrayRef> {
+    let values = values.as_primitive::<T>();
+    let mut results = Vec::with_capacity(values.len());
+    let mut carried: Option<T::Native> = None;
+    for value in values {
+        carried = match (carried, value, function) {
+            (Some(old), Some(new), Cumulative::Sum) => Some(old.add_checked(new)?),
+            (Some(old), Some(_), _) if old.partial_cmp(&old).is_none() => value,
+            (Some(old), Some(new), Cumulative::Min) if new < old => value,
+            (Some(old), Some(new), Cumulative::Max) if new > old => value,
+            _ => carried.or(value),
+        };
+        results.push(carried.unwrap_or_default());
+    }
+    Ok(Arc::new(PrimitiveArray::<T>::new(results.into(), values.nulls().cloned())))
+}

@@ -1,0 +1,131 @@
+//! The memory limit holds, by a count of live bytes. Tests take turns, since they share the count.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use shardframe::arrow::array::{ArrayRef, Int64Array, RecordBatch};
+use shardframe::{DataFrame, How, Scheduler, Settings, col, size};
+
+const LIMIT: usize = 8 << 20;
+const PARTITION_ROWS: i64 = 4096;
+/// Enough columns that a few rows are many bytes: 512 KiB a partition.
+const PADDING: usize = 14;
+
+static LIVE: AtomicUsize = AtomicUsize::new(0);
+static PEAK: AtomicUsize = AtomicUsize::new(0);
+
+struct Counting;
+
+// SAFETY: it only counts, and passes every call on to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        PEAK.fetch_max(LIVE.fetch_add(layout.size(), Relaxed) + layout.size(), Relaxed);
+        // SAFETY: the caller's promises are those that `System` asks for.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        LIVE.fetch_sub(layout.size(), Relaxed);
+        // SAFETY: as above.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+fn turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn limited() -> Settings {
+    Settings::default()
+        .scheduler(Scheduler::Threaded(2.try_into().unwrap()))
+        .memory_limit(LIMIT as u64)
+}
+
+/// `n` counts the rows, and `k` is `key(n)`.
+fn table(partitions: usize, key: fn(i64) -> i64) -> DataFrame {
+    let make = move |partition: usize| {
+        let rows = partition as i64 * PARTITION_ROWS..(partition as i64 + 1) * PARTITION_ROWS;
+        let column = |of: fn(i64) -> i64| {
+            Arc::new(Int64Array::from_iter_values(rows.clone().map(of))) as ArrayRef
+        };
+        let padding = (0..PADDING).map(|at| (format!("p{at}"), column(|n| n)));
+        let columns = [("k".to_owned(), column(key)), ("n".to_owned(), column(|n| n))];
+        Ok(RecordBatch::try_from_iter(columns.into_iter().chain(padding))?)
+    };
+    DataFrame::from_map(&make(0).unwrap().schema(), partitions, make)
+        .unwrap()
+        .with_settings(limited())
+}
+
+/// The number of rows and the sum of `n`. Every column is read, within the limit.
+#[track_caller]
+fn totals(frame: shardframe::Result<DataFrame>) -> [i64; 2] {
+    let frame = frame.unwrap();
+    let counts =
+        frame.columns().into_iter().map(|name| col(name).count().alias(format!("of {name}")));
+    let totals = frame.agg([size(), col("n").sum()].into_iter().chain(counts)).unwrap();
+    let before = LIVE.load(Relaxed);
+    PEAK.store(before, Relaxed);
+    let totals = totals.compute().unwrap();
+    let peak = PEAK.load(Relaxed) - before;
+    assert!(peak < LIMIT, "{peak} bytes were alive at once");
+    ["size", "n"].map(|name| totals.column(name).unwrap()[0].unwrap())
+}
+
+const ROWS: i64 = 64 * PARTITION_ROWS;
+const ALL: [i64; 2] = [ROWS, ROWS * (ROWS - 1) / 2];
+
+#[test]
+fn four_times_the_limit_is_grouped_sorted_and_joined() {
+    let _turn = turn();
+    let frame = table(64, |n| n * 7919 % ROWS);
+    let sums = frame.columns().into_iter().skip(1).map(|name| col(name).max());
+    assert_eq!(totals(frame.group_by(["k"]).unwrap().agg(sums)), ALL);
+    assert_eq!(totals(frame.sort_values(["k"])), ALL);
+    assert_eq!(totals(frame.merge(&table(64, |n| n), ["k"], How::Inner)), ALL);
+}
+
+#[test]
+fn one_key_with_half_of_the_rows_is_sorted_and_joined() {
+    let _turn = turn();
+    let skewed = table(64, |n| if n % 2 == 0 { 0 } else { n });
+    assert_eq!(totals(skewed.sort_values(["k"])), ALL);
+    assert_eq!(
+        totals(table(1, |n| n).merge(&skewed, ["k"], How::Right).unwrap().assign("n", "n_right")),
+        ALL
+    );
+}
+
+#[test]
+fn a_join_on_ten_distinct_values_stays_within_the_limit() {
+    let _turn = turn();
+    let (left, right) =
+        (table(1, |n| n % 10), table(1, |n| n % 10).filter(col("n").lt(500)).unwrap());
+    let expected = [50 * PARTITION_ROWS, 50 * PARTITION_ROWS * (PARTITION_ROWS - 1) / 2];
+    assert_eq!(totals(left.merge(&right, ["k"], How::Inner)), expected);
+}
+
+#[test]
+fn subtracting_each_groups_mean_does_not_hold_the_partitions() {
+    let _turn = turn();
+    let frame = table(64, |n| n % 4);
+    let deviation = frame.column("n") - frame.group_by(["k"]).unwrap().transform(col("n").mean());
+    assert_eq!(totals(frame.filter(deviation.gt(0)))[0], ROWS / 2);
+    assert_eq!(totals(Ok(table(256, |n| n)))[0], 4 * ROWS);
+}
+
+#[test]
+fn a_folder_that_takes_no_spill_is_an_error_and_none_is_left_behind() {
+    let (_turn, folder) = (turn(), tempfile::tempdir().unwrap());
+    let frame = |spill| table(8, |n| -n).with_settings(limited().spill_folder(spill));
+    let sort = |spill| frame(spill).sort_values(["k"])?.compute().map(|table| table.num_rows());
+    assert_eq!(sort(folder.path().to_owned()).unwrap(), 8 * PARTITION_ROWS as usize);
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
+    let message = sort(folder.path().join("missing")).unwrap_err().to_string();
+    assert!(message.contains("cannot spill to") && message.contains("missing"), "{message}");
+}

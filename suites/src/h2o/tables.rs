@@ -1,0 +1,145 @@
+//! The tables that workloads ask for, made or loaded when first needed.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use shardframe::arrow::array::RecordBatch;
+use shardframe::{DataFrame, Error, Result};
+use tempfile::TempDir;
+
+use super::{Shape, generate_batch, generate_joined};
+
+/// Small enough that the cores get even shares, and large enough that a task is not overhead.
+const PARTITION_ROWS: usize = 125_000;
+
+/// A table of the suite.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Name {
+    /// That of the group-by questions.
+    GroupBy,
+    /// The left side of each join.
+    X,
+    /// A right side with a millionth of its rows.
+    Small,
+    /// A right side with a thousandth of its rows.
+    Medium,
+    /// A right side with as many rows.
+    Big,
+}
+
+/// Where a workload finds its rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Storage {
+    /// Already loaded.
+    Memory,
+    /// In a file, which is opened and read in each run.
+    Parquet,
+    /// The same, as text.
+    Csv,
+}
+
+impl Storage {
+    /// What benchmarks call it, which for a file is its extension.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Memory => "memory",
+            Self::Parquet => "parquet",
+            Self::Csv => "csv",
+        }
+    }
+}
+
+enum Origin {
+    Generated(Shape),
+    Folder(PathBuf),
+}
+
+/// One set of the five tables.
+pub struct Tables {
+    origin: Origin,
+    partitions: Option<usize>,
+    loaded: RefCell<HashMap<Name, DataFrame>>,
+    /// Holds the files that the origin lacks.
+    scratch: OnceCell<TempDir>,
+}
+
+impl Tables {
+    /// Generated from a seed.
+    pub fn generated(shape: &Shape) -> Self {
+        Self::new(Origin::Generated(shape.clone()))
+    }
+
+    /// From `groupby.parquet`, `x.parquet` and so on in a folder, with the files' own types.
+    pub fn in_folder(folder: impl Into<PathBuf>) -> Self {
+        Self::new(Origin::Folder(folder.into()))
+    }
+
+    fn new(origin: Origin) -> Self {
+        Self { origin, partitions: None, loaded: RefCell::default(), scratch: OnceCell::new() }
+    }
+
+    /// Gives each table so many partitions in memory, whatever its size.
+    pub fn with_partitions(self, partitions: usize) -> Self {
+        Self { partitions: Some(partitions), ..self }
+    }
+
+    /// A table. The first call makes or loads it, or writes its file.
+    pub fn get(&self, name: Name, storage: Storage) -> Result<DataFrame> {
+        match storage {
+            Storage::Parquet => DataFrame::read_parquet(self.file(name, storage)?),
+            Storage::Csv => DataFrame::read_csv(self.file(name, storage)?),
+            Storage::Memory => {
+                if let Some(frame) = self.loaded.borrow().get(&name) {
+                    return Ok(frame.clone());
+                }
+                let frame = self.load(name)?;
+                self.loaded.borrow_mut().insert(name, frame.clone());
+                Ok(frame)
+            }
+        }
+    }
+
+    fn load(&self, name: Name) -> Result<DataFrame> {
+        let batches = match (&self.origin, name) {
+            (Origin::Folder(_), _) => {
+                self.get(name, Storage::Parquet)?.compute()?.batches().to_vec()
+            }
+            (Origin::Generated(shape), Name::GroupBy) => vec![generate_batch(shape)?],
+            (Origin::Generated(shape), _) => vec![generate_joined(shape, name)?],
+        };
+        let parts: Vec<_> = batches.iter().flat_map(partitioned).collect();
+        let frame = DataFrame::from_batches(batches[0].schema_ref(), &parts)?;
+        self.partitions.map_or(Ok(frame.clone()), |count| frame.repartition(count)?.persist())
+    }
+
+    fn file(&self, name: Name, storage: Storage) -> Result<PathBuf> {
+        let file = format!("{name:?}.{}", storage.name()).to_lowercase();
+        if let Origin::Folder(folder) = &self.origin
+            && (storage == Storage::Parquet || folder.join(&file).exists())
+        {
+            return Ok(folder.join(file));
+        }
+        if self.scratch.get().is_none() {
+            let failed = |cause: std::io::Error| Error::Write {
+                path: std::env::temp_dir(),
+                cause: cause.into(),
+            };
+            let _ = self.scratch.set(tempfile::tempdir().map_err(failed)?);
+        }
+        let path = self.scratch.get().map(|folder| folder.path().join(file)).unwrap_or_default();
+        match storage {
+            _ if path.exists() => {}
+            Storage::Csv => self.get(name, Storage::Memory)?.to_csv(&path)?,
+            _ => self.get(name, Storage::Memory)?.to_parquet(&path)?,
+        }
+        Ok(path)
+    }
+}
+
+/// Cuts a batch into partitions of the size that the suite runs on, without copying it.
+fn partitioned(batch: &RecordBatch) -> impl Iterator<Item = RecordBatch> {
+    let rows = batch.num_rows();
+    let starts = (0..rows).step_by(PARTITION_ROWS);
+    starts.map(move |start| batch.slice(start, PARTITION_ROWS.min(rows - start)))
+}
