@@ -92,7 +92,7 @@ fn the_saved_executable_runs_until_save_baseline_replaces_it() {
     project.replace_saved_executable("exit 9");
     assert!(project.bench("", 3).contains("A crashed"));
 
-    project.bench("--save-baseline base", 0);
+    project.bench("--save-baseline base", 3);
     assert!(!project.baseline("base/executable").is_symlink());
 }
 

@@ -26,6 +26,16 @@ pub(crate) struct Config {
     pub(crate) commands: Option<Commands>,
     #[serde(rename = "benchmark")]
     pub(crate) rules: Vec<Rule>,
+    pub(crate) gate: Gate,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Gate {
+    pub(crate) branch: Option<String>,
+    pub(crate) tags: Option<Pattern>,
+    pub(crate) strict: bool,
+    pub(crate) advisory: Option<Pattern>,
 }
 
 #[derive(Debug, Default, Deserialize)]

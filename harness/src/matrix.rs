@@ -1,10 +1,11 @@
 //! `--dep` and `--env`: every combination of their values is one cell.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::str::FromStr;
 
 use anyhow::{Result, bail};
-use benchgate_build::{Build, Revision, Wanted, Workshop};
+use benchgate_build::{Build, Checkout, Revision, Wanted, Workshop};
 use benchgate_measure::{Contender, Settings};
 use benchgate_results::Comparison;
 use benchgate_system::{BadInput, say};
@@ -43,7 +44,7 @@ impl<T: FromStr<Err: ToString>> FromStr for Axis<T> {
 }
 
 /// One value for each of some axes.
-pub(crate) type Choice<T> = Vec<(String, T)>;
+type Choice<T> = Vec<(String, T)>;
 
 fn choices<T: Clone>(axes: &[Axis<T>]) -> Vec<Choice<T>> {
     axes.iter().fold(vec![Choice::new()], |choices, axis| {
@@ -56,8 +57,14 @@ fn choices<T: Clone>(axes: &[Axis<T>]) -> Vec<Choice<T>> {
     })
 }
 
-fn words<T: std::fmt::Display>(choice: &Choice<T>) -> impl Iterator<Item = String> {
-    choice.iter().map(|(name, value)| format!("{name}={value}"))
+fn words<T: std::fmt::Display>(choice: &Choice<T>) -> String {
+    Vec::from_iter(choice.iter().map(|(name, value)| format!("{name}={value}"))).join(" ")
+}
+
+/// One combination of versions and settings.
+pub(crate) struct Cell {
+    versions: Choice<Wanted>,
+    variables: Choice<String>,
 }
 
 /// One thing to measure.
@@ -80,7 +87,8 @@ impl Variant {
 }
 
 impl Matrix {
-    pub(crate) fn cells(&self) -> Result<usize> {
+    /// Those that share a build follow each other.
+    pub(crate) fn cells(&self) -> Result<Vec<Cell>> {
         let sizes =
             self.dep.iter().map(|a| a.values.len()).chain(self.env.iter().map(|a| a.values.len()));
         let cells = sizes.fold(1, usize::saturating_mul);
@@ -92,54 +100,87 @@ impl Matrix {
         if let Some(axis) = self.env.iter().find(|axis| axis.name.ends_with("RUSTFLAGS")) {
             say!("warning: --env sets {} for the benchmarks, and not for their build", axis.name);
         }
-        Ok(cells)
+        let with_variables = |versions: Choice<Wanted>| {
+            choices(&self.env)
+                .into_iter()
+                .map(move |variables| Cell { versions: versions.clone(), variables })
+        };
+        Ok(choices(&self.dep).into_iter().flat_map(with_variables).collect())
     }
 
     pub(crate) fn has_dependencies(&self) -> bool {
         !self.dep.is_empty()
     }
+}
 
-    /// Each revision in each cell. Settings share a build.
-    pub(crate) fn build(
+/// Runs of cells that differ only in their variables.
+pub(crate) fn sharing_a_build(cells: &[Cell]) -> impl Iterator<Item = &[Cell]> {
+    cells.chunk_by(|a, b| words(&a.versions) == words(&b.versions))
+}
+
+/// Each revision in each cell. Settings share a build.
+pub(crate) fn build(
+    workshop: &Workshop<'_>,
+    revisions: &[Revision],
+    cells: &[Cell],
+) -> Result<Vec<Variant>> {
+    // All files are taken and all versions found before the first build, which may be long.
+    let mut checkouts = Vec::new();
+    for revision in revisions {
+        for alike in sharing_a_build(cells) {
+            checkouts.push((alike[0].check_out(workshop, revision, false)?, alike));
+        }
+    }
+    let mut variants = Vec::new();
+    for (checkout, cells) in checkouts {
+        let build = Rc::new(workshop.build(checkout)?);
+        variants.extend(cells.iter().map(|cell| cell.variant(&build)));
+    }
+    Ok(variants)
+}
+
+impl Cell {
+    /// With `update`, the other dependencies are first updated as far as the manifests allow.
+    pub(crate) fn check_out(
         &self,
         workshop: &Workshop<'_>,
-        revisions: &[Revision],
-    ) -> Result<Vec<Variant>> {
-        // All files are taken and all versions found before the first build, which may be long.
-        let mut checkouts = Vec::new();
-        for revision in revisions {
-            for versions in choices(&self.dep) {
-                let mut checkout = workshop.check_out(revision)?;
-                for (name, wanted) in &versions {
-                    say!("Setting {name} to {wanted}");
-                    workshop.set_dependency(&checkout, name, wanted)?;
-                }
-                let tag = Vec::from_iter(words(&versions)).join(" ");
-                checkout.subject.label = labelled(&checkout.subject.label, &tag);
-                checkouts.push((checkout, tag));
-            }
+        revision: &Revision,
+        update: bool,
+    ) -> Result<Checkout> {
+        let mut checkout = workshop.check_out(revision)?;
+        if update {
+            workshop.update_dependencies(&checkout)?;
         }
-        let mut variants = Vec::new();
-        for (checkout, tag) in checkouts {
-            let build = Rc::new(workshop.build(checkout)?);
-            let contender = build.contender.clone();
-            variants.extend(self.with_settings(&Variant { contender, build: Some(build), tag }));
+        for (name, wanted) in &self.versions {
+            say!("Setting {name} to {wanted}");
+            workshop.set_dependency(&checkout, name, wanted)?;
         }
-        Ok(variants)
+        checkout.subject.label = labelled(&checkout.subject.label, &words(&self.versions));
+        Ok(checkout)
     }
 
-    pub(crate) fn with_settings(&self, plain: &Variant) -> Vec<Variant> {
-        let variant = |settings: Choice<String>| {
-            let (mut contender, own) =
-                (plain.contender.clone(), Vec::from_iter(words(&settings)).join(" "));
-            contender.subject.label = labelled(&contender.subject.label, &own);
-            for program in &mut contender.programs {
-                program.env.extend(settings.iter().map(|(key, value)| (key.into(), value.into())));
-            }
-            let tag = format!("{} {own}", plain.tag).trim().to_owned();
-            Variant { contender, build: plain.build.clone(), tag }
-        };
-        choices(&self.env).into_iter().map(variant).collect()
+    /// A build of [`check_out`](Self::check_out), with this cell's variables.
+    pub(crate) fn variant(&self, build: &Rc<Build>) -> Variant {
+        let plain = self.with_variables(build.contender.clone(), &words(&self.versions));
+        Variant { build: Some(build.clone()), ..plain }
+    }
+
+    pub(crate) fn with_variables(&self, mut contender: Contender, tag: &str) -> Variant {
+        let own = words(&self.variables);
+        contender.subject.label = labelled(&contender.subject.label, &own);
+        for program in &mut contender.programs {
+            program
+                .env
+                .extend(self.variables.iter().map(|(key, value)| (key.into(), value.into())));
+        }
+        Variant { contender, build: None, tag: format!("{tag} {own}").trim().to_owned() }
+    }
+
+    /// What names its lane in the history.
+    pub(crate) fn settings(&self) -> BTreeMap<String, String> {
+        let versions =
+            self.versions.iter().map(|(name, wanted)| (name.clone(), wanted.to_string()));
+        versions.chain(self.variables.iter().cloned()).collect()
     }
 }
 

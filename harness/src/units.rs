@@ -1,7 +1,7 @@
-//! Percentages, times and patterns, as flags and `benchgate.toml` write them.
+//! Percentages, times, days and patterns, as flags and `benchgate.toml` write them.
 
 use std::str::FromStr;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use benchgate_results::Sampling;
 use serde::Deserialize;
@@ -49,6 +49,46 @@ impl FromStr for Pattern {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         text.parse().map(Self)
+    }
+}
+
+/// A day in UTC, as `2031-01-31`, which sorts as text.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub(crate) struct Day(pub(crate) String);
+
+impl Day {
+    const EXPECTED: &str = "expected a day, such as 2031-01-31";
+
+    fn of(time: SystemTime) -> Self {
+        Self(format!("{:.10}", humantime::format_rfc3339_seconds(time).to_string()))
+    }
+
+    pub(crate) fn today() -> Self {
+        Self::of(SystemTime::now())
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        humantime::parse_rfc3339(&format!("{text}T00:00:00Z")).ok().map(Self::of)
+    }
+
+    /// A day that has not passed, or a time from now.
+    pub(crate) fn ahead(text: &str) -> Result<Self, String> {
+        const CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
+        let wait = humantime::parse_duration(text).ok().filter(|wait| *wait < CENTURY);
+        let day = Self::parse(text).or(wait.map(|wait| Self::of(SystemTime::now() + wait)));
+        (day.filter(|day| day.0 >= Self::today().0))
+            .ok_or_else(|| format!("{} that has not passed, or a time such as 30d", Self::EXPECTED))
+    }
+}
+
+impl TryFrom<toml::Value> for Day {
+    type Error = &'static str;
+
+    /// TOML has dates of its own, so the quotes are optional.
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        Self::parse(&value.as_str().map_or_else(|| value.to_string(), String::from))
+            .ok_or(Self::EXPECTED)
     }
 }
 

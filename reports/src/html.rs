@@ -153,7 +153,7 @@ fn line(id: usize, row: &Row, scale: Scale) -> Result<Line<'_>, Error> {
         id,
         symbol: match row.verdict {
             Verdict::WrongAnswer | Verdict::Failed => "✕",
-            Verdict::Regressed => "▲",
+            Verdict::Regressed | Verdict::Accepted => "▲",
             Verdict::Improved => "▼",
             Verdict::Inconclusive => "?",
             Verdict::Unchanged => "=",

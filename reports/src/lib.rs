@@ -3,10 +3,16 @@
 
 mod charts;
 mod html;
+mod junit;
+mod markdown;
 mod profile;
+mod site;
 mod terminal;
 
 pub use html::{html, save_html};
+pub use junit::junit;
+pub use markdown::{finding_markdown, findings_markdown, markdown};
+pub use site::save_site;
 pub use terminal::{columns, table};
 
 /// A report could not be rendered.

@@ -87,7 +87,7 @@ fn verdict(row: &Row) -> String {
             AnsiColor::Red.on_default().bold()
         }
         Verdict::Improved => AnsiColor::Green.on_default(),
-        Verdict::Inconclusive => AnsiColor::Yellow.on_default(),
+        Verdict::Inconclusive | Verdict::Accepted => AnsiColor::Yellow.on_default(),
         _ => Style::new(),
     };
     let reason = row.reason.as_ref().filter(|reason| !reason.contains('\n'));

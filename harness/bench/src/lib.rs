@@ -17,7 +17,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use benchgate_results::{Subject, Verdict};
+use benchgate_results::{Comparison, Subject, Verdict};
 use regex::Regex;
 
 use self::baseline::Baseline;
@@ -89,28 +89,34 @@ fn try_run(target: &str, criterion: impl FnOnce() -> Selection) -> Result<Exit> 
     if let Some(saved) = saved {
         let old = contender(target, saved, baseline.executable())?;
         let new = contender(target, subject.clone(), executable.clone())?;
-        exit = compare(old, new, filter, &dir)?;
+        let comparison = compare(old, new, filter, &dir)?;
+        // Replacing the baseline is how a user accepts a new answer.
+        if comparison.has(Verdict::Failed) || comparison.has(Verdict::WrongAnswer) && !save {
+            exit = Exit::CouldNotMeasure;
+        }
     } else if !save {
         say!("There is no baseline `{name}`, so nothing was compared.");
     }
     if save {
         baseline.save(&executable, subject)?;
         say!("Saved this build as the baseline `{name}`, for later runs to compare with.");
-        // Replacing the baseline is how a user accepts a new answer.
-        exit = Exit::Pass;
     }
     Ok(exit)
 }
 
-fn compare(old: Contender, new: Contender, filter: Option<Regex>, dir: &Path) -> Result<Exit> {
+fn compare(
+    old: Contender,
+    new: Contender,
+    filter: Option<Regex>,
+    dir: &Path,
+) -> Result<Comparison> {
     let settings = Settings { filter, budget: BUDGET, ..Settings::default() };
     let comparison = measure::compare(&old, &new, &settings)?;
     output::print(&benchgate_reports::table(&comparison))?;
     let report = dir.join("report.html");
     benchgate_reports::save_html(&comparison, &report)?;
     say!("Report: {}", report.display());
-    let broken = comparison.has(Verdict::WrongAnswer) || comparison.has(Verdict::Failed);
-    Ok(if broken { Exit::CouldNotMeasure } else { Exit::Pass })
+    Ok(comparison)
 }
 
 fn contender(target: &str, subject: Subject, executable: PathBuf) -> Result<Contender> {

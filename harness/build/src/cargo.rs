@@ -61,6 +61,13 @@ pub(crate) fn platform(folder: &Path) -> Result<(String, Vec<String>)> {
     read().context("cannot read Cargo's configuration")
 }
 
+/// Of the compiler that Cargo uses in this folder.
+pub(crate) fn compiler_version(folder: &Path) -> Result<String> {
+    let mut rustc = Command::from(Config::load_with_cwd(folder)?.rustc());
+    let (_, version) = capture(rustc.current_dir(folder).arg("--version"))?;
+    Ok(String::from_utf8_lossy(&version).trim().to_owned())
+}
+
 /// The user's flags, from wherever Cargo would take them, and ours. Cargo reads
 /// only one source of flags, so ours alone would hide theirs.
 pub(crate) fn aligned_rustflags(folder: &Path) -> Result<String> {

@@ -25,6 +25,11 @@ pub struct Checkout {
 }
 
 impl Checkout {
+    /// Its resolved dependencies, as its lock file has them now.
+    pub fn lock(&self) -> Result<Lock> {
+        Lock::read(&self.project_dir())
+    }
+
     /// The copy of the repository's root.
     pub(crate) fn tree(&self) -> PathBuf {
         self.dir.path().join(SOURCE)
@@ -43,6 +48,8 @@ pub struct Build {
     pub skipped: BTreeMap<String, String>,
     /// Its resolved dependencies.
     pub lock: Lock,
+    /// The compiler's version, if Cargo built it.
+    pub toolchain: String,
     pub(crate) added_rustflags: Vec<String>,
     pub(crate) checkout: Checkout,
 }

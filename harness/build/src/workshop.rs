@@ -118,6 +118,7 @@ impl<'a> Workshop<'a> {
             contender: Contender { subject: checkout.subject.clone(), programs: Vec::new() },
             skipped: BTreeMap::new(),
             lock: Lock::default(),
+            toolchain: String::new(),
             added_rustflags: Vec::new(),
             checkout,
         };
@@ -126,7 +127,7 @@ impl<'a> Workshop<'a> {
             None => self.build_with_cargo(&mut build),
         };
         built.with_context(|| format!("cannot build {}", build.contender.subject.label))?;
-        build.lock = Lock::read(&build.checkout.project_dir())?;
+        build.lock = build.checkout.lock()?;
         Ok(build)
     }
 
@@ -186,6 +187,7 @@ impl<'a> Workshop<'a> {
                 Err(reason) => drop(build.skipped.insert(target.name, reason)),
             }
         }
+        build.toolchain = cargo::compiler_version(&workspace)?;
         if self.recipe.align {
             build.added_rustflags = ALIGNMENT_FLAGS.map(String::from).into();
         }

@@ -14,6 +14,7 @@
 //! chance more tries, so both rations are split between the looks.
 
 mod robust;
+pub mod unpaired;
 
 use benchgate_results::{Estimate, Metric, Sample, Verdict};
 use statrs::distribution::{ContinuousCDF, StudentsT};
@@ -148,13 +149,21 @@ impl Judge {
 
 /// Reduces a pair's turns, each A's and B's seconds, to one sample.
 pub fn summarise_turns(turns: &[[f64; 2]]) -> Sample {
-    let cut = (turns.len() as f64 * TURN_TRIM) as usize;
-    let logs = turns.iter().map(|[a, b]| (b / a).ln());
     Sample {
         a: robust::median(turns.iter().map(|turn| turn[0])),
         b: robust::median(turns.iter().map(|turn| turn[1])),
-        ratio: robust::trimmed(logs, cut).mean.exp(),
+        ratio: turn_logarithms(turns).mean.exp(),
     }
+}
+
+/// The standard error of that sample's ratio, as a share, from the scatter of its own turns.
+pub fn error_of_turns(turns: &[[f64; 2]]) -> f64 {
+    turn_logarithms(turns).standard_error
+}
+
+fn turn_logarithms(turns: &[[f64; 2]]) -> robust::Trimmed {
+    let cut = (turns.len() as f64 * TURN_TRIM) as usize;
+    robust::trimmed(turns.iter().map(|[a, b]| (b / a).ln()), cut)
 }
 
 fn logarithms(samples: &[Sample]) -> Option<robust::Trimmed> {

@@ -27,6 +27,7 @@ use self::catalogue::Plan;
 use self::commands::Commands;
 use self::criterion::Criterion;
 use self::lockstep::LockStep;
+pub use self::machine::describe as this_machine;
 pub use self::program::{Kind, Program};
 use self::runner::Runner;
 use self::sampler::Context;

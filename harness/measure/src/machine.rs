@@ -5,7 +5,8 @@ use std::fs;
 
 use benchgate_results::Machine;
 
-pub(crate) fn describe() -> Machine {
+/// The computer that this runs on.
+pub fn describe() -> Machine {
     let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
     let os = format!("{OS} {}", release.trim());
     Machine {

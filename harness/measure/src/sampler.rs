@@ -72,6 +72,8 @@ pub(crate) trait Sampler<'a> {
 pub(crate) struct Order {
     /// About how long to time for. None if only the untimed part is wanted.
     pub(crate) timing: Option<Duration>,
+    /// The timing may end sooner, once its own error is below this share.
+    pub(crate) precision: f64,
     /// Whether peak memory is still undecided.
     pub(crate) memory: bool,
     /// Whether to digest inputs and answers, which may cost many iterations.

@@ -14,6 +14,9 @@ use benchgate_judge::{Judge, Judgement, MIN_PAIRS};
 const PAIRS_PER_BUDGET: u32 = 24;
 /// Beyond this, a pair's own luck with memory layout outweighs what more turns add.
 const LONGEST_TIMING: Duration = Duration::from_millis(250);
+/// Once a pair's own error is this share of the threshold, what is left is its luck with memory
+/// layout, which only more pairs average out.
+const PAIR_PRECISION: f64 = 0.25;
 /// Memory that is still unclear after this many pairs depends on thread timing,
 /// and is not worth more processes once time is decided.
 const MEMORY_PATIENCE: usize = 18;
@@ -21,6 +24,7 @@ const MEMORY_PATIENCE: usize = 18;
 pub(super) struct Trial<'a> {
     name: &'a str,
     budget: Duration,
+    precision: f64,
     spent: Duration,
     /// The cost of the dearest pair but the first, which also pays for digests.
     dearest: Duration,
@@ -54,6 +58,7 @@ impl<'a> Trial<'a> {
         Self {
             name,
             budget: settings.budget,
+            precision: settings.threshold_of(name, Metric::Time) * PAIR_PRECISION,
             spent: Duration::ZERO,
             dearest: Duration::ZERO,
             pairs: 0,
@@ -78,6 +83,7 @@ impl<'a> Trial<'a> {
         let timing = (self.budget / PAIRS_PER_BUDGET).min(LONGEST_TIMING);
         Order {
             timing: self.time.judgement.is_none().then_some(timing),
+            precision: self.precision,
             memory: !self.memory_is_done(),
             digests: self.pairs == 0 || self.disputed.is_some(),
         }

@@ -5,8 +5,10 @@
 //! these Rust types follow the harness's version.
 
 mod cause;
+pub mod imported;
 mod metric;
 mod text;
+pub mod timeline;
 
 use serde::{Deserialize, Serialize};
 
@@ -162,6 +164,8 @@ pub enum Verdict {
     Failed,
     /// The interval lies above 1, and the estimate passes the threshold.
     Regressed,
+    /// It regressed, and the gate's policy lets that pass.
+    Accepted,
     /// The interval lies below 1, and the estimate passes the threshold.
     Improved,
     /// The budget ran out before any other verdict was clear.

@@ -39,6 +39,7 @@ impl fmt::Display for Verdict {
             Self::WrongAnswer => "wrong-answer",
             Self::Failed => "failed",
             Self::Regressed => "regressed",
+            Self::Accepted => "accepted",
             Self::Improved => "improved",
             Self::Inconclusive => "inconclusive",
             Self::Unchanged => "unchanged",
@@ -81,6 +82,8 @@ impl Comparison {
             "B has regressed"
         } else if !self.compared_anything() {
             "Nothing was compared"
+        } else if self.has(Verdict::Accepted) {
+            "No regression beyond those accepted"
         } else if self.has(Verdict::Inconclusive) {
             "No regression found, but some results are inconclusive"
         } else {

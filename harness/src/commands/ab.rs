@@ -10,7 +10,7 @@ use benchgate_results::{Comparison, Subject};
 use benchgate_system::{BadInput, Exit, print, say};
 
 use crate::config::Config;
-use crate::matrix::{Matrix, Variant};
+use crate::matrix::{self, Matrix, Variant};
 use crate::options::Options;
 use crate::project::{self, Project};
 
@@ -45,13 +45,13 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     let cells = args.matrix.cells()?;
     if args.cmd.is_empty() {
         let project = Project::open(&args.options)?;
-        let revisions = revisions(args, cells, &project.repository)?;
+        let revisions = revisions(args, cells.len(), &project.repository)?;
         let lab = project.lab()?;
-        let variants = args.matrix.build(&lab.workshop, &revisions)?;
+        let variants = matrix::build(&lab.workshop, &revisions, &cells)?;
         lab.require_benchmarks(variants.iter().filter_map(|variant| variant.build.as_deref()))?;
         return conclude(&variants, &lab.settings, Some(&lab.out), args, json);
     }
-    if args.cmd.len() * cells < 2 {
+    if args.cmd.len() * cells.len() < 2 {
         bail!(BadInput(
             "there is nothing to compare the command with; give --cmd twice, or --env KEY=V1,V2"
                 .into()
@@ -61,8 +61,8 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     let settings = args.options.settings(&Config::find(&folder)?);
     let out = args.options.out.as_deref().map(project::chosen_folder).transpose()?;
     let variants = args.cmd.iter().flat_map(|line| {
-        let tag = if args.cmd.len() > 1 { line.clone() } else { String::new() };
-        args.matrix.with_settings(&Variant { contender: command(line, &folder), build: None, tag })
+        let (tag, folder) = (if args.cmd.len() > 1 { line.as_str() } else { "" }, &folder);
+        cells.iter().map(move |cell| cell.with_variables(command(line, folder), tag))
     });
     conclude(
         &Vec::from_iter(variants),
@@ -90,8 +90,10 @@ fn revisions(args: &Args, cells: usize, repository: &Repository) -> Result<Vec<R
         }
         return Ok(vec![repository.resolve_or_work_tree(args.a.as_deref())?]);
     }
-    let a =
-        args.a.as_ref().map_or_else(|| repository.merge_base(), |name| repository.resolve(name))?;
+    let a = args
+        .a
+        .as_ref()
+        .map_or_else(|| repository.merge_base(None), |name| repository.resolve(name))?;
     let b = repository.resolve_or_work_tree(args.b.as_deref())?;
     if a.subject.commit == b.subject.commit && !b.subject.dirty {
         say!("A and B are the same code, so any difference is this machine's noise");

@@ -1,9 +1,17 @@
 //! The command line: one file for each command.
 
 mod ab;
+mod accept;
 mod bisect;
 mod blame;
 mod calibrate;
+mod compare;
+mod detect;
+mod gate;
+mod history;
+mod import;
+mod report;
+mod run;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -30,6 +38,14 @@ enum Command {
     Bisect(bisect::Args),
     Blame(blame::Args),
     Calibrate(calibrate::Args),
+    Gate(gate::Args),
+    Accept(accept::Args),
+    Run(run::Args),
+    Detect(detect::Args),
+    Report(report::Args),
+    History(history::Args),
+    Import(import::Args),
+    Compare(compare::Args),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  benchgate completions bash > ~/.local/share/bash-completion/completions/benchgate"
@@ -50,6 +66,14 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
             Command::Blame(args) => blame::run(args, cli.json),
             Command::Calibrate(args) => calibrate::run(args, cli.json),
             Command::Completions { shell } => completions(*shell),
+            Command::Compare(args) => compare::run(args, cli.json),
+            Command::Gate(args) => gate::run(args, cli.json),
+            Command::Accept(args) => accept::run(args, cli.json),
+            Command::Run(args) => run::run(args, cli.json),
+            Command::Detect(args) => detect::run(args, cli.json),
+            Command::History(args) => history::run(args, cli.json),
+            Command::Import(args) => import::run(args, cli.json),
+            Command::Report(args) => report::run(args, cli.json),
         }
     };
     let exit = run().unwrap_or_else(|error| {

@@ -101,14 +101,13 @@ fn search(lab: &Lab<'_>, good: &Rc<Build>, bad: &Rc<Build>, blame: &mut Blame) -
     blame.pins = culprits.iter().flat_map(|suspect| &suspect.crates).map(pin_command).collect();
     blame.cause = match (code_is_slower && blame.inseparable.is_empty(), !culprits.is_empty()) {
         (true, true) => Some(Cause::Both),
-        (true, false) => Some(Cause::Code),
+        (true, false) => (!lost_track).then_some(Cause::Code),
         (false, true) => Some(Cause::Dependency),
         (false, false) => None,
     };
     blame.outcome = match blame.cause {
         _ if !blame.inseparable.is_empty() => Outcome::Range,
         None => Outcome::Inconclusive,
-        Some(Cause::Code) if lost_track => Outcome::Inconclusive,
         Some(_) => Outcome::Found,
     };
     Ok(())

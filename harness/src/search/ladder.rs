@@ -49,7 +49,8 @@ pub(super) struct Ladder<'a> {
     pub(super) stuck: Vec<&'a Suspect>,
     /// None for a rung that does not build.
     rungs: HashMap<usize, Option<Rc<Build>>>,
-    /// Whether a slowdown was seen over some rungs, and then in neither half of them.
+    /// Whether a slowdown was seen over some rungs, and then in neither half of them, or
+    /// the top rung could not be measured.
     pub(super) lost_track: bool,
 }
 
@@ -124,11 +125,9 @@ impl<'a> Ladder<'a> {
 
     pub(super) fn culprits(&mut self) -> Result<Vec<&'a Suspect>> {
         let top = self.steps.len();
-        if top > 0 && self.is_slower(0, top)? == Some(true) {
-            self.culprits_between(0, top)
-        } else {
-            Ok(Vec::new())
-        }
+        let is_slower = if top > 0 { self.is_slower(0, top)? } else { Some(false) };
+        self.lost_track |= is_slower.is_none();
+        if is_slower == Some(true) { self.culprits_between(0, top) } else { Ok(Vec::new()) }
     }
 
     fn culprits_between(&mut self, low: usize, high: usize) -> Result<Vec<&'a Suspect>> {

@@ -91,7 +91,13 @@ pub(super) fn read(
         }
         let leans = |row: &&&Row| row.estimate.is_some_and(|e| e.ratio > 1.0 + e.threshold);
         let likely = unclear().filter(leans).map(|row| Symptom::of(row)).collect();
-        let is_usable = rows.iter().any(|row| row.timed_out || row.estimate.is_some());
+        // A program that hung before it listed its benchmarks has no row once it lists them.
+        let has_listed = |symptom: &Symptom| {
+            new.contender.programs.iter().any(|program| program.name == symptom.name)
+                && !comparison.results.iter().any(|row| row.name == symptom.name)
+        };
+        let is_usable = rows.iter().any(|row| row.timed_out || row.estimate.is_some())
+            || symptoms.iter().any(has_listed);
         return Ok(Reading { comparison, present, likely, is_usable });
     }
 }

@@ -10,9 +10,9 @@ use cargo_metadata::Package;
 use cargo_metadata::semver::Op;
 use toml_edit::{InlineTable, value};
 
+use super::Dependency;
 use super::graph::Graph;
 use super::repin::{self, Destination, Pin};
-use super::{Dependency, Lock};
 use crate::{Checkout, manifests, mirror};
 
 const COPIES: &str = ".benchgate-patches";
@@ -48,7 +48,7 @@ pub(super) fn move_with(
         };
     }
 
-    let lock = Lock::read(&checkout.project_dir())?;
+    let lock = checkout.lock()?;
     if !lock.dependencies().any(|locked| locked.name == named.name && to.holds(locked)) {
         bail!(
             "Cargo resolved the project without that version; does a patch or a git dependency fix it?"

@@ -7,6 +7,8 @@ mod repin;
 mod suspects;
 mod wanted;
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use anyhow::{Context, Result, bail};
 use benchgate_system::BadInput;
 
@@ -55,8 +57,31 @@ impl Workshop<'_> {
         Ok(checkout)
     }
 
+    /// Takes each crate back to the exact version that an earlier build of this revision had. They
+    /// differ only if the lock file is not committed, or was updated.
+    pub fn restore_versions(
+        &self,
+        checkout: &Checkout,
+        stored: &BTreeMap<String, BTreeSet<String>>,
+    ) -> Result<()> {
+        if self.recipe().commands.is_some() {
+            return Ok(());
+        }
+        self.lend_lock(checkout)?;
+        let lock = checkout.lock()?;
+        let pins = Vec::from_iter(lock.dependencies().filter_map(|now| {
+            let then = stored.get(&now.name).filter(|then| !then.contains(&now.exact_version()))?;
+            let to = then.iter().find_map(|exact| Destination::earlier(now, exact))?;
+            Some(Pin { from: now.clone(), to })
+        }));
+        if pins.is_empty() { Ok(()) } else { repin::apply(checkout, &pins, &[]) }
+    }
+
     /// Updates every dependency as far as the manifests allow, as `cargo update` does.
     pub fn update_dependencies(&self, checkout: &Checkout) -> Result<()> {
+        if self.recipe().commands.is_some() {
+            bail!(BadInput("only a Cargo project's dependencies can be updated".into()));
+        }
         cargo::run(&mut cargo(&checkout.project_dir(), "update")).map(drop)
     }
 }

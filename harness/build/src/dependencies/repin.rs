@@ -48,6 +48,18 @@ impl Destination {
         Self::Git { url: url.to_owned(), reference }
     }
 
+    /// Where a crate was when it had this [exact version](Dependency::exact_version), if that is of its series.
+    pub(super) fn earlier(now: &Dependency, exact: &str) -> Option<Self> {
+        match exact.split_once('#') {
+            Some((_, commit)) => Some(Self::Git {
+                url: now.git_url()?.to_owned(),
+                reference: Some(("rev".into(), commit.into())),
+            }),
+            None => Some(Self::Release(format!("={exact}").parse().ok()?))
+                .filter(|to| to.is_compatible_with(&now.version)),
+        }
+    }
+
     pub(super) fn is_compatible_with(&self, version: &Version) -> bool {
         let Self::Release(wanted) = self else { return true };
         wanted.comparators.iter().all(|c| {

@@ -83,7 +83,8 @@ impl Repository {
                 }
                 Some(ObjectType::Blob) => {
                     let blob = git.find_blob(entry.id())?;
-                    write_blob(&path, blob.content(), entry.filemode())
+                    let large = large_file(git, blob.content(), &original.join(name));
+                    write_blob(&path, large.as_deref().unwrap_or(blob.content()), entry.filemode())
                         .with_context(|| format!("cannot write {}", path.display()))?;
                 }
                 _ => self.export_submodule(entry.id(), &original.join(name), &path)?,
@@ -118,6 +119,20 @@ impl Repository {
         }
         Ok(())
     }
+}
+
+/// What a Git LFS pointer stands for. The work tree has the real file, so a commit needs it too.
+fn large_file(git: &git2::Repository, blob: &[u8], path: &Path) -> Option<Vec<u8>> {
+    let pointer = blob.strip_prefix(b"version https://git-lfs.github.com/spec/v1\n")?;
+    let id = str::from_utf8(pointer).ok()?.lines().find_map(|l| l.strip_prefix("oid sha256:"))?;
+    if id.len() != 64 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return None;
+    }
+    let object = git.commondir().join(format!("lfs/objects/{}/{}/{id}", &id[..2], &id[2..4]));
+    let fix = "run `git lfs fetch --all` if a benchmark reads it";
+    fs::read(object)
+        .inspect_err(|_| say!("warning: {} is only a pointer; {fix}", path.display()))
+        .ok()
 }
 
 fn write_blob(path: &Path, content: &[u8], mode: i32) -> io::Result<()> {

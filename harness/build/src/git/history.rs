@@ -1,5 +1,7 @@
 //! Walks the commits between revisions.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result, bail};
 use benchgate_system::BadInput;
 use git2::{Oid, Sort};
@@ -49,6 +51,61 @@ impl Repository {
             false => format!("Give the older commit first, such as `git merge-base {from} {to}`"),
         };
         bail!(BadInput(format!("{from} does not come before {to} in its history. {fix}")))
+    }
+
+    /// A revision, or the first parents of `OLD..NEW`, oldest first. `NEW` is HEAD if it is left out.
+    pub fn range(&self, range: &str) -> Result<Vec<Revision>> {
+        let Some((old, new)) = range.split_once("..") else {
+            return Ok(vec![self.resolve(range)?]);
+        };
+        let mut walk = self.git.revwalk()?;
+        walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
+        walk.simplify_first_parent()?;
+        walk.push(self.resolve(if new.is_empty() { "HEAD" } else { new })?.oid()?)?;
+        if !old.is_empty() {
+            walk.hide(self.resolve(old)?.oid()?)?;
+        }
+        walk.map(|id| self.unnamed(id?)).collect()
+    }
+
+    /// The matching tags that lead to `tip`, or are on it, oldest first.
+    pub fn tags(&self, tip: &Revision, matches: impl Fn(&str) -> bool) -> Result<Vec<Revision>> {
+        let mut names = HashMap::new();
+        for name in self.git.tag_names(None)?.iter_bytes().map(String::from_utf8_lossy) {
+            if let (true, Ok(commit)) = (matches(&name), self.find(&format!("refs/tags/{name}"))) {
+                names.insert(commit.id(), Revision::of(name.into_owned(), &commit));
+            }
+        }
+        let mut walk = self.git.revwalk()?;
+        walk.set_sorting(Sort::TOPOLOGICAL | Sort::TIME | Sort::REVERSE)?;
+        walk.push(tip.oid()?)?;
+        Ok(walk.flatten().filter_map(|id| names.remove(&id)).collect())
+    }
+
+    /// The latest matching tag before the work tree.
+    pub fn last_release(&self, matches: impl Fn(&str) -> bool) -> Result<Revision> {
+        let (head, is_dirty) = (self.resolve("HEAD")?, self.work_tree()?.subject.dirty);
+        let mut tags = self.tags(&head, matches)?;
+        // A tag on HEAD is the release that is being made, unless there is nothing older to go by.
+        if tags.len() > usize::from(is_dirty) {
+            tags.pop_if(|tag| tag.id() == head.id());
+        }
+        let fix = match self.git.is_shallow() {
+            true => DEEPEN,
+            false => {
+                "Run `git fetch --tags`, set `tags` under [gate] in benchgate.toml, or give --base"
+            }
+        };
+        tags.pop().with_context(|| BadInput(format!("no release tag comes before HEAD. {fix}")))
+    }
+
+    /// A text file of a commit, if it has one at this path.
+    pub fn file_at(&self, revision: &Revision, path: &str) -> Result<Option<String>> {
+        let Ok(entry) = self.git.find_commit(revision.oid()?)?.tree()?.get_path(path.as_ref())
+        else {
+            return Ok(None);
+        };
+        Ok(Some(String::from_utf8_lossy(self.git.find_blob(entry.id())?.content()).into_owned()))
     }
 
     fn unnamed(&self, id: Oid) -> Result<Revision> {

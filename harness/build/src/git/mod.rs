@@ -86,11 +86,18 @@ impl Repository {
         projects.iter().all(|project| project.starts_with(top)).then(|| top.clone())
     }
 
-    /// Where HEAD left the main branch.
-    pub fn merge_base(&self) -> Result<Revision> {
+    /// Git's own folder for this work tree.
+    pub fn git_dir(&self) -> &Path {
+        self.git.path()
+    }
+
+    /// Where HEAD left a branch, which by default is the main one.
+    pub fn merge_base(&self, branch: Option<&str>) -> Result<Revision> {
         let unborn = |_| BadInput("the repository has no commit yet; commit A first".into());
         let head = self.find("HEAD").map_err(unborn)?;
-        let main = (MAIN_BRANCHES.iter()).find_map(|name| Some((name, self.find(name).ok()?)));
+        branch.map(|name| self.resolve(name)).transpose()?;
+        let mut names = branch.into_iter().chain(MAIN_BRANCHES);
+        let main = names.find_map(|name| Some((name, self.find(name).ok()?)));
         let problem = match main {
             Some((name, main)) => match self.git.merge_base(head.id(), main.id()) {
                 Ok(base) => {

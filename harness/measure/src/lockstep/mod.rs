@@ -6,7 +6,7 @@ mod worker;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use benchgate_judge::summarise_turns;
+use benchgate_judge::{error_of_turns, summarise_turns};
 use benchgate_probe::protocol::{Reply, Request};
 use benchgate_results::{Sample, Sampling};
 
@@ -21,6 +21,8 @@ use crate::scheduling::{CpuClocks, Pin};
 const SHORTEST_TURN: Duration = Duration::from_micros(400);
 /// Reaches that length even at a tenth of a nanosecond an iteration.
 const LARGEST_BATCH: u64 = 1 << 24;
+/// Fewer turns say too little about their own scatter.
+const TURNS_A_LOOK: usize = 12;
 
 pub(crate) fn list(
     side: Side,
@@ -82,7 +84,8 @@ fn observe(pair: &mut [Worker; 2], batch: &mut u64, order: Order) -> Result<Obse
     });
 
     let _pin = serial.then(|| Pin::to_one_cpu(ids));
-    let time = order.timing.map(|timing| take_turns(pair, batch, timing)).transpose()?;
+    let time =
+        order.timing.map(|timing| take_turns(pair, batch, timing, order.precision)).transpose()?;
     Ok(Observation {
         inputs: a.input.zip(b.input).map(Into::into),
         answers: a.answer.zip(b.answer).map(Into::into),
@@ -90,7 +93,12 @@ fn observe(pair: &mut [Worker; 2], batch: &mut u64, order: Order) -> Result<Obse
     })
 }
 
-fn take_turns(pair: &mut [Worker; 2], batch: &mut u64, timing: Duration) -> Result<Sample, Fault> {
+fn take_turns(
+    pair: &mut [Worker; 2],
+    batch: &mut u64,
+    timing: Duration,
+    precision: f64,
+) -> Result<Sample, Fault> {
     let start = Instant::now();
     let mut turns = Vec::new();
     while turns.is_empty() || start.elapsed() < timing {
@@ -105,6 +113,9 @@ fn take_turns(pair: &mut [Worker; 2], batch: &mut u64, timing: Duration) -> Resu
             turns.clear();
         } else {
             turns.push(seconds.map(|seconds| seconds / *batch as f64));
+            if turns.len() % TURNS_A_LOOK == 0 && error_of_turns(&turns) < precision {
+                break;
+            }
         }
     }
     Ok(summarise_turns(&turns))

@@ -1,0 +1,261 @@
+//! Judges two files of results that were measured apart.
+//!
+//! Independent samples get Yuen's test: Welch's, on trimmed means of logarithms,
+//! with false alarms rationed over the suite as for pairs. Weaker evidence must
+//! show more. Timings of one process know nothing of how the next process will
+//! fare, and a lone figure knows nothing at all.
+
+use std::collections::{HashMap, HashSet};
+
+use benchgate_results::imported::{Evidence, Reading};
+use benchgate_results::{Estimate, Metric, Row, Sampling, Verdict, percent};
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use crate::{CONFIDENCE, FALSE_ALARM_RATE, MEMORY_FLOOR_BYTES, MEMORY_THRESHOLD, robust};
+
+const THRESHOLD: f64 = 0.02;
+/// Two processes of one binary can settle a few percent apart, and be steady there.
+const ONE_PROCESS_THRESHOLD: f64 = 0.05;
+/// With no samples, only a change this large is worth calling one.
+const SUMMARY_THRESHOLD: f64 = 0.10;
+/// The share of samples dropped at each end.
+const TRIM: f64 = 0.2;
+/// Zero has no logarithm, and counts as this share of the largest value.
+const ZERO: f64 = 1e-6;
+
+/// A row for each benchmark and metric of either file. A `threshold` replaces the
+/// defaults of all metrics but peak memory.
+///
+/// Where nothing bounds a ratio, the ends of its interval are NaN.
+pub fn compare(old: &[Reading], new: &[Reading], threshold: Option<f64>) -> Vec<Row> {
+    fn key(reading: &Reading) -> (&str, Metric) {
+        (&reading.name, reading.metric)
+    }
+    let [olds, news] =
+        [old, new].map(|all| all.iter().map(|r| (key(r), r)).collect::<HashMap<_, _>>());
+    let false_alarm_rate = FALSE_ALARM_RATE / olds.len().max(1) as f64;
+    let mut seen = HashSet::new();
+    let row = |reading: &Reading| {
+        let [a, b] = [&olds, &news].map(|side| side.get(&key(reading)).copied());
+        let (verdict, estimate, reason) = match obstacle(a, b) {
+            Ok((a, b)) => judge(a, b, threshold, false_alarm_rate),
+            Err((verdict, reason)) => (verdict, None, Some(reason)),
+        };
+        let sampling = estimate.map(|_| Sampling::Imported);
+        Row {
+            metric: reading.metric,
+            estimate,
+            sampling,
+            reason,
+            ..Row::unmeasured(&reading.name, verdict, "")
+        }
+    };
+    old.iter().chain(new).filter(|reading| seen.insert(key(reading))).map(row).collect()
+}
+
+/// Both readings, or why they cannot be compared.
+fn obstacle<'a>(
+    old: Option<&'a Reading>,
+    new: Option<&'a Reading>,
+) -> Result<(&'a Reading, &'a Reading), (Verdict, String)> {
+    let troubles = [("B", new), ("A", old)].map(|(side, reading)| match &reading?.evidence {
+        Evidence::Failed(why) => Some((Verdict::Failed, format!("in {side}, {why}"))),
+        Evidence::Skipped(why) => Some((Verdict::Skipped, format!("in {side}, {why}"))),
+        _ => None,
+    });
+    match (troubles.into_iter().flatten().min_by_key(|trouble| trouble.0), old, new) {
+        (Some(trouble), ..) => Err(trouble),
+        (_, None, _) => Err((Verdict::Missing, "only B has it".into())),
+        (_, _, None) => Err((Verdict::Missing, "only A has it".into())),
+        (_, Some(a), Some(b)) => match (&a.workload, &b.workload) {
+            (Some(was), Some(is)) if was != is => {
+                Err((Verdict::WorkloadChanged, format!("its work was {was:.40}, and is {is:.40}")))
+            }
+            _ => Ok((a, b)),
+        },
+    }
+}
+
+fn values(evidence: &Evidence) -> &[f64] {
+    match evidence {
+        Evidence::Samples(values) | Evidence::Iterations(values) => values,
+        Evidence::Summary { value, .. } => std::slice::from_ref(value),
+        Evidence::Failed(_) | Evidence::Skipped(_) => &[],
+    }
+}
+
+fn judge(
+    old: &Reading,
+    new: &Reading,
+    threshold: Option<f64>,
+    false_alarm_rate: f64,
+) -> (Verdict, Option<Estimate>, Option<String>) {
+    let sides = [&old.evidence, &new.evidence];
+    let [a, b] = sides.map(|side| robust::median(values(side).iter().copied()));
+    let largest = sides.into_iter().flat_map(values).copied().fold(f64::MIN_POSITIVE, f64::max);
+    let log = |value: f64| value.max(largest * ZERO).ln();
+    let sampled = sides.iter().all(|side| values(side).len() > 1);
+    let independent = sides.iter().all(|side| matches!(side, Evidence::Samples(_)));
+    let threshold = match (old.metric, threshold) {
+        (Metric::PeakMemory, _) => MEMORY_THRESHOLD.max(MEMORY_FLOOR_BYTES / a.min(b).max(1.0)),
+        (_, Some(threshold)) => threshold,
+        _ if independent => THRESHOLD,
+        _ if sampled => ONE_PROCESS_THRESHOLD,
+        _ => SUMMARY_THRESHOLD,
+    };
+    let ([low, ratio, high], resolution) = match sampled {
+        true => yuen(sides.map(values), log, false_alarm_rate),
+        false => (spreads(sides, log(b) - log(a), log), f64::NAN),
+    };
+    let [low, ratio, high] = [low, ratio, high].map(f64::exp);
+
+    let limit = 1.0 + threshold;
+    let (rose, fell) = (low > 1.0 && ratio > limit, high < 1.0 && ratio < 1.0 / limit);
+    let verdict = if rose || fell {
+        if rose == old.metric.higher_is_better() { Verdict::Improved } else { Verdict::Regressed }
+    } else if sampled && low >= 1.0 / limit && high <= limit {
+        Verdict::Unchanged
+    } else {
+        Verdict::Inconclusive
+    };
+    let shown = percent(threshold);
+    let reason = if low.is_nan() {
+        Some("a single value has no samples behind it, so any change could be noise".to_owned())
+    } else if !sampled {
+        Some(format!(
+            "no raw samples, so only a change over {shown} and outside both spreads can show"
+        ))
+    } else if verdict == Verdict::Inconclusive {
+        let seen = percent(resolution.exp_m1().max(threshold).min(100.0));
+        Some(format!("these samples could have shown a change of {seen}"))
+    } else {
+        (!independent)
+            .then(|| format!("one process a side, so a change under {shown} does not count"))
+    };
+    (verdict, Some(Estimate { ratio, low, high, threshold, a, b }), reason)
+}
+
+/// The logarithms of the ratio and its interval, and of the least change that is beyond doubt.
+fn yuen(sides: [&[f64]; 2], log: impl Fn(f64) -> f64, false_alarm_rate: f64) -> ([f64; 3], f64) {
+    let [a, b] = sides.map(|values| {
+        // Among a handful of samples, a dissenting one is evidence.
+        let cut = (values.len().saturating_sub(4) / 3).min((values.len() as f64 * TRIM) as usize);
+        robust::trimmed(values.iter().map(|&value| log(value)), cut)
+    });
+    let (shift, error) = (b.mean - a.mean, a.standard_error.hypot(b.standard_error));
+    let doubt =
+        |side: &robust::Trimmed| (side.standard_error / error).powi(4) / side.degrees_of_freedom;
+    // There is no distribution where both sides are exact, as counts of allocations are.
+    let t = StudentsT::new(0.0, 1.0, 1.0 / (doubt(&a) + doubt(&b))).ok();
+    let margin = |rate: f64| t.as_ref().map_or(0.0, |t| -t.inverse_cdf(rate) * error);
+    let (ordinary, strict) = (margin((1.0 - CONFIDENCE) / 2.0), margin(false_alarm_rate));
+    let (mut low, mut high) = (shift - ordinary, shift + ordinary);
+    if shift.abs() <= strict {
+        (low, high) = (low.min(0.0), high.max(0.0));
+    }
+    ([low, shift, high], strict)
+}
+
+/// The logarithms of the least, the typical and the greatest ratio that two spreads allow.
+fn spreads(sides: [&Evidence; 2], shift: f64, log: impl Fn(f64) -> f64) -> [f64; 3] {
+    let spread = |side: &Evidence| match side {
+        Evidence::Summary { spread, .. } => *spread,
+        _ => values(side).iter().map(|&v| (v, v)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))),
+    };
+    match sides.map(spread) {
+        [Some(a), Some(b)] => {
+            [(log(b.0) - log(a.1)).min(shift), shift, (log(b.1) - log(a.0)).max(shift)]
+        }
+        _ => [f64::NAN, shift, f64::NAN],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reading(name: &str, evidence: Evidence) -> Reading {
+        Reading { name: name.into(), metric: Metric::Time, workload: None, evidence }
+    }
+
+    fn verdict(old: Evidence, new: Evidence) -> Verdict {
+        compare(&[reading("x", old)], &[reading("x", new)], None)[0].verdict
+    }
+
+    /// Ten samples with 2% of noise, one in twenty of them far out.
+    fn noisy(rng: &mut fastrand::Rng, level: f64) -> Evidence {
+        let mut sample = || {
+            let noise = (0..12).map(|_| rng.f64()).sum::<f64>() - 6.0;
+            level * (0.02 * noise).exp() * if rng.f64() < 0.05 { 1.5 } else { 1.0 }
+        };
+        Evidence::Samples((0..10).map(|_| sample()).collect())
+    }
+
+    #[test]
+    fn an_unchanged_suite_rarely_regresses_and_a_slow_benchmark_in_it_does() {
+        let rng = &mut fastrand::Rng::with_seed(1);
+        let (mut false_alarms, mut caught) = (0, 0);
+        for _ in 0..200 {
+            let [old, new] = [1.0, 1.1].map(|first| {
+                let level = |n| if n == 0 { first } else { 1.0 };
+                (0..20).map(|n| reading(&n.to_string(), noisy(rng, level(n)))).collect::<Vec<_>>()
+            });
+            let rows = compare(&old, &new, None);
+            caught += usize::from(rows[0].verdict == Verdict::Regressed);
+            false_alarms +=
+                usize::from(rows[1..].iter().any(|row| row.verdict == Verdict::Regressed));
+        }
+        assert!(false_alarms <= 4 && caught >= 180, "{false_alarms} false, {caught} caught");
+    }
+
+    #[test]
+    fn the_floor_is_relative() {
+        let steady = |level: f64, count| {
+            Evidence::Samples((0..count).map(|n| level * (1.0 + 1e-4 * f64::from(n))).collect())
+        };
+        assert_eq!(verdict(steady(42.8, 10), steady(42.8 * 1.01, 3)), Verdict::Unchanged);
+        assert_eq!(verdict(steady(0.2, 10), steady(0.8, 3)), Verdict::Regressed);
+    }
+
+    #[test]
+    fn two_steady_processes_a_little_apart_are_unchanged() {
+        let process =
+            |level: f64| Evidence::Iterations((0..100).map(|n| level + f64::from(n % 3)).collect());
+        assert_eq!(verdict(process(975.0), process(1000.0)), Verdict::Unchanged);
+        assert_eq!(verdict(process(975.0), process(1100.0)), Verdict::Regressed);
+    }
+
+    #[test]
+    fn a_summary_proves_only_a_large_change_outside_its_spread() {
+        let summary = |value: f64, by: f64| Evidence::Summary {
+            value,
+            spread: Some((value - by, value + by)),
+        };
+        let bare = |value| Evidence::Summary { value, spread: None };
+        assert_eq!(verdict(summary(100.0, 1.0), summary(100.0, 1.0)), Verdict::Inconclusive);
+        assert_eq!(verdict(summary(100.0, 1.0), summary(106.0, 1.0)), Verdict::Inconclusive);
+        assert_eq!(verdict(summary(100.0, 30.0), summary(150.0, 30.0)), Verdict::Inconclusive);
+        assert_eq!(verdict(summary(100.0, 1.0), summary(150.0, 1.0)), Verdict::Regressed);
+        assert_eq!(verdict(bare(100.0), bare(150.0)), Verdict::Inconclusive);
+    }
+
+    #[test]
+    fn exact_counts_and_zeros_are_judged() {
+        let exactly = |value| Evidence::Samples(vec![value; 5]);
+        assert_eq!(verdict(exactly(0.0), exactly(0.0)), Verdict::Unchanged);
+        assert_eq!(verdict(exactly(0.0), exactly(2.0)), Verdict::Regressed);
+        assert_eq!(verdict(exactly(3.0), exactly(2.0)), Verdict::Improved);
+    }
+
+    #[test]
+    fn a_falling_rate_regresses_and_other_work_is_not_compared() {
+        let rate = |value, work: &str| Reading {
+            metric: Metric::Throughput,
+            workload: Some(work.into()),
+            ..reading("x", Evidence::Samples(vec![value; 5]))
+        };
+        let verdict = |new| compare(&[rate(100.0, "1 MB")], &[new], None)[0].verdict;
+        assert_eq!(verdict(rate(80.0, "1 MB")), Verdict::Regressed);
+        assert_eq!(verdict(rate(80.0, "2 MB")), Verdict::WorkloadChanged);
+    }
+}

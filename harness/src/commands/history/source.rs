@@ -1,0 +1,121 @@
+//! Where the history is, and the flags of every command that searches it.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use benchgate_history::{Checkout, Error, History, Lanes};
+use benchgate_results::Metric;
+use benchgate_results::timeline::{Accepted, Lane, Series, Timeline};
+use benchgate_system::{BadInput, interrupt, say};
+use regex::Regex;
+
+use crate::accepted;
+use crate::config::Config;
+use crate::project::current_folder;
+use crate::units::Percentage;
+
+#[derive(clap::Args)]
+pub(crate) struct Location {
+    /// The history's file [default: benchgate/history.sqlite in the repository's git folder]
+    #[arg(long, value_name = "FILE", global = true)]
+    history: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Search {
+    /// Look only at the benchmarks whose names match
+    #[arg(long, value_name = "REGEX")]
+    pub(crate) filter: Option<Regex>,
+    /// The smallest change that matters, except for peak memory [default: 2%]
+    #[arg(long, value_name = "PERCENT")]
+    threshold: Option<Percentage>,
+    /// The branch, tag or commit whose past is wanted [default: HEAD]
+    #[arg(long, value_name = "REVISION")]
+    branch: Option<String>,
+    #[command(flatten)]
+    location: Location,
+}
+
+/// A refusal is the user's to mend, and gets that exit code.
+pub(crate) fn blamed(error: Error) -> anyhow::Error {
+    match error {
+        Error::Refused(why) => BadInput(why).into(),
+        other => other.into(),
+    }
+}
+
+/// The repository around the current folder.
+pub(crate) fn checkout() -> Result<Option<Checkout>> {
+    Checkout::discover(&current_folder()?).map_err(blamed)
+}
+
+impl Location {
+    fn path(&self, checkout: Option<&Checkout>) -> PathBuf {
+        let own = self.history.clone().or_else(|| checkout.map(Checkout::history_path));
+        own.unwrap_or_else(|| ".benchgate/history.sqlite".into())
+    }
+
+    pub(crate) fn open_or_create(&self, checkout: Option<&Checkout>) -> Result<History> {
+        History::open(&self.path(checkout)).map_err(blamed)
+    }
+
+    /// A job that forgot to pull must not pass for one that found nothing.
+    pub(crate) fn open(&self, checkout: Option<&Checkout>) -> Result<History> {
+        let path = self.path(checkout);
+        if !path.exists() {
+            let fix =
+                "start one with `benchgate run`, `benchgate import` or `benchgate history pull`";
+            return Err(
+                BadInput(format!("there is no history at {}; {fix}", path.display())).into()
+            );
+        }
+        self.open_or_create(checkout)
+    }
+}
+
+impl Search {
+    /// The history of the branch, with its findings.
+    pub(crate) fn timeline(&self, checkout: Option<&Checkout>) -> Result<Timeline> {
+        if self.branch.is_some() && checkout.is_none() {
+            return Err(
+                BadInput("--branch needs a git repository; run this inside one".into()).into()
+            );
+        }
+        let history = self.location.open(checkout)?;
+        let Lanes { mut lanes, on_other_branches } =
+            history.lanes(checkout, self.branch.as_deref()).map_err(blamed)?;
+        if on_other_branches > 0 {
+            say!("Runs left out, since their commits are on other branches: {on_other_branches}");
+        }
+        lanes.iter_mut().for_each(|lane| lane.series.retain(|series| self.selects(&series.name)));
+        lanes.retain(|lane| !lane.series.is_empty());
+        let accepted = checkout.and_then(Checkout::root).map(accepted::read).transpose()?;
+        self.detect(lanes, accepted.unwrap_or_default())
+    }
+
+    pub(crate) fn selects(&self, name: &str) -> bool {
+        self.filter.as_ref().is_none_or(|filter| filter.is_match(name))
+    }
+
+    pub(crate) fn detect(&self, lanes: Vec<Lane>, accepted: Vec<Accepted>) -> Result<Timeline> {
+        if let Some(filter) =
+            self.filter.as_ref().filter(|_| lanes.iter().all(|l| l.series.is_empty()))
+        {
+            return Err(BadInput(format!("no benchmark matches --filter '{filter}'")).into());
+        }
+        interrupt::check()?;
+        let mut settings = benchgate_detect::Settings { accepted, ..Default::default() };
+        let config = Config::find(&current_folder()?)?;
+        settings.threshold =
+            self.threshold.or(config.threshold).map_or(settings.threshold, |t| t.0);
+        for Series { name, metric, .. } in lanes.iter().flat_map(|lane| &lane.series) {
+            let mut rules = config.rules.iter().filter(|rule| rule.pattern.0.is_match(name));
+            let own = rules
+                .find_map(|r| if *metric == Metric::PeakMemory { r.peak_memory } else { r.time });
+            settings.exceptions.extend(own.map(|share| ((name.clone(), *metric), share.0)));
+        }
+        let timeline = benchgate_detect::detect(lanes, &settings);
+        interrupt::check()?;
+        Ok(timeline)
+    }
+}

@@ -1,0 +1,137 @@
+//! Measures builds against the reference build of one lane, and makes runs of the results.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use benchgate_build::{Build, Lock, Repository};
+use benchgate_history::{self as history, Commit, Dependencies, Measurement, Outcome, Run};
+use benchgate_measure::{Settings, exactly, this_machine};
+use benchgate_results::{Row, Verdict};
+use benchgate_system::{interrupt, say};
+
+use crate::matrix::{Cell, Variant};
+use crate::project::Lab;
+
+pub(crate) struct Recorder<'a> {
+    pub(crate) cell: &'a Cell,
+    machine_class: &'a str,
+    /// The reference that the history names, until it has been built.
+    stored: Option<history::Build>,
+    reference: Option<(history::Build, Variant)>,
+}
+
+/// What came of measuring one build.
+pub(crate) struct Record {
+    /// Two, if the build became the reference on the way.
+    pub(crate) runs: Vec<Run>,
+    /// The benchmarks that failed or changed their answer, each with the cause.
+    pub(crate) problems: Vec<String>,
+}
+
+impl<'a> Recorder<'a> {
+    pub(crate) fn new(cell: &'a Cell, machine_class: &'a str, latest: Option<Run>) -> Self {
+        Self { cell, machine_class, stored: latest.and_then(|run| run.reference), reference: None }
+    }
+
+    pub(crate) fn record(
+        &mut self,
+        repository: &Repository,
+        lab: &Lab<'_>,
+        commit: &Commit,
+        build: &Rc<Build>,
+    ) -> Result<Record> {
+        let identity = history::Build {
+            commit: commit.id.clone(),
+            toolchain: build.toolchain.clone(),
+            dependencies: versions(&build.lock),
+        };
+        let is_first = self.stored.is_none() && self.reference.is_none();
+        self.rebuild_reference(repository, lab)?;
+        let new = self.cell.variant(build);
+        let settings = Settings { spend_budget: true, profiler: None, ..lab.settings.clone() };
+        let run = |reference: &history::Build, results| Run {
+            toolchain: identity.toolchain.clone(),
+            dependencies: identity.dependencies.clone(),
+            settings: self.cell.settings(),
+            machine_class: self.machine_class.to_owned(),
+            reference: Some(reference.clone()),
+            results,
+            ..Run::new("benchgate", Some(commit.clone()), this_machine())
+        };
+        // Marks where a series starts afresh; the points that follow carry no mark.
+        let fresh = |is_fresh: bool| is_fresh.then(|| format!("since {}", commit.id));
+
+        let (used, old) = self.reference.as_ref().map_or((&identity, &new), |(id, old)| (id, old));
+        let mut rows = old.compare(&new, &settings)?.results;
+        let problems = rows.iter().filter_map(problem).collect();
+        let stale = Vec::from_iter(rows.iter().filter(|r| self.reference.is_some() && is_stale(r)));
+        let mut own = Vec::new();
+        if !stale.is_empty() {
+            let filter = Some(exactly(stale.iter().map(|row| &row.name))?);
+            let alone = new.compare(&new, &Settings { filter, ..settings })?.results;
+            for row in alone.into_iter().filter(|row| row.estimate.is_some()) {
+                let failed =
+                    stale.iter().any(|r| r.name == row.name && r.verdict == Verdict::Failed);
+                own.extend(measurement(row, fresh(!failed)));
+            }
+        }
+        rows.retain(|row| !own.iter().any(|own| own.name == row.name));
+        let results = rows.into_iter().filter_map(|row| measurement(row, fresh(is_first)));
+        let has_new_series = !own.is_empty();
+        let mut runs = vec![run(used, results.collect()), run(&identity, own)];
+        runs.retain(|run| !run.results.is_empty());
+        if has_new_series || self.reference.is_none() {
+            say!("{:.10} is the reference build from here on", commit.id);
+            self.reference = Some((identity, new));
+        }
+        Ok(Record { runs, problems })
+    }
+
+    fn rebuild_reference(&mut self, repository: &Repository, lab: &Lab<'_>) -> Result<()> {
+        let Some(stored) = self.stored.take() else { return Ok(()) };
+        let rebuild = || {
+            let mut revision = repository.resolve(&stored.commit)?;
+            revision.subject.label = "the reference".to_owned();
+            let checkout = self.cell.check_out(&lab.workshop, &revision, false)?;
+            lab.workshop.restore_versions(&checkout, &stored.dependencies)?;
+            lab.workshop.build(checkout)
+        };
+        match rebuild() {
+            Ok(build) => self.reference = Some((stored, self.cell.variant(&Rc::new(build)))),
+            Err(error) => {
+                interrupt::check()?;
+                say!("warning: the reference build {:.10} is replaced: {error:#}", stored.commit);
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn versions(lock: &Lock) -> Dependencies {
+    let mut versions = Dependencies::new();
+    for dependency in lock.dependencies() {
+        versions.entry(dependency.name.clone()).or_default().insert(dependency.exact_version());
+    }
+    versions
+}
+
+/// Whether the reference may be why it was not compared.
+fn is_stale(row: &Row) -> bool {
+    row.estimate.is_none() && row.verdict != Verdict::Skipped && !row.timed_out
+}
+
+fn problem(row: &Row) -> Option<String> {
+    matches!(row.verdict, Verdict::Failed | Verdict::WrongAnswer)
+        .then(|| format!("{}: {}", row.name, row.reason.as_deref().unwrap_or_default()))
+}
+
+/// None for a benchmark that only the reference has.
+fn measurement(row: Row, workload: Option<String>) -> Option<Measurement> {
+    let outcome = match row.verdict {
+        _ if row.estimate.is_some() => Outcome::Pairs(row.samples),
+        Verdict::Missing => return None,
+        Verdict::Skipped => Outcome::Skipped(row.reason.unwrap_or_default()),
+        _ => Outcome::Failed(row.reason.unwrap_or_default()),
+    };
+    Some(Measurement { name: row.name, metric: row.metric, workload, outcome })
+}
