@@ -120,3 +120,18 @@ fn a_killed_search_resumes_where_it_was() {
     assert!(!resumed.stderr.contains("Commit 4") && !resumed.stderr.contains("ends differ"));
     fixture.quick("bisect", &args).exits(1).says("ends differ");
 }
+
+#[test]
+fn a_hang_before_any_benchmark_is_found() {
+    let fixture = Fixture::with_registry();
+    let commit = |number| {
+        fixture.depend(number, &[]);
+        if number == 3 {
+            fixture.edit(crate::fixture::BENCH, "let mut", "std::thread::park(); let mut");
+        }
+        fixture.commit("Change")
+    };
+    let commits = [1, 2, 3, 4].map(commit);
+    let run = fixture.quick("bisect", &[&commits[0], "HEAD", "--timeout=2s"]).exits(1);
+    ends(&run, "found", &commits[2..3]);
+}

@@ -108,3 +108,16 @@ fn a_git_dependency_is_named_by_its_commits() {
         &[&format!("vine 0.1.0#{:.10} 0.1.0#{:.10}", commits[0], commits[1])],
     );
 }
+
+#[test]
+fn the_code_is_not_blamed_when_it_crashes_with_the_old_versions() {
+    let fixture = six_crates_move(&["fir"], 6);
+    for (version, is_new) in [("1.0.0", false), ("1.1.0", true)] {
+        let path = format!("../registry/fir {version}/src/lib.rs");
+        fixture.edit(&path, "pub fn", &format!("pub const IS_NEW: bool = {is_new};\npub fn"));
+    }
+    fixture.edit(LIB, "fir::work();", "fir::work(); assert!(fir::IS_NEW);");
+    fixture.git(&["commit", "--all", "--amend", "--no-edit"]);
+    let blame = fixture.quick("blame", &["HEAD~1", "HEAD"]).json();
+    assert!(blame["outcome"] == "inconclusive" && blame["cause"].is_null(), "{blame}");
+}
