@@ -110,7 +110,7 @@ fn a_large_file_goes_up_in_parts() {
     let place = server("private", "large.arrow")[1].clone();
     DataFrame::from_batch(&batch, 3).unwrap().to_ipc(place.clone()).unwrap();
     assert_eq!(
-        DataFrame::read_ipc(place).unwrap().compute().unwrap().to_batch().unwrap()["n"],
-        batch["n"]
+        &DataFrame::read_ipc(place).unwrap().compute().unwrap().to_batch().unwrap()["n"],
+        &batch["n"]
     );
 }
