@@ -244,7 +244,9 @@ impl Table {
         let ranks = format!(
             "{column} AS v, row_number() OVER (ORDER BY {column}) AS r, count(*) OVER () AS n"
         );
-        let is_start = format!("(r - 1) % ((n - 1) / {partitions} + 1) = 0");
+        let partitions = partitions.min(self.count).max(1);
+        // True where row r is the first to reach another multiple of n / partitions.
+        let is_start = format!("(r - 1) * {partitions} % n < {partitions}");
         let ranked = self.rows.select(&ranks).sql(&format!(" WHERE {column} IS NOT NULL"));
         let ends = ranked
             .select(&format!("v, {is_start}"))
