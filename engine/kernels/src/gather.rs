@@ -20,9 +20,7 @@ pub fn gather(array: &dyn Array, rows: &UInt32Array) -> Result<ArrayRef, ArrowEr
         return Ok(new_null_array(array.data_type(), rows.len()));
     }
     match array.as_string_opt() {
-        Some(texts) if rows.null_count() == 0 && std::env::var_os("OLD").is_none() => {
-            Ok(Arc::new(gather_texts(texts, rows)?))
-        }
+        Some(texts) if rows.null_count() == 0 => Ok(Arc::new(gather_texts(texts, rows)?)),
         _ => take(array, rows, None),
     }
 }
