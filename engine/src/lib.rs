@@ -1,4 +1,5 @@
-//! A lazy, partitioned dataframe engine in the manner of Dask, over Arrow record batches.
+//! A lazy, partitioned engine in the manner of Dask: [`DataFrame`], [`Array`], [`Bag`], [`Delayed`]
+//! and futures from a [`Client`], all on one kind of task [`graph`].
 //!
 //! ```
 //! use shardframe::arrow::array::{AsArray, record_batch};
@@ -24,15 +25,31 @@
 
 pub use arrow;
 pub use chrono;
+pub use shardframe_array::{Array, Block, Element, Float, ndarray};
+pub use shardframe_bag::Bag;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
 pub use shardframe_frame::Sql;
 #[cfg(feature = "polars")]
 pub use shardframe_frame::polars;
 pub use shardframe_frame::{
     Aggregate, CacheEntry, DataFrame, DebugCache, DiskCache, Error, Expr, GroupBy, How, Keep,
-    Literal, Merge, Native, Order, Reducer, Resample, Result, Rolling, Scalar, Series, Settings,
-    Strategy, Table, Then, When, col, corr, datasets, lit, size, testing, when,
+    Literal, Merge, Native, Number, Order, Reducer, Resample, Result, Rolling, Scalar, Series,
+    Settings, Strategy, Table, Then, When, col, corr, datasets, lit, size, testing, when,
 };
-pub use shardframe_graph as graph;
-pub use shardframe_graph::{Scheduler, TaskError};
+#[cfg(feature = "dashboard")]
+pub use shardframe_graph::Dashboard;
+pub use shardframe_graph::{
+    Client, Collection, Data, Delayed, Function, Future, Progress, RawGraph, Scheduler, Status,
+    TaskError, Trace, as_completed, compute, delayed, persist, try_delayed, wait,
+};
 pub use shardframe_io::{Csv, Format, JsonLines, Location, Output};
+pub use shardframe_ml as ml;
+
+/// Layers, tasks and keys: for looking into a graph, and for a [`Collection`] of your own.
+pub mod graph {
+    pub use shardframe_graph::{
+        Argument, Arguments, AsCompleted, Codec, Collections, Error, Graph, IntoFunction, Key,
+        Layer, LayerInfo, Link, Observer, Operation, Optimization, Result, Span, Task, Value,
+        from_fn,
+    };
+}

@@ -129,3 +129,15 @@ fn a_folder_that_takes_no_spill_is_an_error_and_none_is_left_behind() {
     let message = sort(folder.path().join("missing")).unwrap_err().to_string();
     assert!(message.contains("cannot spill to") && message.contains("missing"), "{message}");
 }
+
+#[test]
+fn an_array_less_its_own_mean_does_not_hold_its_blocks() {
+    let _turn = turn();
+    // Eight times the limit, in blocks of 128 KiB.
+    let x = shardframe::Array::full(&[1 << 23], &[1 << 14], 2.5).unwrap();
+    let rest = (&x * 2.0 - x.mean().unwrap()).unwrap().sum().unwrap().item().unwrap();
+    let before = LIVE.load(Relaxed);
+    PEAK.store(before, Relaxed);
+    assert_eq!(limited().compute(&rest).unwrap(), 2.5 * f64::from(1 << 23));
+    assert!(PEAK.load(Relaxed) - before < LIMIT, "{PEAK:?}");
+}

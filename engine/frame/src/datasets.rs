@@ -63,7 +63,9 @@ pub fn timeseries(
         Ok(RecordBatch::try_new(schema.clone(), columns)?)
     })?;
     let (index, rows) = (Some(Index { column: 0, divisions }), first_row(partitions));
-    Ok(DataFrame::new(plan.with_outline(Outline { index, rows, ..(*plan).clone() })))
+    let lengths = (0..partitions).map(|at| (first_row(at + 1) - first_row(at)) as usize).collect();
+    let outline = Outline { index, rows, ..(*plan).clone() }.with_lengths(lengths);
+    Ok(DataFrame::new(plan.with_outline(outline)))
 }
 
 fn microseconds(time: &Literal) -> Result<i64> {

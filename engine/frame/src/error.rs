@@ -62,7 +62,7 @@ pub enum Error {
     /// An earlier operation on a series or a scalar was refused.
     #[error(transparent)]
     Earlier(std::sync::Arc<Error>),
-    /// A task failed or panicked.
+    /// A task failed or panicked, or another collection refused.
     #[error(transparent)]
     Run(#[from] shardframe_graph::Error),
     /// Arrow refused.
@@ -71,6 +71,14 @@ pub enum Error {
 }
 
 impl Error {
+    /// For the hooks of a collection, which return the graph's error.
+    pub(crate) fn into_graph(self) -> shardframe_graph::Error {
+        match self {
+            Self::Run(error) => error,
+            other => shardframe_graph::Error::other(other),
+        }
+    }
+
     pub(crate) fn from_io(error: shardframe_io::Error) -> Self {
         use shardframe_io::Error as Io;
         match error {

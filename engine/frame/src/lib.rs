@@ -12,7 +12,6 @@ mod optimize;
 mod plan;
 mod schema;
 mod series;
-mod settings;
 mod spill;
 mod table;
 pub mod testing;
@@ -23,13 +22,13 @@ pub use error::{Error, Result};
 pub use expr::{Expr, Literal, Then, When, col, lit, when};
 #[cfg(feature = "sql")]
 pub use frame::Sql;
-pub use frame::{DataFrame, Merge, Order, Resample};
+pub use frame::{DataFrame, Merge, Number, Order, Resample};
 pub use group_by::GroupBy;
 pub use native::Native;
 pub use plan::{How, Strategy};
 #[cfg(feature = "polars")]
 pub use polars;
 pub use series::{Rolling, Scalar, Series};
-pub use settings::Settings;
+pub use shardframe_graph::Settings;
 pub use shardframe_kernels::{Keep, Reducer};
 pub use table::Table;

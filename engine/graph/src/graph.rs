@@ -1,173 +1,225 @@
-//! Layers, keys and the links between them.
-//!
-//! A link only ever points at an earlier layer, or at an earlier task of its own layer. So a
-//! graph has no cycles, and sorting its keys puts every task after its inputs.
+//! Lists the layers that some keys lead to, each once and after those that it reads.
 
-use std::fmt;
+use std::any::{Any, TypeId};
+use std::sync::Arc;
 
-use crate::{Error, Operation};
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
+
+use crate::layer::Work;
+use crate::link::Source;
+use crate::{Error, Key, Layer, Operation, Planned, Result, Settings, Value};
 
 /// Tasks are numbered in 32 bits, which halves the memory of a large graph.
 const MAX_TASKS: usize = u32::MAX as usize;
 
-/// A layer of a [`Graph`].
+/// A task, by the number of its layer and its index there. Inputs sort before their readers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct LayerId(pub(crate) usize);
-
-impl LayerId {
-    /// The key of this layer's task at `index`.
-    pub fn key(self, index: usize) -> Key {
-        Key { layer: self, index }
-    }
+pub(crate) struct Place {
+    pub layer: u32,
+    pub index: u32,
 }
 
-/// Names a task and its result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Key {
-    /// The layer that the task belongs to.
-    pub layer: LayerId,
-    /// The task's position in its layer.
-    pub index: usize,
-}
-
-impl fmt::Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "task {} in layer {}", self.index, self.layer.0)
-    }
-}
-
-/// Where the task at index `i` of a layer finds some of its inputs.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Link {
-    /// Task `i` of another layer.
-    Aligned(LayerId),
-    /// Every task of another layer, in order.
-    All(LayerId),
-    /// The keys at position `i` of the list.
-    Listed(Vec<Vec<Key>>),
-    /// Task `i - lanes` of the same layer, if there is one. The layer then forms that many
-    /// chains, which each hand a state along and advance side by side.
-    Previous {
-        /// The number of chains.
-        lanes: usize,
-    },
-}
-
-/// One task, as data.
-#[non_exhaustive]
-pub struct Task<'a> {
-    /// What it does, with its name and arguments.
-    pub operation: &'a dyn Operation,
-    /// The results that it reads, in the order that it receives them.
-    pub inputs: Vec<Key>,
-}
-
-struct Layer {
-    operation: Box<dyn Operation>,
-    len: usize,
-    links: Vec<Link>,
-}
-
-/// Layers of tasks. A task is only spelled out when something asks for it.
-#[derive(Default)]
+/// Everything that some keys lead to, ready to be run or looked at.
 pub struct Graph {
-    layers: Vec<Layer>,
+    entries: Vec<Entry>,
+    /// For each layer in turn, the numbers of those that its links name.
+    reads: Vec<u32>,
     task_count: usize,
+    pub(crate) outputs: Vec<Place>,
+    pub(crate) settings: Settings,
+}
+
+struct Entry {
+    layer: Layer,
+    first_task: usize,
+    first_read: usize,
+}
+
+enum Visit<'a> {
+    Enter(&'a Layer),
+    /// With the number of layers that it reads, and whether it can be met again.
+    Leave(&'a Layer, usize, bool),
 }
 
 impl Graph {
-    /// A graph without layers.
-    pub fn new() -> Self {
-        Self::default()
+    /// The graph of `outputs`, with the settings of a frame in it, or else the default ones.
+    pub fn new(outputs: &[Key]) -> Result<Self> {
+        Self::build(outputs, None)
     }
 
-    /// Adds `len` tasks that run `operation` on the inputs that `links` give them.
-    pub fn add_layer(
-        &mut self,
-        operation: impl Operation,
-        len: usize,
-        links: Vec<Link>,
-    ) -> Result<LayerId, Error> {
-        let fault = if len > MAX_TASKS - self.task_count {
-            Some(format!("a graph holds at most {MAX_TASKS} tasks"))
-        } else {
-            links.iter().find_map(|link| self.fault_of(link, len))
-        };
-        if let Some(reason) = fault {
-            return Err(Error::InvalidLayer { layer: operation.name().to_owned(), reason });
+    /// The graph of `outputs`, to be run with `settings`.
+    pub fn with_settings(outputs: &[Key], settings: &Settings) -> Result<Self> {
+        Self::build(outputs, Some(settings))
+    }
+
+    pub(crate) fn build(outputs: &[Key], settings: Option<&Settings>) -> Result<Self> {
+        let plans = plans_of(outputs);
+        let own = || plans.values().flatten().find_map(|(_, plan)| plan.settings());
+        let settings = settings.or_else(own).cloned().unwrap_or_default();
+        let mut expanded = HashMap::default();
+        for alike in plans.into_values() {
+            let (layers, plans): (Vec<_>, Vec<_>) = alike.into_iter().unzip();
+            expanded.extend(layers.into_iter().zip(plans[0].expand(&plans, &settings)?));
         }
-        self.layers.push(Layer { operation: Box::new(operation), len, links });
-        self.task_count += len;
-        Ok(LayerId(self.layers.len() - 1))
+
+        let (entries, reads) = (Vec::new(), Vec::new());
+        let mut graph = Self { entries, reads, task_count: 0, outputs: Vec::new(), settings };
+        let mut numbers = HashMap::default();
+        for keys in outputs.chunk_by(|a, b| a.layer == b.layer) {
+            let layer = graph.add(&keys[0].layer, &expanded, &mut numbers)?;
+            for key in keys {
+                graph.outputs.push(graph.place(layer, key.index, None)?);
+            }
+        }
+        Ok(graph)
     }
 
-    /// The number of tasks in all layers.
+    /// Adds a layer after all that it reads, and gives its number.
+    fn add<'a>(
+        &mut self,
+        last: &'a Layer,
+        expanded: &'a HashMap<&Layer, Layer>,
+        numbers: &mut HashMap<&'a Layer, u32>,
+    ) -> Result<u32> {
+        let (mut stack, mut added) = (vec![Visit::Enter(last)], Vec::new());
+        while let Some(visit) = stack.pop() {
+            match visit {
+                Visit::Enter(layer) if layer.operation().is_none() => {
+                    stack.push(Visit::Enter(&expanded[layer]));
+                }
+                Visit::Enter(layer) => {
+                    // A layer with one owner is met once, which spares it the table.
+                    let is_shared = Arc::strong_count(&layer.0) > 1 || !expanded.is_empty();
+                    if let Some(&number) = is_shared.then(|| numbers.get(layer)).flatten() {
+                        added.push(number);
+                        continue;
+                    }
+                    stack.push(Visit::Leave(layer, layer.reads().count(), is_shared));
+                    stack.extend(layer.reads().rev().map(Visit::Enter));
+                }
+                Visit::Leave(layer, reads, is_shared) => {
+                    if layer.len() > MAX_TASKS - self.task_count {
+                        let message = format!("a graph holds at most {MAX_TASKS} tasks");
+                        return Err(Error::InvalidArgument(message));
+                    }
+                    let number = self.entries.len() as u32;
+                    let (first_task, first_read) = (self.task_count, self.reads.len());
+                    self.entries.push(Entry { layer: layer.clone(), first_task, first_read });
+                    self.reads.extend(added.drain(added.len() - reads..));
+                    self.task_count += layer.len();
+                    added.push(number);
+                    if is_shared {
+                        numbers.insert(layer, number);
+                    }
+                }
+            }
+        }
+        Ok(added[0])
+    }
+
+    /// Runs the tasks that the outputs need, once each, and returns the outputs' values.
+    ///
+    /// After a task fails or panics no other starts. Those already running are waited for.
+    pub fn run(&self) -> Result<Vec<Value>> {
+        crate::run::run(self, self.settings.memory_limit.is_some())
+    }
+
+    /// Like [`run`](Self::run), but loads wait for their consumers, as they do under a memory limit.
+    ///
+    /// Threads then hold only a few results more than a single one would, at the price of idling
+    /// behind a slow task.
+    pub fn run_paced(&self) -> Result<Vec<Value>> {
+        crate::run::run(self, true)
+    }
+
+    /// The number of tasks in all layers, before culling.
     pub fn task_count(&self) -> usize {
         self.task_count
     }
 
-    /// The layers, each after those that it reads.
-    pub fn layers(&self) -> impl ExactSizeIterator<Item = LayerId> + use<> {
-        (0..self.layers.len()).map(LayerId)
+    pub(crate) fn layer_count(&self) -> u32 {
+        self.entries.len() as u32
     }
 
-    /// The keys of a layer's tasks.
-    pub fn keys(&self, layer: LayerId) -> impl ExactSizeIterator<Item = Key> + use<> {
-        let len = self.layers.get(layer.0).map_or(0, |layer| layer.len);
-        (0..len).map(move |index| layer.key(index))
+    pub(crate) fn len_of(&self, layer: u32) -> usize {
+        self.entries[layer as usize].layer.len()
     }
 
-    /// Spells out one task.
-    pub fn task(&self, key: Key) -> Result<Task<'_>, Error> {
-        if !self.contains(key) {
-            return Err(Error::UnknownKey(key));
+    pub(crate) fn places(&self, layer: u32) -> impl ExactSizeIterator<Item = Place> + use<> {
+        (0..self.len_of(layer) as u32).map(move |index| Place { layer, index })
+    }
+
+    /// A task's position among those of all layers.
+    pub(crate) fn position(&self, task: Place) -> usize {
+        self.entries[task.layer as usize].first_task + task.index as usize
+    }
+
+    pub(crate) fn operation(&self, layer: u32) -> &Arc<dyn Operation> {
+        self.entries[layer as usize].layer.operation().expect("plans are expanded")
+    }
+
+    pub(crate) fn reads_of(&self, layer: u32) -> &[u32] {
+        let next = self.entries.get(layer as usize + 1);
+        let end = next.map_or(self.reads.len(), |next| next.first_read);
+        &self.reads[self.entries[layer as usize].first_read..end]
+    }
+
+    fn place(&self, layer: u32, index: usize, reader: Option<Place>) -> Result<Place> {
+        if index < self.len_of(layer) {
+            return Ok(Place { layer, index: index as u32 });
         }
-        let mut inputs = Vec::new();
-        self.push_inputs(key, &mut inputs);
-        Ok(Task { operation: self.operation(key), inputs })
+        let reader = reader.map(|task| self.operation(task.layer).key(task.index as usize));
+        let key = format!("{}[{index}]", self.operation(layer).name());
+        Err(Error::UnknownKey { key, reader })
     }
 
-    pub(crate) fn contains(&self, key: Key) -> bool {
-        key.index < self.keys(key.layer).len()
-    }
-
-    pub(crate) fn operation(&self, key: Key) -> &dyn Operation {
-        self.layers[key.layer.0].operation.as_ref()
-    }
-
-    pub(crate) fn push_inputs(&self, key: Key, inputs: &mut Vec<Key>) {
-        for link in &self.layers[key.layer.0].links {
-            match link {
-                Link::Aligned(layer) => inputs.push(layer.key(key.index)),
-                Link::All(layer) => inputs.extend(self.keys(*layer)),
-                Link::Listed(lists) => inputs.extend(&lists[key.index]),
-                Link::Previous { lanes } => {
-                    inputs.extend(key.index.checked_sub(*lanes).map(|index| key.layer.key(index)));
+    pub(crate) fn push_inputs(&self, task: Place, inputs: &mut Vec<Place>) -> Result<()> {
+        let mut reads = self.reads_of(task.layer);
+        for link in &self.entries[task.layer as usize].layer.0.links {
+            match &link.0 {
+                Source::Aligned(_) => inputs.push(Place { layer: reads[0], ..task }),
+                Source::All(_) => inputs.extend(self.places(reads[0])),
+                Source::One(key) => inputs.push(self.place(reads[0], key.index, Some(task))?),
+                Source::Picked(picks) => {
+                    let mut outcome = Ok(());
+                    (picks.pick)(task.index as usize, &mut |layer, index| match self.place(
+                        reads[layer],
+                        index,
+                        Some(task),
+                    ) {
+                        Ok(input) => inputs.push(input),
+                        Err(unknown) => outcome = Err(unknown),
+                    });
+                    outcome?;
+                }
+                Source::Previous { lanes } => {
+                    let index = (task.index as usize).checked_sub(*lanes);
+                    inputs.extend(index.map(|index| Place { index: index as u32, ..task }));
                 }
             }
+            reads = &reads[link.layers().len()..];
         }
+        Ok(())
     }
+}
 
-    fn fault_of(&self, link: &Link, len: usize) -> Option<String> {
-        match link {
-            Link::Aligned(layer) | Link::All(layer) if layer.0 >= self.layers.len() => {
-                Some(format!("the graph has no layer {}", layer.0))
-            }
-            Link::Aligned(layer) => {
-                let other = self.keys(*layer).len();
-                (other != len)
-                    .then(|| format!("it has {len} tasks, and is aligned with a layer of {other}"))
-            }
-            Link::All(_) => None,
-            Link::Listed(lists) if lists.len() != len => {
-                Some(format!("it has {len} tasks, but {} lists of inputs", lists.len()))
-            }
-            Link::Listed(lists) => {
-                let unknown = lists.iter().flatten().find(|key| !self.contains(**key));
-                unknown.map(|key| Error::UnknownKey(*key).to_string())
-            }
-            Link::Previous { lanes } => (*lanes == 0).then(|| "it has no lanes".to_owned()),
+type PlansByType<'a> = IndexMap<TypeId, Vec<(&'a Layer, &'a dyn Planned)>>;
+
+fn plans_of(outputs: &[Key]) -> PlansByType<'_> {
+    let (mut plans, mut seen) = (PlansByType::default(), HashSet::default());
+    let has_plans = |layer: &&Layer| layer.0.has_plans;
+    let mut pending: Vec<_> =
+        outputs.iter().rev().map(|key| &key.layer).filter(has_plans).collect();
+    while let Some(layer) = pending.pop() {
+        if !seen.insert(layer) {
+            continue;
         }
+        if let Work::Planned(plan) = &layer.0.work {
+            let kind = (plan.as_ref() as &dyn Any).type_id();
+            plans.entry(kind).or_default().push((layer, plan.as_ref()));
+        }
+        pending.extend(layer.reads().rev().filter(has_plans));
     }
+    plans
 }

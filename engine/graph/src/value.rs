@@ -1,42 +1,103 @@
 use std::any::{Any, type_name};
 use std::fmt;
+use std::io::{self, Read, Write};
 use std::sync::Arc;
 
-use crate::Error;
+use crate::{Error, Result};
+
+/// What tasks can hand each other by value. Put anything that is not `Clone` in an `Arc`.
+pub trait Data: Clone + Send + Sync + 'static {}
+
+impl<T: Clone + Send + Sync + 'static> Data for T {}
+
+/// Measures values of one type and turns them into bytes, so that they can wait on disk.
+pub trait Codec: 'static {
+    /// The type of the values.
+    type Item: Any + Send + Sync;
+
+    /// About how much memory a value takes.
+    fn bytes(item: &Self::Item) -> usize;
+
+    /// Writes a value.
+    fn encode(item: &Self::Item, to: &mut dyn Write) -> io::Result<()>;
+
+    /// Reads what [`encode`](Self::encode) wrote.
+    fn decode(from: &mut dyn Read) -> io::Result<Self::Item>;
+}
 
 /// The result of a task: any Rust value, shared between the tasks that read it.
 #[derive(Clone)]
 pub struct Value {
     content: Arc<dyn Any + Send + Sync>,
-    type_name: &'static str,
+    kind: &'static Kind,
+}
+
+struct Kind {
+    type_name: fn() -> &'static str,
+    coding: Option<Coding>,
+}
+
+/// A [`Codec`] without its type.
+pub(crate) struct Coding {
+    pub bytes: fn(&Value) -> usize,
+    pub encode: fn(&Value, &mut dyn Write) -> io::Result<()>,
+    pub decode: fn(&mut dyn Read) -> io::Result<Value>,
 }
 
 impl Value {
     /// Wraps a value.
     pub fn new<T: Any + Send + Sync>(content: T) -> Self {
-        Self { content: Arc::new(content), type_name: type_name::<T>() }
+        let kind = &const { Kind { type_name: type_name::<T>, coding: None } };
+        Self { content: Arc::new(content), kind }
+    }
+
+    /// Wraps a value that counts towards the memory limit, and can be spilled.
+    pub fn with_codec<C: Codec>(content: C::Item) -> Self {
+        let kind = &const {
+            let coding = Coding {
+                bytes: |value| value.get().map_or(0, C::bytes),
+                encode: |value, to| C::encode(value.get().map_err(io::Error::other)?, to),
+                decode: |from| C::decode(from).map(Self::with_codec::<C>),
+            };
+            Kind { type_name: type_name::<C::Item>, coding: Some(coding) }
+        };
+        Self { content: Arc::new(content), kind }
     }
 
     /// Borrows the value as the type that it was made from.
-    pub fn get<T: Any>(&self) -> Result<&T, Error> {
-        self.content.downcast_ref().ok_or_else(|| wrong_type::<T>(self.type_name))
+    pub fn get<T: Any>(&self) -> Result<&T> {
+        self.content.downcast_ref().ok_or_else(|| self.kind.mistaken_for::<T>())
     }
 
     /// Takes the value, so that a task can change it in place.
     ///
     /// This succeeds in the only task that reads a value, unless the value is also an output.
-    pub fn take<T: Any + Send + Sync>(self) -> Result<T, Error> {
-        let content = self.content.downcast().map_err(|_| wrong_type::<T>(self.type_name))?;
-        Arc::into_inner(content).ok_or(Error::Shared(self.type_name))
+    pub fn take<T: Any + Send + Sync>(self) -> Result<T> {
+        Arc::into_inner(self.into_shared()?).ok_or(Error::Shared(type_name::<T>()))
+    }
+
+    /// Takes the value, or a clone of it if it is shared.
+    pub fn into_owned<T: Data>(self) -> Result<T> {
+        self.into_shared().map(Arc::unwrap_or_clone)
+    }
+
+    fn into_shared<T: Any + Send + Sync>(self) -> Result<Arc<T>> {
+        self.content.downcast().map_err(|_| self.kind.mistaken_for::<T>())
+    }
+
+    pub(crate) fn coding(&self) -> Option<&'static Coding> {
+        self.kind.coding.as_ref()
     }
 }
 
-fn wrong_type<T>(found: &'static str) -> Error {
-    Error::WrongType { expected: type_name::<T>(), found }
+impl Kind {
+    fn mistaken_for<T>(&self) -> Error {
+        Error::WrongType { expected: type_name::<T>(), found: (self.type_name)() }
+    }
 }
 
 impl fmt::Debug for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Value<{}>", self.type_name)
+        write!(f, "Value<{}>", (self.kind.type_name)())
     }
 }

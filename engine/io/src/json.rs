@@ -12,8 +12,9 @@ use serde_json::Value;
 use shardframe_kernels::{batch_of, concat_batches};
 
 use crate::files::{Reader, table};
+use crate::lines::{blocks_of_lines, line_end};
 use crate::storage::{File, find};
-use crate::text::{BLOCK_BYTES, Block, Blocks, Text, mark_len};
+use crate::text::{BLOCK_BYTES, Block, Blocks};
 use crate::{Cause, Format, Location, Result, Source};
 
 /// How to read JSON lines.
@@ -45,11 +46,7 @@ impl JsonLines {
 /// Without a schema it reads every line, so that a late float or key is no surprise.
 pub fn read_json_lines(location: &Location, options: &JsonLines) -> Result<Arc<dyn Source>> {
     let found = find(location, Format::JsonLines)?;
-    let blocks_of = |file: &File| {
-        let text = Text::open(file, None)?;
-        let start = mark_len(&text.start(4)?.0) as u64;
-        Ok::<_, Cause>((text.decoded_size(), Blocks::new(text, start, options.block_bytes)?))
-    };
+    let blocks_of = |file: &File| blocks_of_lines(file, options.block_bytes);
     let schema = match &options.schema {
         Some(schema) => schema.clone(),
         None => infer(location, found.files.iter().map(|(_, file)| file), blocks_of)?,
@@ -58,10 +55,6 @@ pub fn read_json_lines(location: &Location, options: &JsonLines) -> Result<Arc<d
         let (bytes, blocks) = blocks_of(file)?;
         Ok(Box::new(JsonFile { schema: schema.clone(), blocks, bytes }))
     })
-}
-
-fn line_end(bytes: &[u8], from: usize) -> Option<usize> {
-    Some(from + memchr::memchr(b'\n', &bytes[from..])? + 1)
 }
 
 /// The lines that are not blank, each with its position.

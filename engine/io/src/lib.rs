@@ -8,6 +8,7 @@ mod files;
 mod hive;
 mod ipc;
 mod json;
+mod lines;
 mod manifest;
 mod parquet;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
@@ -24,6 +25,7 @@ use arrow::datatypes::SchemaRef;
 pub use csv::{Csv, read_csv};
 pub use ipc::read_ipc;
 pub use json::{JsonLines, read_json_lines};
+pub use lines::Lines;
 pub use manifest::MANIFEST;
 pub use parquet::read_parquet;
 pub use storage::Location;

@@ -7,6 +7,7 @@ mod postgres;
 mod python;
 #[cfg(feature = "s3")]
 mod s3;
+mod sklearn;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 

@@ -61,7 +61,7 @@ impl fmt::Display for DataFrame {
         if let Some(name) = self.index() {
             write!(f, ", index={name}")?;
         }
-        self.to_graph().map_or(Ok(()), |(graph, _)| write!(f, ", tasks={}", graph.task_count()))
+        self.to_graph().map_or(Ok(()), |graph| write!(f, ", tasks={}", graph.task_count()))
     }
 }
 

@@ -1,7 +1,9 @@
 //! The frame and its methods, by topic.
 
 mod categories;
+mod collection;
 mod columns;
+mod convert;
 mod describe;
 mod display;
 mod files;
@@ -19,9 +21,10 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
-use shardframe_graph::{Graph, LayerId, Scheduler, TaskError};
+use shardframe_graph::{Collection, Graph, Scheduler, TaskError};
 
 pub(crate) use categories::Distinct;
+pub use convert::Number;
 pub use merge::Merge;
 pub use resample::Resample;
 pub use rows::Order;
@@ -29,7 +32,7 @@ pub use rows::Order;
 pub use sql::Sql;
 
 use crate::aggregate::inputs_of;
-use crate::plan::{Outline, Plan, share};
+use crate::plan::{Plan, share};
 use crate::{Aggregate, Error, GroupBy, Result, Settings, Table, lit, optimize};
 
 /// Far above any useful number, and low enough that a mistaken argument fails at once.
@@ -141,7 +144,7 @@ impl DataFrame {
 
     /// Runs the plan.
     pub fn compute(&self) -> Result<Table> {
-        Ok(Table::new(self.schema().clone(), self.plan.collect(&self.settings)?))
+        Ok(self.settings.compute(self)?)
     }
 
     /// Runs the plan on a scheduler of your choice. The result is the same on each.
@@ -151,16 +154,14 @@ impl DataFrame {
 
     /// Runs the plan now, and returns a frame that starts from its partitions in memory.
     pub fn persist(&self) -> Result<Self> {
-        let plan = Plan::from_batches(self.schema(), self.compute()?.batches())?;
-        Ok(self
-            .with(plan.with_outline(Outline { index: self.plan.index.clone(), ..(*plan).clone() })))
+        Ok(self.settings.persist(self)?)
     }
 
-    /// The task graph, and the layer whose values are the partitions, as record batches.
+    /// The task graph, whose outputs are the partitions, as record batches.
     ///
     /// Which layers there are, and their names and arguments, may change in any release.
-    pub fn to_graph(&self) -> Result<(Graph, LayerId)> {
-        self.plan.to_graph(&self.settings)
+    pub fn to_graph(&self) -> Result<Graph> {
+        Ok(Graph::with_settings(&self.keys(&self.graph()), &self.settings)?)
     }
 
     /// The plan as it was written, and as the optimizer leaves it. The text is for people to read.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use serde_json::json;
-use shardframe_graph::{LayerId, Link, Scheduler, TaskError, Value};
+use shardframe_graph::{Layer, Link, Scheduler, TaskError, Value};
 use shardframe_kernels::{
     self as kernels, Aggregation, BUCKETS, Domain, Function, KeyLayout, Lane, Partial, Reduction,
     Shuffled,
@@ -119,7 +119,7 @@ impl Step for Aggregate {
         (column < self.key_count()).then_some(column)
     }
 
-    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
         let needed = (0..self.reductions.len()).filter(|&r| self.is_needed(r, &output.columns));
         let reductions = needed.map(|reduction| self.reductions[reduction].clone()).collect();
         let aggregation = Arc::new(Aggregation { keys: self.keys.clone(), reductions });
@@ -127,12 +127,11 @@ impl Step for Aggregate {
 
         // Each lane adds a state to merge, so there are only as many as the machine has cores. The
         // scheduler has no say: that would change the order in which floats are added.
-        let (from, inputs, is_local) = (inputs[0].layer, inputs[0].partitions, self.is_local);
+        let (from, inputs, is_local) = (&inputs[0].layer, inputs[0].partitions, self.is_local);
         let lanes = if is_local { inputs } else { inputs.min(Scheduler::default().threads()) };
-        let partition_of = |task: usize| share(inputs, lanes, task % lanes).start + task / lanes;
-        let partitions = (0..inputs).map(|task| vec![from.key(partition_of(task))]).collect();
+        let partition_of = move |task| [share(inputs, lanes, task % lanes).start + task / lanes];
         let (name, shared) = (("group_by_fold", arguments.clone()), aggregation.clone());
-        let links = vec![Link::Listed(partitions), Link::Previous { lanes }];
+        let links = vec![Link::picked(from, partition_of), Link::previous(lanes)];
         let folded = to.layer(name, inputs, links, move |store, _, mut values| {
             let mut state = match values.drain(1..).next() {
                 Some(previous) => previous.take()?,
@@ -144,8 +143,8 @@ impl Step for Aggregate {
             Ok(Value::new(state))
         })?;
 
-        let last_of = |lane| folded.key((share(inputs, lanes, lane).len() - 1) * lanes + lane);
-        let ends = vec![Link::Listed((0..lanes).map(|lane| vec![last_of(lane)]).collect())];
+        let last_of = move |lane| [(share(inputs, lanes, lane).len() - 1) * lanes + lane];
+        let ends = vec![Link::picked(&folded, last_of)];
         let sealed =
             to.layer(("group_by_seal", Some(json!({}))), lanes, ends, |_, _, mut ends| {
                 let (lane, passed_on) = ends.remove(0).take::<Folding>()?;
@@ -155,7 +154,7 @@ impl Step for Aggregate {
         let (partitions, is_total) = (self.partitions, self.is_total);
         let arguments = arguments
             .map(|of| json!({ "of": of, "partitions": partitions, "columns": output.names() }));
-        let link = if is_local { Link::Aligned(sealed) } else { Link::All(sealed) };
+        let link = if is_local { Link::aligned(&sealed) } else { Link::all(&sealed) };
         let merge = Merge { aggregation, output, is_total };
         to.layer(("group_by_merge", arguments), partitions, vec![link], move |store, at, lanes| {
             merge.run(store, if is_local { 0..BUCKETS } else { buckets_of(at, partitions) }, &lanes)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 use serde_json::json;
-use shardframe_graph::{LayerId, Link, TaskError, Value};
+use shardframe_graph::{Layer, Link, TaskError, Value};
 use shardframe_kernels::{self as kernels, BUCKETS, Bucketed, KeyLayout, Shuffled};
 
 use super::exchange::Exchanged;
@@ -80,18 +80,13 @@ impl Apply {
         self.apply(&Vec::from_iter(&chunks), 0..BUCKETS, output, sink)
     }
 
-    fn lower_in_memory(
-        self,
-        to: &mut Lowering,
-        input: &Input,
-        output: Selection,
-    ) -> Result<LayerId> {
+    fn lower_in_memory(self, to: &mut Lowering, input: &Input, output: Selection) -> Result<Layer> {
         let (name, step) = (("shuffle", Some(json!({ "keys": self.keys }))), self.clone());
-        let links = vec![Link::Aligned(input.layer)];
+        let links = vec![Link::aligned(&input.layer)];
         let shuffled = to.layer(name, input.partitions, links, move |_, _, inputs| {
             Ok(Value::new(kernels::shuffle_by_key(&step.layout, &step.keys, inputs[0].get()?)?))
         })?;
-        let links = vec![Link::All(shuffled)];
+        let links = vec![Link::all(&shuffled)];
         to.layer(("apply", None), self.partitions, links, move |store, index, inputs| {
             let (mut chunks, mut sink) = (Vec::new(), Sink::new(store, &output));
             for partition in &inputs {
@@ -102,7 +97,7 @@ impl Apply {
         })
     }
 
-    fn lower_limited(self, to: &mut Lowering, input: &Input, output: Selection) -> Result<LayerId> {
+    fn lower_limited(self, to: &mut Lowering, input: &Input, output: Selection) -> Result<Layer> {
         let (each, step) = (to.buckets_per_reader(input.bytes(), self.partitions), self.clone());
         let (held, arguments) = (input.held.clone(), json!({ "keys": self.keys }));
         let exchanged = to.exchange(arguments, input, None, move |batch, _| {
@@ -112,7 +107,7 @@ impl Apply {
                 each * step.partitions,
             )?)
         })?;
-        let links = vec![Link::All(exchanged)];
+        let links = vec![Link::all(&exchanged)];
         to.layer(("apply", None), self.partitions, links, move |store, index, inputs| {
             let (rows, mut sink) = (inputs[0].get::<Exchanged>()?, Sink::new(store, &output));
             for buckets in rows.runs(index * each..(index + 1) * each, store.work_bytes) {
@@ -134,13 +129,13 @@ impl Step for Apply {
         self.function.all_inputs()
     }
 
-    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
         let (step, input) = (self.clone(), &inputs[0]);
         match (self.is_local, to.store.has_limit()) {
             (false, false) => step.lower_in_memory(to, input, output),
             (false, true) => step.lower_limited(to, input, output),
             (true, _) => {
-                let links = vec![Link::Aligned(input.layer)];
+                let links = vec![Link::aligned(&input.layer)];
                 to.layer(("apply", None), self.partitions, links, move |store, _, inputs| {
                     let mut sink = Sink::new(store, &output);
                     step.apply_within(&whole(&step.input, &inputs[0])?, &output, &mut sink)?;

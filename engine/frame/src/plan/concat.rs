@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::Array;
 use arrow::datatypes::Schema;
 use serde_json::json;
-use shardframe_graph::{LayerId, Link};
+use shardframe_graph::{Layer, Link};
 use shardframe_kernels::{self as kernels, Domain};
 
 use super::{Index, Input, Lowering, Outline, Plan, Selection, Step};
@@ -102,11 +102,11 @@ impl Step for Concat {
         Some(column)
     }
 
-    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
-        let keys = inputs.iter().flat_map(|input| to.graph.keys(input.layer));
-        let sources: Vec<_> = keys.map(|key| vec![key]).collect();
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
+        let keys = inputs.iter().flat_map(|input| input.layer.keys());
+        let sources: Vec<_> = keys.map(|key| [key]).collect();
         let name = ("concat", Some(json!({})));
-        to.layer(name, sources.len(), vec![Link::Listed(sources)], move |store, _, inputs| {
+        to.layer(name, sources.len(), vec![Link::listed(sources)], move |store, _, inputs| {
             let mut sink = Sink::new(store, &output);
             for piece in pieces_of(&inputs[0])? {
                 sink.push(piece.read()?.columns().to_vec(), piece.rows())?;

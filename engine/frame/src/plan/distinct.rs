@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use serde_json::json;
-use shardframe_graph::{LayerId, Link, TaskError};
+use shardframe_graph::{Layer, Link, TaskError};
 use shardframe_kernels::{Bucketed, Keep, KeyLayout, distinct_rows, gather};
 
 use super::exchange::Exchanged;
@@ -64,7 +64,7 @@ impl Step for Distinct {
         [wanted, &self.keys].concat()
     }
 
-    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
         let (input, arguments) = (&inputs[0], json!({ "keys": self.keys, "keep": self.keep }));
         let (name, partitions) = (("drop_duplicates", Some(arguments.clone())), input.partitions);
         let shared = Arc::new((self.clone(), input.held.clone()));
@@ -72,7 +72,7 @@ impl Step for Distinct {
             return to.layer(
                 name,
                 partitions,
-                vec![Link::Aligned(input.layer)],
+                vec![Link::aligned(&input.layer)],
                 move |_, _, inputs| {
                     let (step, held) = &*shared;
                     let (columns, rows) =
@@ -92,7 +92,7 @@ impl Step for Distinct {
                 let (step, held) = &*second;
                 Ok(Bucketed::by_hash(&step.layout, &held.of(batch, &step.keys), each * partitions)?)
             })?;
-        to.layer(name, partitions, vec![Link::All(exchanged)], move |store, at, inputs| {
+        to.layer(name, partitions, vec![Link::all(&exchanged)], move |store, at, inputs| {
             let ((step, held), mut sink) = (&*shared, Sink::new(store, &output));
             let exchanged = inputs[0].get::<Exchanged>()?;
             for buckets in exchanged.runs(at * each..(at + 1) * each, store.work_bytes) {

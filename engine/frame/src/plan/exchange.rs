@@ -12,7 +12,7 @@ use std::ops::Range;
 
 use arrow::array::RecordBatch;
 use serde_json::{Value as Json, json};
-use shardframe_graph::{LayerId, Link, TaskError, Value};
+use shardframe_graph::{Layer, Link, TaskError, Value};
 use shardframe_kernels::{Bucketed, gather_batch};
 
 use super::{Input, Lowering};
@@ -57,10 +57,10 @@ impl Lowering {
         &mut self,
         arguments: Json,
         input: &Input,
-        guide: Option<LayerId>,
+        guide: Option<&Layer>,
         bucket: impl Fn(&RecordBatch, &[Value]) -> Result<Bucketed, TaskError> + Send + Sync + 'static,
-    ) -> Result<LayerId> {
-        let links = [Link::Aligned(input.layer)].into_iter().chain(guide.map(Link::All)).collect();
+    ) -> Result<Layer> {
+        let links = [Link::aligned(&input.layer)].into_iter().chain(guide.map(Link::all)).collect();
         let name = ("shuffle", Some(arguments));
         let sorted = self.layer(name, input.partitions, links, move |store, _, inputs| {
             let mut stored = Vec::new();
@@ -71,7 +71,7 @@ impl Lowering {
             }
             Ok(Value::new(stored))
         })?;
-        self.layer(("exchange", Some(json!({}))), 1, vec![Link::All(sorted)], |_, _, inputs| {
+        self.layer(("exchange", Some(json!({}))), 1, vec![Link::all(&sorted)], |_, _, inputs| {
             let stored = inputs.into_iter().map(Value::take::<Vec<Stored>>);
             let stored = stored.collect::<Result<Vec<_>, _>>()?;
             Ok(Value::new(Exchanged(stored.into_iter().flatten().collect())))

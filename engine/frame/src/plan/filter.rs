@@ -6,7 +6,7 @@ use arrow::array::AsArray;
 use arrow::compute::FilterBuilder;
 use arrow::datatypes::DataType;
 use serde_json::json;
-use shardframe_graph::LayerId;
+use shardframe_graph::Layer;
 
 use super::{Input, Lowering, Plan, Selection, Step};
 use crate::expr::Program;
@@ -43,7 +43,7 @@ impl Step for Filter {
         Some(column)
     }
 
-    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
         let arguments = json!({ "predicate": self.0, "columns": output.names() });
         let (predicate, held) = (self.0.clone(), inputs[0].held.clone());
         let wanted = output.columns.clone();

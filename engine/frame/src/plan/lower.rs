@@ -8,25 +8,26 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use serde_json::{Value as Json, json};
-use shardframe_graph::{Graph, LayerId, Link, Operation, TaskError, Value};
+use shardframe_graph::{Layer, Link, TaskError, Value, described};
 
 use super::{Plan, Selection};
 use crate::optimize::{self, Optimized};
 use crate::spill::{Chunks, Sink, Store, pieces_of};
 use crate::{Result, Settings};
 
-/// A graph in the making.
+/// What the layers of one run share.
 pub(crate) struct Lowering {
-    pub(super) graph: Graph,
     pub(super) store: Arc<Store>,
     /// Joins that left each probing row in its partition.
-    pub(super) unmoved: HashSet<LayerId>,
+    pub(super) unmoved: HashSet<Layer>,
+    /// The results of the plans that are computed together.
+    pub(super) bundled: Vec<Input>,
 }
 
 /// What a step reads of one input.
 #[derive(Clone)]
 pub(crate) struct Input {
-    pub(super) layer: LayerId,
+    pub(super) layer: Layer,
     pub(super) held: Selection,
     pub(super) partitions: usize,
     pub(super) rows: u64,
@@ -43,14 +44,14 @@ impl Input {
 pub(super) type Rows = (Vec<ArrayRef>, usize);
 
 impl Plan {
-    /// A graph, and the layer in it that holds these `columns` of the plan's partitions.
+    /// The layer that holds these `columns` of the plan's partitions.
     pub(super) fn lower(
         &self,
         columns: &[usize],
         settings: &Settings,
     ) -> Result<(Lowering, Input)> {
         let store = Arc::new(Store::new(settings));
-        let mut to = Lowering { graph: Graph::new(), store, unmoved: HashSet::new() };
+        let mut to = Lowering { store, unmoved: HashSet::new(), bundled: Vec::new() };
         let mut lowered: Vec<Input> = Vec::new();
         for Optimized { listed, wanted } in optimize::steps(self, columns, settings.optimize)? {
             let plan = &listed.plan;
@@ -73,30 +74,6 @@ impl Plan {
     }
 }
 
-struct Described<F> {
-    name: &'static str,
-    arguments: Option<Json>,
-    run: F,
-    store: Arc<Store>,
-}
-
-impl<F> Operation for Described<F>
-where
-    F: Fn(&Store, usize, Vec<Value>) -> Result<Value, TaskError> + Send + Sync + 'static,
-{
-    fn name(&self) -> &str {
-        self.name
-    }
-
-    fn arguments(&self) -> Option<Json> {
-        self.arguments.clone()
-    }
-
-    fn run(&self, index: usize, inputs: Vec<Value>) -> Result<Value, TaskError> {
-        (self.run)(&self.store, index, inputs)
-    }
-}
-
 impl Lowering {
     /// Adds `len` tasks. `arguments` are `None` if they include a user's closure or data.
     pub(super) fn layer(
@@ -105,9 +82,10 @@ impl Lowering {
         len: usize,
         links: Vec<Link>,
         run: impl Fn(&Store, usize, Vec<Value>) -> Result<Value, TaskError> + Send + Sync + 'static,
-    ) -> Result<LayerId> {
-        let operation = Described { name, arguments, run, store: self.store.clone() };
-        Ok(self.graph.add_layer(operation, len, links)?)
+    ) -> Result<Layer> {
+        let store = self.store.clone();
+        let operation = described(name, arguments, move |index, inputs| run(&store, index, inputs));
+        Ok(Layer::new(operation, len, links)?)
     }
 
     /// Adds a layer that makes `output` from `input` row by row, and so never needs it whole.
@@ -117,8 +95,8 @@ impl Lowering {
         input: &Input,
         output: Selection,
         map: impl Fn(&RecordBatch) -> Result<Rows, TaskError> + Send + Sync + 'static,
-    ) -> Result<LayerId> {
-        let links = vec![Link::Aligned(input.layer)];
+    ) -> Result<Layer> {
+        let links = vec![Link::aligned(&input.layer)];
         self.layer(name, input.partitions, links, move |store, _, inputs| {
             let mut sink = Sink::new(store, &output);
             for piece in pieces_of(&inputs[0])? {
@@ -145,7 +123,7 @@ impl Lowering {
         if !self.store.has_limit() {
             return Ok(input.clone());
         }
-        let (name, links) = (("hold", Some(json!({}))), vec![Link::Aligned(input.layer)]);
+        let (name, links) = (("hold", Some(json!({}))), vec![Link::aligned(&input.layer)]);
         let layer = self.layer(name, input.partitions, links, |store, _, mut inputs| {
             Ok(match inputs[0].get::<RecordBatch>() {
                 Ok(batch) => Value::new(Chunks(vec![store.keep(batch.clone())?])),

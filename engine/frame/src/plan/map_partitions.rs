@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
-use shardframe_graph::{LayerId, Link, TaskError};
+use shardframe_graph::{Layer, Link, TaskError};
 
 use super::{BatchFunction, Input, Lowering, Outline, Plan, Selection, Step};
 use crate::spill::whole;
 use crate::{Result, schema};
 
 /// The guess at the size of a partition that a user's function makes.
-const GENERATED_ROWS: u64 = 1 << 20;
+pub(super) const GENERATED_ROWS: u64 = 1 << 20;
 
-fn declared_schema(meta: &Schema) -> Result<SchemaRef> {
+pub(super) fn declared_schema(meta: &Schema) -> Result<SchemaRef> {
     schema::distinct(meta.fields().clone(), "rename one in the declared schema")
 }
 
@@ -83,9 +83,9 @@ impl Step for MapPartitions {
         self.0.all_inputs()
     }
 
-    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
         let (function, Input { layer, held, partitions, .. }) = (self.0.clone(), inputs[0].clone());
-        let links = vec![Link::Aligned(layer)];
+        let links = vec![Link::aligned(&layer)];
         to.layer(("map_partitions", None), partitions, links, move |_, _, inputs| {
             let batch = whole(&held.schema, &inputs[0])?;
             let result = function.call(held.batch(batch.columns().to_vec(), batch.num_rows())?)?;
@@ -103,7 +103,7 @@ impl Step for FromMap {
         Vec::new()
     }
 
-    fn lower(&self, to: &mut Lowering, _: &[Input], output: Selection) -> Result<LayerId> {
+    fn lower(&self, to: &mut Lowering, _: &[Input], output: Selection) -> Result<Layer> {
         let Self { schema, partitions, make } = self.clone();
         to.layer(("from_map", None), partitions, Vec::new(), move |_, index, _| {
             let batch = checked(&schema, make(index)?)?;

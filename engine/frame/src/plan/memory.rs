@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::Schema;
-use shardframe_graph::LayerId;
+use shardframe_graph::Layer;
 use shardframe_kernels::Domain;
 
 use super::{Input, Lowering, Outline, Plan, Selection, Step};
@@ -37,7 +37,7 @@ impl Plan {
         }
         let rows: Arc<[_]> = batches.iter().map(RecordBatch::num_rows).collect();
         let outline = Outline::new(schema, rows.len(), rows.iter().sum::<usize>() as u64);
-        let outline = Outline { domains: domains.into(), ..outline };
+        let outline = Outline { domains: domains.into(), ..outline }.with_lengths(rows.clone());
         Ok(Self::new(Memory { columns: columns.into(), rows }, Vec::new(), outline))
     }
 }
@@ -51,7 +51,7 @@ impl Step for Memory {
         Vec::new()
     }
 
-    fn lower(&self, to: &mut Lowering, _: &[Input], output: Selection) -> Result<LayerId> {
+    fn lower(&self, to: &mut Lowering, _: &[Input], output: Selection) -> Result<Layer> {
         let Self { columns, rows } = self.clone();
         to.layer(("from_batches", None), rows.len(), Vec::new(), move |_, index, _| {
             let chunks = output.columns.iter().map(|&column| columns[column][index].clone());

@@ -5,10 +5,12 @@
 mod aggregate;
 mod apply;
 mod concat;
+mod deferred;
 mod distinct;
 mod divisions;
 mod exchange;
 mod filter;
+mod imported;
 mod join;
 mod lower;
 mod map_partitions;
@@ -31,7 +33,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use shardframe_graph::{LayerId, TaskError};
+use shardframe_graph::{Layer, TaskError};
 use shardframe_kernels::{BUCKETS, Domain, KeyLayout};
 
 pub(crate) use divisions::{Divisions, Index};
@@ -68,7 +70,7 @@ pub(crate) trait Step: Any + Send + Sync {
     }
 
     /// Adds its layers, and returns the one whose partitions hold the columns of `output`.
-    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId>;
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer>;
 }
 
 /// What is known of a frame before anything runs.
@@ -82,6 +84,8 @@ pub(crate) struct Outline {
     pub index: Option<Index>,
     /// Equal for frames that have the same rows in the same partitions, whatever their columns.
     pub row_identity: u64,
+    /// The rows of each partition, with the `row_identity` that they hold for.
+    pub lengths: Option<(u64, Arc<[usize]>)>,
 }
 
 impl Outline {
@@ -90,7 +94,17 @@ impl Outline {
         static IDENTITIES: AtomicU64 = AtomicU64::new(0);
         let domains = schema.fields().iter().map(|_| Domain::Unknown).collect();
         let row_identity = IDENTITIES.fetch_add(1, Ordering::Relaxed);
-        Self { schema, partitions, domains, rows, index: None, row_identity }
+        Self { schema, partitions, domains, rows, index: None, row_identity, lengths: None }
+    }
+
+    pub fn with_lengths(self, lengths: Arc<[usize]>) -> Self {
+        Self { lengths: Some((self.row_identity, lengths)), ..self }
+    }
+
+    /// The number of rows in each partition, if that is known.
+    pub fn lengths(&self) -> Option<&[usize]> {
+        let (identity, lengths) = self.lengths.as_ref()?;
+        (*identity == self.row_identity).then_some(lengths)
     }
 
     /// Of some of the same rows, in another arrangement.

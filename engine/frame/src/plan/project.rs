@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::Schema;
 use serde_json::json;
-use shardframe_graph::LayerId;
+use shardframe_graph::Layer;
 use shardframe_kernels::Domain;
 
 use super::{Index, Input, Lowering, Outline, Plan, Selection, Step};
@@ -58,7 +58,7 @@ impl Step for Project {
         self.programs[column].as_column()
     }
 
-    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
         let (programs, held) = (self.programs.clone(), inputs[0].held.clone());
         let wanted = output.columns.clone();
         let columns: Vec<_> = wanted.iter().map(|&column| &programs[column]).collect();

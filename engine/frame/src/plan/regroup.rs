@@ -4,7 +4,7 @@ use std::ops::{Bound, Range};
 use std::sync::Arc;
 
 use serde_json::json;
-use shardframe_graph::{LayerId, Link};
+use shardframe_graph::{Layer, Link};
 use shardframe_kernels::SortKey;
 
 use super::divisions::Bounds;
@@ -134,11 +134,10 @@ impl Step for Regroup {
         (!counts_rows).then_some(column)
     }
 
-    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
         let (Self { name, parts, index }, input) = (self.clone(), to.hold(&inputs[0])?);
-        let sources =
-            parts.iter().map(|(of, _)| of.iter().map(|&at| input.layer.key(at)).collect());
-        let links = vec![Link::Listed(sources.collect())];
+        let sources = parts.iter().map(|(of, _)| of.iter().map(|&at| input.layer.key(at)));
+        let links = vec![Link::listed(sources)];
         let arguments = json!({ "cuts": Vec::from_iter(parts.iter().map(|(_, cut)| cut)) });
         to.layer((name, Some(arguments)), parts.len(), links, move |store, at, sources| {
             let mut sink = Sink::new(store, &output);

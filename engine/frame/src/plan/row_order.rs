@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, UInt64Array};
 use arrow::datatypes::{DataType, Field, Schema, UInt64Type};
 use serde_json::json;
-use shardframe_graph::{LayerId, Link};
+use shardframe_graph::{Layer, Link};
 use shardframe_kernels::{Bucketed, Domain, SortOrder, gather_batch};
 
 use super::exchange::Exchanged;
@@ -72,10 +72,10 @@ impl Step for Tag {
         wanted.iter().copied().filter(|&column| column != self.column).collect()
     }
 
-    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
         let is_wanted = output.columns.last() == Some(&self.column);
         let (name, links) =
-            (("number_rows", Some(json!({}))), vec![Link::Aligned(inputs[0].layer)]);
+            (("number_rows", Some(json!({}))), vec![Link::aligned(&inputs[0].layer)]);
         to.layer(name, inputs[0].partitions, links, move |store, partition, inputs| {
             let (mut sink, mut next) =
                 (Sink::new(store, &output), (partition as u64) << PLACE_BITS);
@@ -101,14 +101,14 @@ impl Step for Arrange {
         [wanted, &[self.column]].concat()
     }
 
-    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
         let (Self { column, order, home_partitions }, input) = (self.clone(), inputs[0].clone());
         let (position, arguments) = (input.held.position(column), json!({ "column": column }));
         let moved = home_partitions.filter(|_| !to.unmoved.contains(&input.layer));
         let link = match moved {
-            None => Link::Aligned(input.layer),
+            None => Link::aligned(&input.layer),
             Some(partitions) => {
-                Link::All(to.exchange(arguments.clone(), &input, None, move |batch, _| {
+                Link::all(&to.exchange(arguments.clone(), &input, None, move |batch, _| {
                     let tags = batch.column(position).as_primitive::<UInt64Type>().values();
                     Ok(Bucketed::new(
                         tags.iter().map(|tag| (tag >> PLACE_BITS) as usize),

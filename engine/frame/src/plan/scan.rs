@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use shardframe_graph::LayerId;
+use shardframe_graph::Layer;
 use shardframe_io::Source;
 use shardframe_kernels::Domain;
 
@@ -60,7 +60,7 @@ impl Step for Scan {
         Vec::new()
     }
 
-    fn lower(&self, to: &mut Lowering, _: &[Input], output: Selection) -> Result<LayerId> {
+    fn lower(&self, to: &mut Lowering, _: &[Input], output: Selection) -> Result<Layer> {
         let Self { source, skipped } = self.clone();
         let arguments = json!({ "path": source.place(), "columns": output.names() });
         let partitions = source.partitions();

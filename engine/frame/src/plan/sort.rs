@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use serde_json::json;
-use shardframe_graph::{LayerId, Link, TaskError, Value};
+use shardframe_graph::{Layer, Link, TaskError, Value};
 use shardframe_kernels::{Sample, SortKey, SortOrder, gather};
 
 use super::exchange::Exchanged;
@@ -165,14 +165,14 @@ impl Step for Sort {
         Some(column)
     }
 
-    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
         let (step, input) = (Arc::new(self.clone()), to.hold(&inputs[0])?);
         let arguments = json!({ "by": self.description, "partitions": self.partitions });
 
         let (sort, held) = (step.clone(), input.held.clone());
         let at_least = samples_each(self.partitions, input.partitions);
         let (name, links) =
-            (("sort_sample", Some(arguments.clone())), vec![Link::Aligned(input.layer)]);
+            (("sort_sample", Some(arguments.clone())), vec![Link::aligned(&input.layer)]);
         let samples = to.layer(name, input.partitions, links, move |store, _, inputs| {
             let (mut sample, mut ranges) = (Sample::default(), 0.0);
             for piece in pieces_of(&inputs[0])? {
@@ -191,20 +191,20 @@ impl Step for Sort {
         })?;
 
         let (sort, name) = (step.clone(), ("sort_splitters", Some(arguments.clone())));
-        let splitters = to.layer(name, 1, vec![Link::All(samples)], move |_, _, samples| {
+        let splitters = to.layer(name, 1, vec![Link::all(&samples)], move |_, _, samples| {
             let samples = samples.iter().map(Value::get).collect::<Result<Vec<_>, _>>()?;
             Ok(Value::new(sort.splitters(&samples)))
         })?;
 
         let (sort, held) = (step.clone(), input.held.clone());
         let exchanged =
-            to.exchange(arguments.clone(), &input, Some(splitters), move |batch, guide| {
+            to.exchange(arguments.clone(), &input, Some(&splitters), move |batch, guide| {
                 Ok(sort
                     .order
                     .bucket(&held.of(batch, &sort.keys), &guide[0].get::<Splitters>()?.keys)?)
             })?;
 
-        let links = vec![Link::All(exchanged), Link::All(splitters)];
+        let links = vec![Link::all(&exchanged), Link::all(&splitters)];
         to.layer(("sort", Some(arguments)), self.partitions, links, move |store, at, inputs| {
             let starts = &inputs[1].get::<Splitters>()?.starts;
             step.read(store, (inputs[0].get()?, starts[at]..starts[at + 1]), (&input.held, &output))

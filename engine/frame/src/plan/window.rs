@@ -15,7 +15,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array, new_null_array};
 use arrow::datatypes::{DataType, Float64Type, Int64Type, Schema};
 use serde_json::json;
-use shardframe_graph::{LayerId, Link, TaskError, Value};
+use shardframe_graph::{Layer, Link, TaskError, Value};
 use shardframe_kernels::{
     self as kernels, Cumulative, Domain, Rolled, concat_batches, gather_batch,
 };
@@ -142,20 +142,18 @@ impl Step for Window {
         (0..=usize::from(is_timed)).collect()
     }
 
-    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
         let (window, Input { layer, held, partitions, .. }) = (*self, to.hold(&inputs[0])?);
         // The turn of a partition in the chain of carries, and the reverse.
-        let turn = |at: usize| if window.looks_ahead() { partitions - 1 - at } else { at };
-        let sources = (0..partitions - 1).map(|at| vec![layer.key(turn(at))]).collect();
-        let links = vec![Link::Listed(sources), Link::Previous { lanes: 1 }];
+        let turn = move |at: usize| if window.looks_ahead() { partitions - 1 - at } else { at };
+        let links = vec![Link::picked(&layer, move |at| [turn(at)]), Link::previous(1)];
         let (name, columns) = (("window_carry", Some(json!(window))), held.clone());
         let carries = to.layer(name, partitions - 1, links, move |_, _, inputs| {
             Ok(Value::new(window.carry(&window.joined(&columns, &inputs)?.0)?))
         })?;
 
-        let carry_of = |at| Vec::from_iter(turn(at).checked_sub(1).map(|turn| carries.key(turn)));
         let links =
-            vec![Link::Aligned(layer), Link::Listed((0..partitions).map(carry_of).collect())];
+            vec![Link::aligned(&layer), Link::picked(&carries, move |at| turn(at).checked_sub(1))];
         to.layer(("window", Some(json!(window))), partitions, links, move |_, _, inputs| {
             let (joined, rows) = window.joined(&held, &inputs)?;
             let start = if window.looks_ahead() { 0 } else { joined.num_rows() - rows };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::UInt32Array;
 use arrow::datatypes::Schema;
 use serde_json::json;
-use shardframe_graph::{LayerId, Link};
+use shardframe_graph::{Layer, Link};
 use shardframe_kernels::gather;
 
 use super::{Input, Lowering, Outline, Plan, Selection, Step};
@@ -48,18 +48,18 @@ impl Step for Zip {
         if input == 0 { own.to_vec() } else { new.iter().map(|_| 0).collect() }
     }
 
-    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
         if inputs[1].held.columns.is_empty() {
-            return Ok(inputs[0].layer);
+            return Ok(inputs[0].layer.clone());
         }
         let (frame, other, is_scalar) =
             (to.hold(&inputs[0])?, to.hold(&inputs[1])?, self.is_scalar);
-        let link = if is_scalar { Link::All(other.layer) } else { Link::Aligned(other.layer) };
+        let link = if is_scalar { Link::all(&other.layer) } else { Link::aligned(&other.layer) };
         let name = ("zip", Some(json!({ "is_scalar": is_scalar })));
         to.layer(
             name,
             frame.partitions,
-            vec![Link::Aligned(frame.layer), link],
+            vec![Link::aligned(&frame.layer), link],
             move |store, _, inputs| {
                 let new = whole(&other.held.schema, &inputs[1])?.column(0).clone();
                 let (mut sink, mut before) = (Sink::new(store, &output), 0);

@@ -1,5 +1,7 @@
+use shardframe_graph::{Data, Delayed, try_delayed};
+
 use super::Lazy;
-use crate::{DataFrame, Expr, Native, Result};
+use crate::{DataFrame, Expr, Native, Result, Table};
 
 /// One lazy value, such as the mean of a [`Series`](crate::Series).
 ///
@@ -24,6 +26,14 @@ impl Scalar {
     /// A frame of one row and one column.
     pub fn to_frame(&self) -> Result<DataFrame> {
         self.lazy.frame().cloned()
+    }
+
+    /// The value as a [`Delayed`], to be computed with other collections. `None` is null.
+    pub fn to_delayed<T: Native + Data>(&self) -> Result<Delayed<Option<T>>> {
+        let (frame, name) = self.lazy.named()?;
+        let (table, name) = (frame.to_delayed_table(), name.to_owned());
+        let value = move |table: Table| table.column(&name).map(|mut all| all.pop().flatten());
+        Ok(try_delayed(value).named("scalar").call(table))
     }
 
     /// Runs the plan. `None` is null.

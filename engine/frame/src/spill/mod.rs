@@ -13,19 +13,19 @@ mod file;
 mod piece;
 mod sink;
 
+use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
-use std::{ops::Range, path::PathBuf};
 
 use arrow::array::RecordBatch;
-use shardframe_graph::TaskError;
+use shardframe_graph::{Disk, TaskError};
 use shardframe_kernels::{bytes_of, concat_batches};
 
 pub(crate) use piece::{Chunks, Piece, pieces_of, read_all, runs, whole};
 pub(crate) use sink::Sink;
 
 use crate::Settings;
-use file::{Segment, Spilled};
+use file::Spilled;
 
 /// The limit is this many times what may wait in memory.
 const WAITING_SHARE: usize = 4;
@@ -39,8 +39,7 @@ pub(crate) struct Store {
     pub work_bytes: usize,
     budget: Option<usize>,
     waiting: Arc<AtomicUsize>,
-    folder: PathBuf,
-    segment: Mutex<Option<Arc<Segment>>>,
+    disk: Disk,
 }
 
 impl Store {
@@ -51,8 +50,7 @@ impl Store {
             work_bytes: limit.map_or(usize::MAX, |limit| (limit / copies).max(1)),
             budget: limit.map(|limit| limit / WAITING_SHARE),
             waiting: Arc::default(),
-            folder: settings.spill_folder.clone().unwrap_or_else(std::env::temp_dir),
-            segment: Mutex::default(),
+            disk: Disk::new(settings),
         }
     }
 
@@ -83,9 +81,7 @@ impl Store {
         let place = if bytes == 0 || self.waiting.fetch_update(Relaxed, Relaxed, reserve).is_ok() {
             Place::Memory(batch, Reservation { bytes, waiting: self.waiting.clone() })
         } else {
-            let spilled = Spilled::write(&batch, &starts, &self.folder, &self.segment);
-            let folder = self.folder.display();
-            Place::Disk(spilled.map_err(|cause| format!("cannot spill to {folder}: {cause}"))?)
+            Place::Disk(Spilled::write(&batch, &starts, &self.disk)?)
         };
         Ok(Stored { buckets, starts, bytes, place })
     }

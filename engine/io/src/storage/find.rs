@@ -20,7 +20,9 @@ pub(crate) struct Found {
     pub manifest: Option<Manifest>,
 }
 
-pub(crate) fn find(location: &Location, format: Format) -> Result<Found> {
+/// In a folder that has files of `format`, the others are left out.
+pub(crate) fn find(location: &Location, format: impl Into<Option<Format>>) -> Result<Found> {
+    let format = format.into();
     let found = location.open().and_then(|(store, path)| find_in(&store, &path, format));
     match found.map_err(|cause| location.cannot_read(cause))? {
         Found { files, manifest: None } if files.is_empty() => {
@@ -30,7 +32,7 @@ pub(crate) fn find(location: &Location, format: Format) -> Result<Found> {
     }
 }
 
-fn find_in(store: &Store, path: &Path, format: Format) -> Result<Found, Cause> {
+fn find_in(store: &Store, path: &Path, format: Option<Format>) -> Result<Found, Cause> {
     let is_pattern = |part: &Path| part.to_string_lossy().contains(['*', '?', '[']);
     let exists = |part: &Path| matches!(store, Store::Local) && part.exists();
     let folder = path.ancestors().find(|part| !is_pattern(part) || exists(part)).unwrap_or(path);
@@ -64,7 +66,9 @@ fn find_in(store: &Store, path: &Path, format: Format) -> Result<Found, Cause> {
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
         let pattern = Pattern::new(&pattern)?;
         files.retain(|(name, _)| pattern.matches_path_with(name, options));
-    } else if files.iter().any(|(name, _)| format.is_name(name)) {
+    } else if let Some(format) = format
+        && files.iter().any(|(name, _)| format.is_name(name))
+    {
         files.retain(|(name, _)| format.is_name(name));
     }
     files.sort_by_cached_key(|(name, _)| (natural_order(name), name.clone()));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use serde_json::json;
-use shardframe_graph::{LayerId, Link, TaskError, Value};
+use shardframe_graph::{Layer, Link, TaskError, Value};
 use shardframe_kernels::{JoinTable, batch_of, concat};
 
 use super::run::Joiner;
@@ -47,7 +47,7 @@ impl Step for Join {
         }
     }
 
-    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<LayerId> {
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
         let held = [LEFT, RIGHT].map(|side| inputs[side].held.clone());
         let joiner = Arc::new(Joiner { join: self.clone(), held, output });
         let sides = (&inputs[self.build], &inputs[1 - self.build]);
@@ -70,12 +70,8 @@ fn named(name: &'static str, joiner: &Joiner) -> (&'static str, Option<serde_jso
     (name, Some(json!({ "how": how, "keys": keys, "build": build, "columns": columns })))
 }
 
-fn along_divisions(
-    to: &mut Lowering,
-    joiner: Arc<Joiner>,
-    (build, probe): Sides,
-) -> Result<LayerId> {
-    let links = vec![Link::Aligned(to.hold(build)?.layer), Link::Aligned(to.hold(probe)?.layer)];
+fn along_divisions(to: &mut Lowering, joiner: Arc<Joiner>, (build, probe): Sides) -> Result<Layer> {
+    let links = vec![Link::aligned(&to.hold(build)?.layer), Link::aligned(&to.hold(probe)?.layer)];
     to.layer(named("join", &joiner), probe.partitions, links, move |store, _, inputs| {
         let mut sink = Sink::new(store, &joiner.output);
         joiner.join(store, &pieces_of(&inputs[0])?, &pieces_of(&inputs[1])?, &mut sink)?;
@@ -83,13 +79,13 @@ fn along_divisions(
     })
 }
 
-fn by_shuffle(to: &mut Lowering, joiner: Arc<Joiner>, (build, probe): Sides) -> Result<LayerId> {
+fn by_shuffle(to: &mut Lowering, joiner: Arc<Joiner>, (build, probe): Sides) -> Result<Layer> {
     let partitions = joiner.join.partitions;
     let each = to.buckets_per_reader(build.bytes(), partitions);
     let mut links = Vec::new();
     for (input, side) in [(build, joiner.join.build), (probe, 1 - joiner.join.build)] {
         let (joiner, arguments) = (joiner.clone(), json!({ "keys": joiner.join.keys[side] }));
-        links.push(Link::All(to.exchange(arguments, input, None, move |batch, _| {
+        links.push(Link::all(&to.exchange(arguments, input, None, move |batch, _| {
             Ok(joiner.join.types.bucket(&joiner.keys(side, batch), each * partitions)?)
         })?));
     }
@@ -116,15 +112,15 @@ enum Gathered {
     Partitions(Vec<Value>),
 }
 
-fn by_broadcast(to: &mut Lowering, joiner: Arc<Joiner>, (build, probe): Sides) -> Result<LayerId> {
-    let (links, shared) = (vec![Link::All(to.hold(build)?.layer)], joiner.clone());
+fn by_broadcast(to: &mut Lowering, joiner: Arc<Joiner>, (build, probe): Sides) -> Result<Layer> {
+    let (links, shared) = (vec![Link::all(&to.hold(build)?.layer)], joiner.clone());
     let tasks = 1 + build.held.columns.len();
     let gathered =
         to.layer(named("join_build", &joiner), tasks, links, move |store, at, inputs| {
             gather_side(&shared, store, at, inputs).map(Value::new)
         })?;
 
-    let links = vec![Link::Aligned(to.hold(probe)?.layer), Link::All(gathered)];
+    let links = vec![Link::aligned(&to.hold(probe)?.layer), Link::all(&gathered)];
     let joined =
         to.layer(named("join", &joiner), probe.partitions, links, move |store, _, inputs| {
             let (probe, mut sink) = (pieces_of(&inputs[0])?, Sink::new(store, &joiner.output));
@@ -147,7 +143,7 @@ fn by_broadcast(to: &mut Lowering, joiner: Arc<Joiner>, (build, probe): Sides) -
             }
             sink.finish()
         })?;
-    to.unmoved.insert(joined);
+    to.unmoved.insert(joined.clone());
     Ok(joined)
 }
 

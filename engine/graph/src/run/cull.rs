@@ -1,6 +1,7 @@
 //! Finds the tasks that some outputs need, and spells out their edges.
 
-use crate::{Error, Graph, Key};
+use crate::graph::Place;
+use crate::{Graph, Optimization, Result};
 
 /// A needed task. Nodes are numbered so that each comes after its inputs.
 pub(crate) type Node = u32;
@@ -39,7 +40,7 @@ impl Edges {
 
 /// The part of a graph that its outputs need. An input that is read twice has two edges.
 pub(crate) struct Culled {
-    pub keys: Vec<Key>,
+    pub places: Vec<Place>,
     pub inputs: Edges,
     pub readers: Edges,
     pub outputs: Vec<Node>,
@@ -47,7 +48,7 @@ pub(crate) struct Culled {
 
 impl Culled {
     pub fn nodes(&self) -> std::ops::Range<Node> {
-        0..self.keys.len() as Node
+        0..self.places.len() as Node
     }
 
     /// How often each result is read: once an edge, and once for each time that it is an output.
@@ -60,37 +61,32 @@ impl Culled {
     }
 }
 
-pub(crate) fn cull(graph: &Graph, outputs: &[Key]) -> Result<Culled, Error> {
-    if let Some(&unknown) = outputs.iter().find(|key| !graph.contains(**key)) {
-        return Err(Error::UnknownKey(unknown));
-    }
+pub(crate) fn cull(graph: &Graph) -> Result<Culled> {
     // Zeroed pages cost nothing until they are touched, so a culled task costs nothing either.
-    let mut nodes: Vec<Vec<Node>> =
-        graph.layers().map(|layer| vec![0; graph.keys(layer).len()]).collect();
-    let mut keys = Vec::new();
-    let mut pending = outputs.to_vec();
-    while let Some(key) = pending.pop() {
-        if std::mem::replace(&mut nodes[key.layer.0][key.index], 1) == 0 {
-            keys.push(key);
-            graph.push_inputs(key, &mut pending);
+    let mut nodes: Vec<Node> = vec![0; graph.task_count()];
+    let (mut places, mut pending) = (Vec::new(), graph.outputs.clone());
+    if !graph.settings.applies(Optimization::Cull) {
+        pending.extend((0..graph.layer_count()).flat_map(|layer| graph.places(layer)));
+    }
+    while let Some(place) = pending.pop() {
+        if std::mem::replace(&mut nodes[graph.position(place)], 1) == 0 {
+            places.push(place);
+            graph.push_inputs(place, &mut pending)?;
         }
     }
 
-    keys.sort_unstable();
-    for (node, key) in keys.iter().enumerate() {
-        nodes[key.layer.0][key.index] = node as Node;
+    places.sort_unstable_by_key(|place| u64::from(place.layer) << 32 | u64::from(place.index));
+    for (node, &place) in places.iter().enumerate() {
+        nodes[graph.position(place)] = node as Node;
     }
-    let node_of = |key: Key| nodes[key.layer.0][key.index];
-    let mut inputs = Edges { starts: vec![0], targets: Vec::new() };
-    for &key in &keys {
-        graph.push_inputs(key, &mut pending);
+    let node_of = |place: Place| nodes[graph.position(place)];
+    let mut inputs = Edges { starts: Vec::with_capacity(places.len() + 1), targets: Vec::new() };
+    inputs.starts.push(0);
+    for &place in &places {
+        graph.push_inputs(place, &mut pending)?;
         inputs.targets.extend(pending.drain(..).map(node_of));
         inputs.starts.push(inputs.targets.len());
     }
-    Ok(Culled {
-        keys,
-        readers: inputs.reversed(),
-        inputs,
-        outputs: outputs.iter().copied().map(node_of).collect(),
-    })
+    let outputs = graph.outputs.iter().copied().map(node_of).collect();
+    Ok(Culled { places, readers: inputs.reversed(), inputs, outputs })
 }

@@ -19,7 +19,7 @@
 
 use std::cmp::Reverse;
 
-use crate::cull::{Culled, Node};
+use super::cull::{Culled, Node};
 
 /// Running all readers of a result frees that one and makes one more for each. Past a handful
 /// of readers, as with a setting that every task shares, that holds more than it frees.
@@ -34,7 +34,7 @@ pub(crate) fn order(graph: &Culled) -> Vec<Node> {
 }
 
 fn depth_first(graph: &Culled) -> Vec<Node> {
-    let mut heights = vec![0u32; graph.keys.len()];
+    let mut heights = vec![0u32; graph.places.len()];
     for node in graph.nodes() {
         let above_inputs = graph.inputs.of(node).iter().map(|&input| heights[input as usize] + 1);
         heights[node as usize] = above_inputs.max().unwrap_or(0);
@@ -44,10 +44,12 @@ fn depth_first(graph: &Culled) -> Vec<Node> {
         Enter(Node),
         Leave(Node),
     }
-    let mut entered = vec![false; graph.keys.len()];
-    let mut nodes = Vec::with_capacity(graph.keys.len());
+    let mut entered = vec![false; graph.places.len()];
+    let mut nodes = Vec::with_capacity(graph.places.len());
     let mut inputs = Vec::new();
-    let mut stack: Vec<_> = graph.outputs.iter().rev().map(|&node| Visit::Enter(node)).collect();
+    let unread = graph.nodes().filter(|&node| graph.readers.of(node).is_empty());
+    let ends = graph.outputs.iter().copied().chain(unread);
+    let mut stack: Vec<_> = ends.rev().map(Visit::Enter).collect();
     while let Some(visit) = stack.pop() {
         match visit {
             Visit::Leave(node) => nodes.push(node),
@@ -66,9 +68,9 @@ fn depth_first(graph: &Culled) -> Vec<Node> {
 
 /// How far along a chain within a layer each node is first needed.
 fn rounds(graph: &Culled) -> Vec<u32> {
-    let layer = |node: Node| graph.keys[node as usize].layer;
+    let layer = |node: Node| graph.places[node as usize].layer;
     let step = |from: Node, to: Node| u32::from(layer(from) == layer(to));
-    let mut rounds = vec![0; graph.keys.len()];
+    let mut rounds = vec![0; graph.places.len()];
     for node in graph.nodes() {
         let inputs = graph.inputs.of(node).iter();
         let earliest = inputs.map(|&input| rounds[input as usize] + step(input, node)).max();

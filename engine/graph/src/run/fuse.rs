@@ -4,7 +4,7 @@
 //! on the same thread, while the data is in its cache, and without a visit to the scheduler. Each
 //! keeps its own name in errors.
 
-use crate::cull::{Culled, Node};
+use super::cull::{Culled, Node};
 
 /// For each node, the one that is fused after it.
 pub(crate) fn fuse(graph: &Culled) -> Vec<Option<Node>> {

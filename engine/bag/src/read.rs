@@ -1,0 +1,46 @@
+//! Bags of the lines of files.
+
+use serde::de::DeserializeOwned;
+use shardframe_graph::{Data, Error, Layer, Result, TaskError, Value, from_fn};
+use shardframe_io::{Format, Lines, Location};
+
+use crate::Bag;
+
+impl Bag<String> {
+    /// The lines of a file, a folder or a glob, without their endings.
+    ///
+    /// About `block_size` bytes of a file make a partition: by default 16 MiB.
+    pub fn read_text(location: impl Into<Location>, block_size: Option<u64>) -> Result<Self> {
+        let lines = Lines::open(&location.into(), None, block_size).map_err(Error::other)?;
+        Self::of_lines("read_text", lines, |line| Ok(Some(line.to_owned())))
+    }
+}
+
+impl<T: Data> Bag<T> {
+    /// An item for each line of JSON. Blank lines are skipped. The rest is as in `read_text`.
+    pub fn read_json_lines(location: impl Into<Location>, block_size: Option<u64>) -> Result<Self>
+    where
+        T: DeserializeOwned,
+    {
+        let lines = Lines::open(&location.into(), Some(Format::JsonLines), block_size);
+        Self::of_lines("read_json_lines", lines.map_err(Error::other)?, |line| {
+            let item = (!line.trim().is_empty()).then(|| serde_json::from_str(line)).transpose();
+            // Its own line number is always 1.
+            item.map_err(|error| error.to_string().replace(" at line 1 ", " at ").into())
+        })
+    }
+
+    fn of_lines(
+        name: &str,
+        lines: Lines,
+        parse: fn(&str) -> Result<Option<T>, TaskError>,
+    ) -> Result<Self> {
+        let blocks = lines.blocks();
+        let read = from_fn(name, move |block, _| {
+            let mut items = Vec::new();
+            lines.read(block, |line| parse(line).map(|item| items.extend(item)))?;
+            Ok(Value::new(items))
+        });
+        Layer::new(read, blocks, []).map(Self::from_layer)
+    }
+}

@@ -1,0 +1,72 @@
+//! A frame among other collections, and as delayed values.
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::Schema;
+use shardframe_graph::{self as graph, Collection, Delayed, Layer, Value, delayed};
+
+use super::check_npartitions;
+use crate::plan::{Outline, Plan};
+use crate::{DataFrame, Error, Result, Table};
+
+impl Collection for DataFrame {
+    type Output = Table;
+
+    fn graph(&self) -> Layer {
+        self.plan.to_layer(&self.settings)
+    }
+
+    fn finish(&self, results: Vec<Value>) -> graph::Result<Table> {
+        let batches = results.into_iter().map(Value::into_owned).collect::<graph::Result<_>>()?;
+        Ok(Table::new(self.schema().clone(), batches))
+    }
+
+    fn with_results(&self, results: Vec<Value>) -> graph::Result<Self> {
+        let plan = Plan::from_batches(self.schema(), self.finish(results)?.batches());
+        let (plan, index) = (plan.map_err(Error::into_graph)?, self.plan.index.clone());
+        Ok(self.with(plan.with_outline(Outline { index, ..(*plan).clone() })))
+    }
+}
+
+impl DataFrame {
+    /// Each partition as a delayed record batch.
+    pub fn to_delayed(&self) -> Vec<Delayed<RecordBatch>> {
+        self.graph().keys().map(Delayed::from_key).collect()
+    }
+
+    /// A frame with a partition for each delayed batch. `meta` declares their columns.
+    pub fn from_delayed<'a>(
+        meta: &Schema,
+        partitions: impl IntoIterator<Item = &'a Delayed<RecordBatch>>,
+    ) -> Result<Self> {
+        let keys = partitions.into_iter().map(|partition| partition.key().clone());
+        Self::from_layer("from_delayed", meta, Layer::of_keys("partition", keys))
+    }
+
+    /// From a layer of record batches.
+    pub(super) fn from_layer(name: &'static str, meta: &Schema, layer: Layer) -> Result<Self> {
+        if layer.is_empty() {
+            return Self::from_batches(meta, &[]);
+        }
+        check_npartitions(layer.len())?;
+        Ok(Self::new(Plan::imported(name, meta, layer)?))
+    }
+
+    /// The number of rows, still lazy. [`len`](Self::len) counts them now.
+    pub fn delayed_len(&self) -> Delayed<usize> {
+        let counts = self
+            .with(self.plan.keep([]))
+            .graph()
+            .map("len", |_, partition| Ok(Value::new(partition.get::<RecordBatch>()?.num_rows())));
+        let total = counts.reduce("sum", |counts| {
+            let counts = counts.into_iter().map(Value::into_owned::<usize>);
+            Ok(Value::new(counts.sum::<graph::Result<usize>>()?))
+        });
+        Delayed::from_key(total.key(0))
+    }
+
+    pub(crate) fn to_delayed_table(&self) -> Delayed<Table> {
+        let schema = self.schema().clone();
+        let table = delayed(move |batches: Vec<RecordBatch>| Table::new(schema.clone(), batches));
+        table.named("table").call(self.to_delayed())
+    }
+}

@@ -1,0 +1,80 @@
+//! A plan as a layer of a larger graph.
+//!
+//! All frames of one graph are optimised as one plan, so a scan that several of them read is
+//! read once, with the columns that any of them wants.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use arrow::datatypes::Schema;
+use serde_json::json;
+use shardframe_graph::{self as graph, Layer, Link, Planned};
+
+use super::imported::Imported;
+use super::{Input, Lowering, Outline, Plan, Selection, Step};
+use crate::spill::whole;
+use crate::{Error, Result, Settings};
+
+struct Deferred {
+    plan: Plan,
+    settings: Arc<Settings>,
+}
+
+/// A step whose inputs are the plans that are computed together. It holds their widths.
+struct Bundle(Vec<usize>);
+
+impl Plan {
+    /// A layer whose values are the partitions, as record batches.
+    pub fn to_layer(&self, settings: &Arc<Settings>) -> Layer {
+        let imports = self.list().into_iter().filter_map(|listed| {
+            listed.plan.step_as::<Imported>().map(|imported| imported.layer.clone())
+        });
+        let deferred = Deferred { plan: self.clone(), settings: settings.clone() };
+        Layer::planned(deferred, self.partitions, &imports.collect::<Vec<_>>())
+    }
+}
+
+impl Planned for Deferred {
+    fn settings(&self) -> Option<&Settings> {
+        Some(self.settings.as_ref()).filter(|&settings| *settings != Settings::default())
+    }
+
+    fn expand(&self, all: &[&dyn Planned], settings: &Settings) -> graph::Result<Vec<Layer>> {
+        let all = all.iter().filter_map(|&each| (each as &dyn Any).downcast_ref::<Self>());
+        lower_together(all.map(|each| each.plan.clone()).collect(), settings)
+            .map_err(Error::into_graph)
+    }
+}
+
+fn lower_together(plans: Vec<Plan>, settings: &Settings) -> Result<Vec<Layer>> {
+    let bundle = Bundle(plans.iter().map(|plan| plan.width()).collect());
+    let bundle = Plan::new(bundle, plans, Outline::new(Arc::new(Schema::empty()), 1, 0));
+    let (mut to, _) = bundle.lower(&[], settings)?;
+    let bundled = std::mem::take(&mut to.bundled);
+    let collect = |Input { layer, held, partitions, .. }: Input| {
+        if !to.store.has_limit() {
+            return Ok(layer);
+        }
+        let (name, links) = (("collect", Some(json!({}))), vec![Link::aligned(&layer)]);
+        to.layer(name, partitions, links, move |_, _, inputs| {
+            let batch = whole(&held.schema, &inputs[0])?;
+            held.partition(batch.columns().to_vec(), batch.num_rows())
+        })
+    };
+    bundled.into_iter().map(collect).collect()
+}
+
+impl Step for Bundle {
+    fn describe(&self) -> String {
+        "together".to_owned()
+    }
+
+    fn reads(&self, input: usize, _: &[usize]) -> Vec<usize> {
+        (0..self.0[input]).collect()
+    }
+
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], _: Selection) -> Result<Layer> {
+        to.bundled = inputs.to_vec();
+        Ok(Layer::of_values("together", Vec::new()))
+    }
+}

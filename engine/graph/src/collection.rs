@@ -1,0 +1,179 @@
+//! What makes something a collection, and how several are computed together.
+
+use crate::{Graph, Key, Layer, Result, Settings, Value};
+
+/// Something lazy whose work is a task graph. Any type can be one, and is then computed together
+/// with frames, arrays, bags and delayed values.
+pub trait Collection: Sized {
+    /// What computing it gives.
+    type Output;
+
+    /// The layer that has its results, and through that all of its work.
+    ///
+    /// Work is shared between collections that hold clones of the same layers.
+    fn graph(&self) -> Layer;
+
+    /// Which tasks of the layer are its results. By default all of them.
+    fn keys(&self, layer: &Layer) -> Vec<Key> {
+        layer.keys().collect()
+    }
+
+    /// A layer with the same results for less work. By default it is left as it is.
+    fn optimize(&self, layer: Layer) -> Result<Layer> {
+        Ok(layer)
+    }
+
+    /// Makes the output from the values of its keys.
+    fn finish(&self, results: Vec<Value>) -> Result<Self::Output>;
+
+    /// The same collection, starting from the values of its keys. It is what `persist` returns.
+    fn with_results(&self, results: Vec<Value>) -> Result<Self>;
+
+    /// Its task graph, to look at or to run.
+    fn to_graph(&self) -> Result<Graph> {
+        Graph::new(&keys_of(self, true)?)
+    }
+
+    /// A picture of its graph, as SVG. See [`Graph::visualize`].
+    fn visualize(&self) -> Result<String> {
+        self.to_graph()?.visualize()
+    }
+}
+
+pub(crate) fn keys_of(collection: &impl Collection, optimize: bool) -> Result<Vec<Key>> {
+    let layer = collection.graph();
+    Ok(collection.keys(&if optimize { collection.optimize(layer)? } else { layer }))
+}
+
+/// The values of each collection in turn.
+type Results = std::vec::IntoIter<Vec<Value>>;
+
+/// A reference to a collection or to a list of them, or a tuple of such.
+pub trait Collections: sealed::Sealed {
+    /// The output of each, in the same arrangement.
+    type Output;
+    /// Each of them after `persist`, in the same arrangement.
+    type Persisted;
+
+    #[doc(hidden)]
+    fn push_keys(&self, optimize: bool, keys: &mut Vec<Vec<Key>>) -> Result<()>;
+    #[doc(hidden)]
+    fn outputs(&self, results: &mut Results) -> Result<Self::Output>;
+    #[doc(hidden)]
+    fn persisted(&self, results: &mut Results) -> Result<Self::Persisted>;
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+impl<C: Collection> sealed::Sealed for &C {}
+
+impl<C: Collection> Collections for &C {
+    type Output = C::Output;
+    type Persisted = C;
+
+    fn push_keys(&self, optimize: bool, keys: &mut Vec<Vec<Key>>) -> Result<()> {
+        keys.push(keys_of(*self, optimize)?);
+        Ok(())
+    }
+
+    fn outputs(&self, results: &mut Results) -> Result<C::Output> {
+        self.finish(results.next().unwrap_or_default())
+    }
+
+    fn persisted(&self, results: &mut Results) -> Result<C> {
+        self.with_results(results.next().unwrap_or_default())
+    }
+}
+
+macro_rules! lists {
+    ($([$($parameter:tt)*] $list:ty;)*) => {$(
+        impl<C: Collection, $($parameter)*> sealed::Sealed for $list {}
+
+        impl<C: Collection, $($parameter)*> Collections for $list {
+            type Output = Vec<C::Output>;
+            type Persisted = Vec<C>;
+
+            fn push_keys(&self, optimize: bool, keys: &mut Vec<Vec<Key>>) -> Result<()> {
+                self.iter().try_for_each(|each| each.push_keys(optimize, keys))
+            }
+
+            fn outputs(&self, results: &mut Results) -> Result<Self::Output> {
+                self.iter().map(|each| each.outputs(results)).collect()
+            }
+
+            fn persisted(&self, results: &mut Results) -> Result<Vec<C>> {
+                self.iter().map(|each| each.persisted(results)).collect()
+            }
+        }
+    )*};
+}
+
+lists! { [] &[C]; [] &Vec<C>; [const N: usize] &[C; N]; }
+
+macro_rules! tuples {
+    ($(($($type:ident $at:tt),*))*) => {$(
+        impl<$($type: Collections),*> sealed::Sealed for ($($type,)*) {}
+
+        impl<$($type: Collections),*> Collections for ($($type,)*) {
+            type Output = ($($type::Output,)*);
+            type Persisted = ($($type::Persisted,)*);
+
+            fn push_keys(&self, optimize: bool, keys: &mut Vec<Vec<Key>>) -> Result<()> {
+                $(self.$at.push_keys(optimize, keys)?;)*
+                Ok(())
+            }
+
+            fn outputs(&self, results: &mut Results) -> Result<Self::Output> {
+                Ok(($(self.$at.outputs(results)?,)*))
+            }
+
+            fn persisted(&self, results: &mut Results) -> Result<Self::Persisted> {
+                Ok(($(self.$at.persisted(results)?,)*))
+            }
+        }
+    )*};
+}
+
+tuples! {
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+}
+
+fn run(collections: &impl Collections, settings: Option<&Settings>) -> Result<Results> {
+    let mut keys = Vec::new();
+    collections.push_keys(settings.is_none_or(|settings| settings.optimize), &mut keys)?;
+    let counts: Vec<_> = keys.iter().map(Vec::len).collect();
+    let keys: Vec<_> = keys.into_iter().flatten().collect();
+    let mut values = Graph::build(&keys, settings)?.run()?.into_iter();
+    let results = counts.into_iter().map(|count| values.by_ref().take(count).collect());
+    Ok(Vec::from_iter(results).into_iter())
+}
+
+/// Computes collections in one graph, so that the work they share is done once.
+///
+/// It uses the settings of a frame among them, or else the default ones.
+pub fn compute<C: Collections>(collections: C) -> Result<C::Output> {
+    collections.outputs(&mut run(&collections, None)?)
+}
+
+/// Computes collections in one graph, and returns them lazy again, starting from their results.
+pub fn persist<C: Collections>(collections: C) -> Result<C::Persisted> {
+    collections.persisted(&mut run(&collections, None)?)
+}
+
+impl Settings {
+    /// [`compute`], with these settings.
+    pub fn compute<C: Collections>(&self, collections: C) -> Result<C::Output> {
+        collections.outputs(&mut run(&collections, Some(self))?)
+    }
+
+    /// [`persist`], with these settings.
+    pub fn persist<C: Collections>(&self, collections: C) -> Result<C::Persisted> {
+        collections.persisted(&mut run(&collections, Some(self))?)
+    }
+}

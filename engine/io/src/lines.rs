@@ -1,0 +1,68 @@
+//! Reads text files line by line.
+
+use crate::storage::{File, find};
+use crate::text::{BLOCK_BYTES, Blocks, Text, mark_len};
+use crate::{Cause, Format, Location, Result};
+
+/// The lines of some files, in blocks.
+pub struct Lines {
+    files: Vec<(File, Blocks)>,
+    /// Each as a file, and a block of that.
+    blocks: Vec<(usize, usize)>,
+}
+
+impl Lines {
+    /// In a folder that has files of `format`, the others are left out.
+    pub fn open(
+        location: &Location,
+        format: Option<Format>,
+        block_bytes: Option<u64>,
+    ) -> Result<Self> {
+        let (mut files, mut blocks) = (Vec::new(), Vec::new());
+        for (_, file) in find(location, format)?.files {
+            let own = blocks_of_lines(&file, block_bytes.unwrap_or(BLOCK_BYTES));
+            let (_, own) = own.map_err(|cause| file.cannot_read(cause))?;
+            blocks.extend((0..own.count()).map(|block| (files.len(), block)));
+            files.push((file, own));
+        }
+        Ok(Self { files, blocks })
+    }
+
+    /// The number of blocks.
+    pub fn blocks(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// Hands over each line of a block, without its ending. An error is given the file and line.
+    pub fn read(
+        &self,
+        block: usize,
+        mut visit: impl FnMut(&str) -> Result<(), Cause>,
+    ) -> Result<()> {
+        let (file, block) = self.blocks[block];
+        let (file, blocks) = &self.files[file];
+        let block = blocks.read(block, line_end).map_err(|cause| file.cannot_read(cause))?;
+        let mut start = 0;
+        while start < block.bytes.len() {
+            let rest = &block.bytes[start..];
+            let len = memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+            let line = str::from_utf8(&rest[..len]).map_err(|_| "it is not UTF-8".into());
+            line.and_then(&mut visit).map_err(|cause| {
+                file.cannot_read(format!("line {}: {cause}", block.line_of(start)))
+            })?;
+            start += len + if rest[len..].starts_with(b"\r\n") { 2 } else { 1 };
+        }
+        Ok(())
+    }
+}
+
+/// A guess at the size of a file's text, and its blocks.
+pub(crate) fn blocks_of_lines(file: &File, block_bytes: u64) -> Result<(u64, Blocks), Cause> {
+    let text = Text::open(file, None)?;
+    let start = mark_len(&text.start(4)?.0) as u64;
+    Ok((text.decoded_size(), Blocks::new(text, start, block_bytes)?))
+}
+
+pub(crate) fn line_end(bytes: &[u8], from: usize) -> Option<usize> {
+    Some(from + memchr::memchr(b'\n', &bytes[from..])? + 1)
+}
