@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use benchgate_results::Metric;
 use benchgate_results::timeline::{Change, Lane, Series, Shape};
+use rayon::prelude::*;
 
 use crate::levels::{Bar, Cut, Levels, around};
 use crate::{Settings, median, shared};
@@ -42,11 +43,14 @@ impl Settings {
 pub(crate) fn find(lane: &mut Lane, settings: &Settings) {
     // More series are more chances of a false alarm.
     let caution = (lane.series.len() as f64).ln();
-    let mut by_metric = BTreeMap::<_, Vec<_>>::new();
-    for (index, series) in lane.series.iter_mut().enumerate() {
+    let cut = |(index, series): (usize, &mut Series)| {
         series.changes.clear();
         let bar = Bar { size: settings.smallest(series), caution };
-        by_metric.entry(series.metric).or_default().extend(stretches(series, index, bar));
+        (series.metric, stretches(series, index, bar))
+    };
+    let mut by_metric = BTreeMap::<_, Vec<_>>::new();
+    for (metric, stretches) in lane.series.par_iter_mut().enumerate().map(cut).collect::<Vec<_>>() {
+        by_metric.entry(metric).or_default().extend(stretches);
     }
     for (metric, mut stretches) in by_metric {
         shared::remove(&mut stretches, lane.points.len());

@@ -5,6 +5,8 @@
 //! its own level, is itself cut into levels, and only its scatter around those is
 //! taken out. What lasts stays in every series.
 
+use rayon::prelude::*;
+
 use crate::changes::Stretch;
 use crate::levels::{Bar, Levels};
 use crate::median;
@@ -25,7 +27,7 @@ pub(crate) fn remove(stretches: &mut [Stretch], points: usize) {
         .map(|s| s.logs.iter().zip(s.levels.fitted(&s.logs)).map(|(v, fit)| v - fit).collect())
         .collect();
     let noise = common_noise(stretches, &residuals, points);
-    for (stretch, residuals) in stretches.iter_mut().zip(&residuals) {
+    stretches.par_iter_mut().zip(&residuals).for_each(|(stretch, residuals)| {
         let noise = || stretch.points.iter().map(|&point| noise[point as usize]);
         let scatter = |sensitivity: f64| {
             let left: Vec<_> =
@@ -40,7 +42,7 @@ pub(crate) fn remove(stretches: &mut [Stretch], points: usize) {
                 stretch.logs.iter().zip(noise()).map(|(v, n)| v - sensitivity * n).collect();
             stretch.levels = Levels::of(&stretch.logs, stretch.bar);
         }
-    }
+    });
 }
 
 /// For each point; zero where too few series have a value.
