@@ -1,26 +1,17 @@
 //! The h2o suite as a bench target.
 
-use std::fmt::Display;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use benchgate_bench::Selection;
 use benchgate_probe::Suite;
-use criterion::{Criterion, SamplingMode, Throughput};
 use shardframe::Table;
 use suites::h2o::{Storage, Tables, Workload};
 
 use crate::digest::digest;
 use crate::series::{Engine, Plan, Series};
+use crate::timing::{exit, or_exit, run_criterion};
 
 const GROUP: &str = "h2o";
-/// criterion compares with whichever baseline it is pointed at, so it is pointed at none.
-const ABSENT_BASELINE: &str = "never-saved";
-// criterion only gives the absolute times here, so it gets about half of its usual 8 s.
-const WARM_UP: Duration = Duration::from_secs(1);
-const MEASUREMENT: Duration = Duration::from_secs(3);
-/// Few enough that iterations of 150 ms still fit the measurement time.
-const SAMPLES: usize = 20;
 
 /// Serves Benchgate if it started this process, and acts as `cargo bench` expects if not.
 pub fn main() -> ExitCode {
@@ -28,7 +19,7 @@ pub fn main() -> ExitCode {
         serve(Workload::run);
         return ExitCode::SUCCESS;
     }
-    benchgate_bench::run(GROUP, run_criterion)
+    benchgate_bench::run(GROUP, time)
 }
 
 /// Offers every workload to Benchgate, computed by `run`.
@@ -86,38 +77,18 @@ fn in_polars(
     }
 }
 
-fn run_criterion() -> Selection {
-    let mut criterion = Criterion::default()
-        .warm_up_time(WARM_UP)
-        .measurement_time(MEASUREMENT)
-        .sample_size(SAMPLES)
-        .configure_from_args()
-        .retain_baseline(ABSENT_BASELINE.to_owned(), false);
+fn time() -> Selection {
     let plan = plan();
-    let mut selected = Vec::new();
-
-    let mut group = criterion.benchmark_group(GROUP);
-    group.sampling_mode(SamplingMode::Flat);
-    for series in &plan.series {
-        let (workload, tables) = (&series.workload, plan.tables_of(series));
-        // criterion calls back only for what its filter lets through.
-        let mut ran = false;
-        group.throughput(Throughput::Elements(series.rows as u64));
-        group.bench_function(&series.name, |bencher| {
-            ran = true;
-            or_exit(workload.prepare(tables));
-            match plan.engine {
-                Engine::Shardframe => bencher.iter(|| or_exit(workload.run(tables))),
-                #[cfg(feature = "polars")]
-                Engine::Polars => bencher.iter(in_polars(workload, tables)),
-            }
-        });
-        selected.extend(ran.then(|| full_name(series)));
-    }
-    group.finish();
-    criterion.final_summary();
-
-    if selected.len() == plan.series.len() { Selection::All } else { Selection::Only(selected) }
+    let all = plan.series.iter().map(|series| (series.name.as_str(), series.shape.rows));
+    run_criterion(GROUP, &all.collect::<Vec<_>>(), |at, bencher| {
+        let (workload, tables) = (&plan.series[at].workload, plan.tables_of(&plan.series[at]));
+        or_exit(workload.prepare(tables));
+        match plan.engine {
+            Engine::Shardframe => bencher.iter(|| or_exit(workload.run(tables))),
+            #[cfg(feature = "polars")]
+            Engine::Polars => bencher.iter(in_polars(workload, tables)),
+        }
+    })
 }
 
 /// The name that criterion gives it, so that one filter serves both.
@@ -127,14 +98,4 @@ fn full_name(series: &Series) -> String {
 
 fn plan() -> Plan {
     Plan::from_env().unwrap_or_else(|error| exit(2, error))
-}
-
-/// Neither harness takes an error from a benchmark, and a panic would bury the message.
-fn or_exit<T>(result: Result<T, impl Display>) -> T {
-    result.unwrap_or_else(|error| exit(3, error))
-}
-
-fn exit(code: i32, error: impl Display) -> ! {
-    eprintln!("error: {error}");
-    std::process::exit(code)
 }

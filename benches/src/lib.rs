@@ -3,8 +3,10 @@
 use benchgate_probe::CountingAllocator;
 
 mod digest;
+pub mod graphs;
 pub mod h2o;
 mod series;
+mod timing;
 
 #[global_allocator]
 static ALLOCATOR: CountingAllocator<suites::Allocator> = CountingAllocator::new(suites::Allocator);

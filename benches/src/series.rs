@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use suites::h2o::{Shape, Storage, Tables, WORKLOADS, Workload, all_workloads};
+use suites::h2o::{Shape, Skew, Storage, Tables, WORKLOADS, Workload, all_workloads};
 
 /// What computes the answers.
 #[derive(Clone, Copy, PartialEq)]
@@ -16,14 +16,14 @@ pub(crate) enum Engine {
 pub(crate) struct Series {
     pub name: String,
     pub workload: Workload,
-    pub rows: usize,
+    pub shape: Shape,
 }
 
 pub(crate) struct Plan {
     pub engine: Engine,
     pub series: Vec<Series>,
-    /// By their number of rows. None is made until a workload runs.
-    tables: HashMap<usize, Tables>,
+    /// None is made until a workload runs.
+    tables: HashMap<Shape, Tables>,
 }
 
 impl Plan {
@@ -39,43 +39,81 @@ impl Plan {
                 return Err(format!("H2O_ENGINE must be {known}, not `{other}`"));
             }
         };
-        let mut series = series_of(&setting("H2O_SUITE"), shape.rows)?;
+        let mut series = series_of(&setting("H2O_SUITE"), &shape)?;
         series.retain(|series| {
             engine == Engine::Shardframe || series.workload.storage == Storage::Memory
         });
-        let tables = |series: &Series| {
-            (series.rows, Tables::generated(&Shape { rows: series.rows, ..shape.clone() }))
-        };
+        let tables = |series: &Series| (series.shape.clone(), Tables::generated(&series.shape));
         Ok(Self { engine, tables: series.iter().map(tables).collect(), series })
     }
 
     pub fn tables_of(&self, series: &Series) -> &Tables {
-        &self.tables[&series.rows]
+        &self.tables[&series.shape]
     }
 }
 
-fn series_of(suite: &str, rows: usize) -> Result<Vec<Series>, String> {
-    let plain =
-        |workload: &Workload| Series { name: workload.name.to_owned(), workload: *workload, rows };
-    let variants = |workload: &Workload| {
-        let (workload, sizes) = (*workload, [(rows, "large"), (rows.div_ceil(10), "small")]);
-        let storages = [Storage::Memory, Storage::Parquet, Storage::Csv];
-        let variants = sizes.into_iter().flat_map(move |(rows, size)| {
-            storages.map(|storage| {
-                let name = format!("{}_{size}_{}", workload.name, storage.name());
-                Series { name, workload: workload.from(storage), rows }
-            })
-        });
-        // The first is the plain one.
-        variants.skip(1)
+fn series_of(suite: &str, shape: &Shape) -> Result<Vec<Series>, String> {
+    let plain = |workload: &Workload| Series {
+        name: workload.name.to_owned(),
+        workload: *workload,
+        shape: shape.clone(),
     };
-    let questions = all_workloads().filter(|workload| workload.has_peers);
+    let all = all_workloads().map(plain);
     match suite {
         "" | "quick" => Ok(WORKLOADS.iter().map(plain).collect()),
-        "all" => Ok(all_workloads().map(plain).collect()),
-        "full" => Ok(all_workloads().map(plain).chain(questions.flat_map(variants)).collect()),
-        other => Err(format!("H2O_SUITE must be `quick`, `all` or `full`, not `{other}`")),
+        "all" => Ok(all.collect()),
+        "release" => Ok(all.chain(on_other_tables(shape)).collect()),
+        "full" => Ok(all.chain(on_other_tables(shape)).chain(from_other_places(shape)).collect()),
+        other => {
+            Err(format!("H2O_SUITE must be `quick`, `all`, `release` or `full`, not `{other}`"))
+        }
     }
+}
+
+fn questions() -> impl Iterator<Item = &'static Workload> {
+    all_workloads().filter(|workload| workload.has_peers)
+}
+
+/// Each question on keys that take other paths through the engine.
+fn on_other_tables(shape: &Shape) -> Vec<Series> {
+    // With whether it changes the tables of the joins too.
+    let kinds = [
+        ("sparse", Shape { sparse: true, ..shape.clone() }, true),
+        ("nulls", Shape { null_percent: 5, ..shape.clone() }, true),
+        ("sorted", Shape { sorted: true, ..shape.clone() }, false),
+        ("half", Shape { skew: Skew::Half, ..shape.clone() }, false),
+        ("zipf", Shape { skew: Skew::Zipf, ..shape.clone() }, false),
+    ];
+    let mut series = Vec::new();
+    for (kind, shape, changes_joins) in kinds {
+        for &workload in
+            questions().filter(|workload| changes_joins || workload.tables().len() == 1)
+        {
+            series.push(Series {
+                name: format!("{}_{kind}", workload.name),
+                workload,
+                shape: shape.clone(),
+            });
+        }
+    }
+    series
+}
+
+/// Each question at two sizes, from memory and from files.
+fn from_other_places(shape: &Shape) -> Vec<Series> {
+    let sizes = [(shape.rows, "large"), (shape.rows.div_ceil(10), "small")];
+    let storages = [Storage::Memory, Storage::Parquet, Storage::Csv];
+    let places = sizes.into_iter().flat_map(|size| storages.map(|storage| (size, storage)));
+    let mut series = Vec::new();
+    for workload in questions() {
+        // The first is the plain one.
+        for ((rows, size), storage) in places.clone().skip(1) {
+            let name = format!("{}_{size}_{}", workload.name, storage.name());
+            let (workload, shape) = (workload.from(storage), Shape { rows, ..shape.clone() });
+            series.push(Series { name, workload, shape });
+        }
+    }
+    series
 }
 
 #[cfg(test)]
@@ -83,14 +121,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_full_suite_has_each_question_at_two_sizes_from_three_places() {
-        let series = series_of("full", 1000).unwrap();
+    fn the_full_suite_has_each_question_on_other_keys_and_at_two_sizes_from_three_places() {
+        let shape = Shape { rows: 1000, ..Shape::default() };
+        let series = series_of("full", &shape).unwrap();
         let joins = series.iter().filter(|series| series.workload.name == "j5");
         let joins: Vec<_> =
-            joins.map(|series| format!("{} {}", series.name, series.rows)).collect();
-        let expected = "j5 1000, j5_large_parquet 1000, j5_large_csv 1000, j5_small_memory 100, \
-                        j5_small_parquet 100, j5_small_csv 100";
+            joins.map(|series| format!("{} {}", series.name, series.shape.rows)).collect();
+        let expected = "j5 1000, j5_sparse 1000, j5_nulls 1000, j5_large_parquet 1000, \
+                        j5_large_csv 1000, j5_small_memory 100, j5_small_parquet 100, j5_small_csv 100";
         assert_eq!(joins.join(", "), expected);
-        assert!(series_of("everything", 1000).is_err());
+        assert!(series_of("everything", &shape).is_err());
     }
 }

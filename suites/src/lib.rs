@@ -1,5 +1,6 @@
 //! The workloads that guard Shardframe, and their data.
 
+pub mod graphs;
 pub mod h2o;
 
 /// The allocator of every program that is timed.

@@ -10,7 +10,7 @@ use shardframe::DataFrame;
 use shardframe::arrow::array::{Array, AsArray, RecordBatch};
 use shardframe::arrow::compute::cast;
 use shardframe::arrow::datatypes::DataType;
-use suites::h2o::{Shape, generate_batch};
+use suites::h2o::{Shape, Skew, generate_batch};
 
 fn small() -> Shape {
     Shape { rows: 4000, k: 20, ..Shape::default() }
@@ -35,6 +35,22 @@ fn keys_have_the_levels_nulls_and_order_that_the_shape_asks_for() {
     assert_eq!(["id1", "id3", "id4", "id6"].map(levels), [18, 180, 18, 180]);
     assert!((300..500).contains(&table["v3"].null_count()));
     assert!(texts(&table, "id1").iter().is_sorted_by_key(|key| (key.is_none(), key)));
+}
+
+#[test]
+fn keys_are_as_skewed_and_as_sparse_as_the_shape_asks_for() {
+    let share_of = |key: &str, skew| {
+        let keys = texts(&generate_batch(&Shape { skew, ..small() }).unwrap(), "id4");
+        keys.iter().filter(|each| each.as_deref() == Some(key)).count() * 100 / keys.len()
+    };
+    assert!((49..56).contains(&share_of("11", Skew::Half)) && share_of("11", Skew::None) < 7);
+    assert!((20..26).contains(&share_of("1", Skew::Zipf)));
+    let sparse = generate_batch(&Shape { sparse: true, ..small() }).unwrap();
+    assert_eq!(
+        ["id1", "id4"].map(|key| sparse[key].data_type()),
+        [&DataType::Utf8, &DataType::Int64]
+    );
+    assert_eq!(texts(&sparse, "id6").into_iter().collect::<HashSet<_>>().len(), 200);
 }
 
 fn h2o(dir: &Path, args: &[&str], code: i32) -> String {

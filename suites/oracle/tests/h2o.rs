@@ -1,7 +1,7 @@
 //! Every workload gives the answer of polars, on each kind of table and at any partition count.
 
 use shardframe::DataFrame;
-use suites::h2o::{Shape, Storage, Tables, Workload, all_workloads, polars};
+use suites::h2o::{Shape, Skew, Storage, Tables, Workload, all_workloads, polars};
 use suites_oracle::{Expected, to_polars};
 
 fn in_polars(workload: &Workload, tables: &Tables) -> Expected {
@@ -81,4 +81,10 @@ fn an_answer_for_another_table_is_told_apart() {
         let answer = workload.run(&ours).unwrap();
         assert!(in_polars(workload, &theirs).difference(&answer).is_some(), "{}", workload.name);
     }
+}
+
+#[test]
+fn on_sparse_and_skewed_keys() {
+    check(&Shape { sparse: true, null_percent: 5, skew: Skew::Zipf, ..small() }, &[1, 7]);
+    check(&Shape { rows: 100_000, sparse: true, skew: Skew::Half, ..Shape::default() }, &[3]);
 }

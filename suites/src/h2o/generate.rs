@@ -5,14 +5,14 @@ use std::sync::Arc;
 use fastrand::Rng;
 use shardframe::Result;
 use shardframe::arrow::array::{
-    Array, ArrayRef, DictionaryArray, Float64Array, Int32Array, RecordBatch, StringArray,
-    UInt32Array,
+    Array, ArrayRef, DictionaryArray, Float64Array, Int32Array, Int64Array, RecordBatch,
+    StringArray, UInt32Array,
 };
 use shardframe::arrow::buffer::NullBuffer;
 use shardframe::arrow::compute::{cast, take_record_batch};
 use shardframe::arrow::datatypes::DataType;
 
-use super::{Name, Shape};
+use super::{Name, Shape, Skew};
 
 /// The group-by table: dictionary keys `id1` to `id3`, integer keys `id4` to `id6`, the integers `v1` in 1
 /// to 5 and `v2` in 1 to 15, and the float `v3` in 0 to 100 with six decimals.
@@ -24,12 +24,12 @@ pub fn generate_batch(shape: &Shape) -> Result<RecordBatch> {
     let [id1, id2, id3, id4, id5, id6] = &keys;
     let batch = RecordBatch::try_from_iter_with_nullable(
         [
-            ("id1", texts(id1, few, 3)?),
-            ("id2", texts(id2, few, 3)?),
-            ("id3", texts(id3, many, 10)?),
-            ("id4", integers(id4)),
-            ("id5", integers(id5)),
-            ("id6", integers(id6)),
+            ("id1", texts(shape, id1, few, 3)?),
+            ("id2", texts(shape, id2, few, 3)?),
+            ("id3", texts(shape, id3, many, 10)?),
+            ("id4", integers(shape, id4)),
+            ("id5", integers(shape, id5)),
+            ("id6", integers(shape, id6)),
             ("v1", random.integers(5)),
             ("v2", random.integers(15)),
             ("v3", random.floats()),
@@ -64,8 +64,8 @@ pub fn generate_joined(shape: &Shape, name: Name) -> Result<RecordBatch> {
         let mut codes = Vec::from_iter(keys.iter().copied().cycle().take(own.rows));
         random.rng.shuffle(&mut codes);
         let codes = Int32Array::new(codes.into(), random.nulls());
-        let text = texts(&codes, pool.len(), 1)?;
-        numbers.push((format!("id{}", key + 1), integers(&codes)));
+        let text = texts(shape, &codes, pool.len(), 1)?;
+        numbers.push((format!("id{}", key + 1), integers(shape, &codes)));
         names.push((
             format!("id{}", key + 4),
             if key == 2 { cast(&text, &DataType::Utf8)? } else { text },
@@ -86,7 +86,14 @@ struct Random<'a> {
 impl Random<'_> {
     /// Codes below `levels`. A share of the levels is null, and not a share of the rows.
     fn codes(&mut self, levels: usize) -> Int32Array {
-        let codes: Vec<_> = (0..self.shape.rows).map(|_| self.rng.i32(0..levels as i32)).collect();
+        let code = |_| match self.shape.skew {
+            Skew::Half if self.rng.bool() => levels as i32 / 2,
+            Skew::Zipf => {
+                (((levels + 1) as f64).powf(self.rng.f64()) as i32).min(levels as i32) - 1
+            }
+            _ => self.rng.i32(0..levels as i32),
+        };
+        let codes: Vec<_> = (0..self.shape.rows).map(code).collect();
         let missing = levels * usize::from(self.shape.null_percent) / 100;
         let nulls = (missing > 0).then(|| {
             let mut is_present: Vec<_> = (0..levels).map(|level| level >= missing).collect();
@@ -112,13 +119,20 @@ impl Random<'_> {
     }
 }
 
-fn texts(codes: &Int32Array, levels: usize, digits: usize) -> Result<ArrayRef> {
+fn texts(shape: &Shape, codes: &Int32Array, levels: usize, digits: usize) -> Result<ArrayRef> {
     let digits = digits.max(levels.to_string().len());
     let names = StringArray::from_iter_values((1..=levels).map(|n| format!("id{n:0digits$}")));
-    Ok(Arc::new(DictionaryArray::try_new(codes.clone(), Arc::new(names))?))
+    let categories = DictionaryArray::try_new(codes.clone(), Arc::new(names))?;
+    Ok(if shape.sparse { cast(&categories, &DataType::Utf8)? } else { Arc::new(categories) })
 }
 
-fn integers(codes: &Int32Array) -> ArrayRef {
+fn integers(shape: &Shape, codes: &Int32Array) -> ArrayRef {
+    if shape.sparse {
+        // The code in the high bits keeps them distinct and in order, and the low bits are noise.
+        let noise = |code: i32| i64::from(Rng::with_seed(code as u64).u32(..));
+        let numbers: Int64Array = codes.unary(|code| i64::from(code) << 32 | noise(code));
+        return Arc::new(numbers);
+    }
     let numbers: Int32Array = codes.unary(|code| code + 1);
     Arc::new(numbers)
 }

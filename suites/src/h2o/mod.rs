@@ -8,6 +8,6 @@ mod tables;
 mod workloads;
 
 pub use generate::{generate_batch, generate_joined};
-pub use shape::{Shape, ShapeError};
+pub use shape::{Shape, ShapeError, Skew};
 pub use tables::{Name, Storage, Tables};
 pub use workloads::{WORKLOADS, Workload, all_workloads};

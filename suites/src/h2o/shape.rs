@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 const MAX_ROWS: u64 = 1_900_000_000;
 
 /// The size and kind of a generated table. Equal shapes give equal tables.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
     /// The number of rows.
     pub rows: usize,
@@ -16,37 +16,70 @@ pub struct Shape {
     pub null_percent: u8,
     /// Whether the rows are sorted by `id1` to `id6`.
     pub sorted: bool,
+    /// Whether integer keys are spread over 64 bits, and text keys are plain strings.
+    pub sparse: bool,
+    /// How the rows of the group-by table are shared among each column's keys.
+    pub skew: Skew,
     /// Seeds the random numbers.
     pub seed: u64,
 }
 
+/// How often each key occurs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Skew {
+    /// All about equally often.
+    None,
+    /// One has half of the rows.
+    Half,
+    /// The n-th about 1 / n times as often as the first.
+    Zipf,
+}
+
 impl Default for Shape {
     fn default() -> Self {
-        Self { rows: 1_000_000, k: 100, null_percent: 0, sorted: false, seed: 1 }
+        Self {
+            rows: 1_000_000,
+            k: 100,
+            null_percent: 0,
+            sorted: false,
+            sparse: false,
+            skew: Skew::None,
+            seed: 1,
+        }
     }
 }
 
 /// A setting that cannot be used.
 #[derive(Debug, thiserror::Error)]
-#[error("{name} must be a whole number from {} to {}, not `{value}`", range.start(), range.end())]
+#[error("{name} must be {allowed}, not `{value}`")]
 pub struct ShapeError {
     name: &'static str,
     value: String,
-    range: RangeInclusive<u64>,
+    allowed: String,
 }
 
 impl Shape {
-    /// The default, changed by `H2O_ROWS`, `H2O_K`, `H2O_NULLS`, `H2O_SORTED` and `H2O_SEED`.
+    /// The default, changed by the `H2O_*` variables.
     pub fn from_env() -> Result<Self, ShapeError> {
         Self::from_settings(|name| Some(std::env::var_os(name)?.to_string_lossy().into_owned()))
     }
 
     fn from_settings(setting: impl Fn(&str) -> Option<String>) -> Result<Self, ShapeError> {
         let number = |name, default: u64, range: RangeInclusive<u64>| match setting(name) {
-            Some(value) if !value.is_empty() => whole_number(&value)
-                .filter(|number| range.contains(number))
-                .ok_or(ShapeError { name, value, range }),
+            Some(value) if !value.is_empty() => {
+                whole_number(&value).filter(|number| range.contains(number)).ok_or_else(|| {
+                    let allowed =
+                        format!("a whole number from {} to {}", range.start(), range.end());
+                    ShapeError { name, value, allowed }
+                })
+            }
             _ => Ok(default),
+        };
+        // The position among `words`, of which the first is the default.
+        let word = |name, words: &[&str]| match setting(name) {
+            Some(value) if !value.is_empty() => (words.iter().position(|word| *word == value))
+                .ok_or(ShapeError { name, value, allowed: format!("one of {}", words.join(", ")) }),
+            _ => Ok(0),
         };
         let default = Self::default();
         Ok(Self {
@@ -54,6 +87,9 @@ impl Shape {
             k: number("H2O_K", default.k as u64, 1..=MAX_ROWS)? as usize,
             null_percent: number("H2O_NULLS", default.null_percent.into(), 0..=100)? as u8,
             sorted: number("H2O_SORTED", default.sorted.into(), 0..=1)? == 1,
+            sparse: word("H2O_KEYS", &["dense", "sparse"])? == 1,
+            skew: [Skew::None, Skew::Half, Skew::Zipf]
+                [word("H2O_SKEW", &["none", "half", "zipf"])?],
             seed: number("H2O_SEED", default.seed, 0..=u32::MAX.into())?,
         })
     }
@@ -82,6 +118,8 @@ mod tests {
             ("H2O_K", "2", Shape { k: 2, ..default() }),
             ("H2O_NULLS", "5", Shape { null_percent: 5, ..default() }),
             ("H2O_SORTED", "1", Shape { sorted: true, ..default() }),
+            ("H2O_KEYS", "sparse", Shape { sparse: true, ..default() }),
+            ("H2O_SKEW", "zipf", Shape { skew: Skew::Zipf, ..default() }),
             ("H2O_SEED", "9", Shape { seed: 9, ..default() }),
         ] {
             assert_eq!(shape_with(name, value).unwrap(), shape);

@@ -28,6 +28,13 @@ pub enum Name {
     Big,
 }
 
+impl Name {
+    /// The name of its file, as in `groupby.parquet`.
+    pub fn file_name(self, storage: Storage) -> String {
+        format!("{self:?}.{}", storage.name()).to_lowercase()
+    }
+}
+
 /// Where a workload finds its rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Storage {
@@ -114,7 +121,7 @@ impl Tables {
     }
 
     fn file(&self, name: Name, storage: Storage) -> Result<PathBuf> {
-        let file = format!("{name:?}.{}", storage.name()).to_lowercase();
+        let file = name.file_name(storage);
         if let Origin::Folder(folder) = &self.origin
             && (storage == Storage::Parquet || folder.join(&file).exists())
         {

@@ -1,0 +1,68 @@
+//! `suites h2o`.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::builder::PossibleValuesParser;
+use shardframe::DataFrame;
+use suites::h2o::{Tables, Workload, all_workloads};
+
+use crate::{best_of, print_json};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder that holds groupby.parquet, and for the joins x, small, medium and big.parquet
+    dir: PathBuf,
+    /// Run these workloads [default: q1 to q10, assign_pow and j1 to j5]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',',
+          value_parser = PossibleValuesParser::new(all_workloads().map(|w| w.name)))]
+    only: Vec<String>,
+    /// Print the best time of this many runs
+    #[arg(long, default_value = "5")]
+    runs: NonZeroUsize,
+    /// Write each answer to OUT/NAME.parquet
+    #[arg(long, value_name = "OUT")]
+    answers: Option<PathBuf>,
+}
+
+#[derive(serde::Serialize)]
+pub struct Timing {
+    pub question: &'static str,
+    pub seconds: f64,
+    rows: usize,
+}
+
+impl Args {
+    pub fn run(&self) -> Result<()> {
+        let tables = Tables::in_folder(&self.dir);
+        for workload in chosen(&self.only) {
+            print_json(&time(workload, &tables, self.runs, self.answers.as_deref())?)?;
+        }
+        Ok(())
+    }
+}
+
+/// Without names, those that other engines answer too.
+pub fn chosen(names: &[String]) -> Vec<&'static Workload> {
+    if names.is_empty() {
+        return all_workloads().filter(|workload| workload.has_peers).collect();
+    }
+    names.iter().filter_map(|name| all_workloads().find(|w| w.name == name)).collect()
+}
+
+pub fn time(
+    workload: &Workload,
+    tables: &Tables,
+    runs: NonZeroUsize,
+    answers: Option<&Path>,
+) -> Result<Timing> {
+    let question = workload.name;
+    workload.prepare(tables).context(question)?;
+    let (best, answer) = best_of(runs, || workload.run(tables)).context(question)?;
+    if let Some(folder) = answers {
+        let frame = DataFrame::from_batches(answer.schema(), answer.batches())?;
+        frame.to_parquet(folder.join(format!("{question}.parquet")))?;
+    }
+    Ok(Timing { question, seconds: best.as_secs_f64(), rows: answer.num_rows() })
+}

@@ -1,0 +1,61 @@
+//! Runs a suite on your own files, or beside other engines.
+
+mod graphs;
+mod h2o;
+mod peers;
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: suites::Allocator = suites::Allocator;
+
+/// The same as for bad usage, which clap reports.
+const BAD_INPUT: u8 = 2;
+
+/// Runs a suite on your own files, or beside other engines.
+#[derive(Parser)]
+#[command(name = "suites", version)]
+enum Command {
+    /// Time the h2o questions on the Parquet files in DIR, and print a line of JSON for each
+    H2o(h2o::Args),
+    /// Time the h2o questions beside Polars, DuckDB and DataFusion, and check the answers
+    Peers(peers::Args),
+    /// Time graphs of trivial tasks, an array and a bag, and print a line of JSON for each
+    Graphs(graphs::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::H2o(args) => args.run().map(|()| ExitCode::SUCCESS),
+        Command::Peers(args) => args.run(),
+        Command::Graphs(args) => args.run().map(|()| ExitCode::SUCCESS),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(BAD_INPUT)
+    })
+}
+
+/// The best time, and the last answer. Each earlier one is freed before the next run.
+fn best_of<T, E>(runs: NonZeroUsize, run: impl Fn() -> Result<T, E>) -> Result<(Duration, T), E> {
+    let timed = || {
+        let start = Instant::now();
+        run().map(|answer| (start.elapsed(), answer))
+    };
+    let mut best = Duration::MAX;
+    for _ in 1..runs.get() {
+        best = best.min(timed()?.0);
+    }
+    let (last, answer) = timed()?;
+    Ok((best.min(last), answer))
+}
+
+fn print_json(line: &impl serde::Serialize) -> Result<()> {
+    Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(line)?)?)
+}
