@@ -6,7 +6,8 @@ use arrow::datatypes::DataType;
 use crate::concat::{dictionary_of, is_same_array};
 use crate::gather::gather;
 use crate::keys::Interner;
-use crate::types::{cast, to_views};
+use crate::types::cast;
+use crate::views::to_views;
 use crate::{Error, Result};
 
 /// The type that columns of text are given when they become categorical.

@@ -7,7 +7,8 @@ use arrow::datatypes::{ArrowNumericType, DataType, Int32Type, Int64Type, UInt64T
 use crate::Result;
 use crate::concat::{dictionary_of, is_same_array};
 use crate::keys::Interner;
-use crate::types::{cast, from_views, is_bytes, number_type, to_views};
+use crate::types::{cast, is_bytes, number_type};
+use crate::views::{from_views, to_views};
 
 /// The values that a column can hold, in all of its partitions. A small domain makes a short key.
 #[derive(Clone, Debug)]

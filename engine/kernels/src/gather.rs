@@ -5,14 +5,21 @@ use std::sync::Arc;
 use arrow::array::{
     Array, ArrayRef, AsArray, RecordBatch, StringArray, UInt32Array, new_null_array,
 };
-use arrow::buffer::OffsetBuffer;
+use arrow::buffer::{BooleanBuffer, NullBuffer, OffsetBuffer};
 use arrow::compute::take;
 use arrow::error::ArrowError;
 
 use crate::concat::batch_of;
+use crate::nulls::{for_each_null, if_any};
 
 /// A string up to this long is copied as one block, without a call to `memcpy`.
 const SHORT_BYTES: usize = 16;
+
+/// Offsets are 32 bits wide, and must still be after the room to spare has been used.
+const MAX_BYTES: usize = i32::MAX as usize - 2 * SHORT_BYTES;
+
+/// A column this small is read from the cache, in whatever order.
+const CACHED_BYTES: usize = 1 << 19;
 
 /// The values at `rows`, and null where `rows` is null.
 pub fn gather(array: &dyn Array, rows: &UInt32Array) -> Result<ArrayRef, ArrowError> {
@@ -20,45 +27,109 @@ pub fn gather(array: &dyn Array, rows: &UInt32Array) -> Result<ArrayRef, ArrowEr
         return Ok(new_null_array(array.data_type(), rows.len()));
     }
     match array.as_string_opt() {
-        Some(texts) if rows.null_count() == 0 => Ok(Arc::new(gather_texts(texts, rows)?)),
-        _ => take(array, rows, None),
+        Some(texts) => Ok(Arc::new(gather_texts(texts, rows)?)),
+        None => take(array, rows, None),
     }
 }
 
-/// Reads each row's offsets once, and in a loop of their own, so that the cache misses overlap.
 fn gather_texts(texts: &StringArray, rows: &UInt32Array) -> Result<StringArray, ArrowError> {
-    let (offsets, bytes) = (texts.value_offsets(), texts.value_data());
-    let span = |&row: &u32| (offsets[row as usize] as u32, offsets[row as usize + 1] as u32);
-    let spans: Vec<_> = rows.values().iter().map(span).collect();
-    let total: usize = spans.iter().map(|(start, end)| (end - start) as usize).sum();
-    i32::try_from(total).map_err(|_| ArrowError::OffsetOverflowError(total))?;
-
-    let (mut copied, mut ends, mut at) = (vec![0; total + SHORT_BYTES], vec![0; rows.len() + 1], 0);
-    for ((start, end), new_end) in spans.into_iter().zip(&mut ends[1..]) {
-        let (from, len) = (&bytes[start as usize..], (end - start) as usize);
-        match from.first_chunk::<SHORT_BYTES>() {
-            Some(block) if len <= SHORT_BYTES => {
-                copied[at..at + SHORT_BYTES].copy_from_slice(block)
-            }
-            _ => copied[at..at + len].copy_from_slice(&from[..len]),
-        }
-        at += len;
-        *new_end = at as i32;
-    }
-    copied.truncate(total);
-    let nulls = texts.nulls().map(|nulls| {
-        let is_valid = |at: usize| nulls.is_valid(rows.value(at) as usize);
-        arrow::buffer::BooleanBuffer::collect_bool(rows.len(), is_valid).into()
+    let (offsets, bytes, last) = (texts.value_offsets(), texts.value_data(), texts.len() - 1);
+    let spans = rows.values().iter().map(move |&row| {
+        // Any number may lie under a null.
+        let row = last.min(row as usize);
+        (offsets[row] as u32, (offsets[row + 1] - offsets[row]) as u32)
     });
-    // SAFETY: `ends` rises from 0 to the length of `copied`, and between each two lies one whole
-    // string of a valid array. What a block copies past its string, the next one overwrites.
+    let own_bytes = (offsets[last + 1] - offsets[0]) as usize;
+    let is_cached = own_bytes + 4 * last < CACHED_BYTES || rows.values().is_sorted();
+    let (copied, ends) = if is_cached && rows.null_count() == 0 {
+        let guess = own_bytes.div_ceil(texts.len()).saturating_mul(rows.len());
+        copy_spans(bytes, spans, guess.min(SHORT_BYTES * rows.len() + own_bytes))?
+    } else {
+        // The offsets are read in a loop of their own, so that their cache misses overlap.
+        let mut spans: Vec<_> = spans.collect();
+        if let Some(missing) = if_any(rows.nulls()) {
+            for_each_null(missing, 0..rows.len(), |at| spans[at].1 = 0);
+        }
+        let total = spans.iter().map(|&(_, len)| len as usize).sum();
+        copy_spans(bytes, spans.iter().copied(), total)?
+    };
+
+    let own = if_any(texts.nulls()).map(|nulls| {
+        let is_valid = |at: usize| nulls.is_valid(last.min(rows.values()[at] as usize));
+        NullBuffer::new(BooleanBuffer::collect_bool(rows.len(), is_valid))
+    });
+    let nulls = NullBuffer::union(own.as_ref(), if_any(rows.nulls()));
+    // SAFETY: `ends` rises from 0 to the length of `copied`, and between each two lies nothing, or
+    // one whole string of a valid array. What a block copies past its string, the next overwrites.
     Ok(unsafe {
         StringArray::new_unchecked(OffsetBuffer::new_unchecked(ends.into()), copied.into(), nulls)
     })
+}
+
+/// The bytes of each start and length, end to end, and the offsets there.
+#[inline(never)]
+fn copy_spans(
+    bytes: &[u8],
+    spans: impl ExactSizeIterator<Item = (u32, u32)>,
+    expected_bytes: usize,
+) -> Result<(Vec<u8>, Vec<i32>), ArrowError> {
+    let mut copied = vec![0; expected_bytes.min(MAX_BYTES) + SHORT_BYTES];
+    let (mut ends, mut room, mut at) = (vec![0; spans.len() + 1], copied.as_mut_slice(), 0);
+    for ((start, len), end) in spans.zip(&mut ends[1..]) {
+        let (start, len) = (start as usize, len as usize);
+        if len <= SHORT_BYTES
+            && start + SHORT_BYTES <= bytes.len()
+            && at + SHORT_BYTES <= room.len()
+        {
+            room[at..at + SHORT_BYTES].copy_from_slice(&bytes[start..start + SHORT_BYTES]);
+        } else {
+            if at + len > MAX_BYTES {
+                return Err(ArrowError::OffsetOverflowError(at + len));
+            }
+            if at + len + SHORT_BYTES > room.len() {
+                copied.resize(((at + len) / 2 * 3).min(MAX_BYTES) + 2 * SHORT_BYTES, 0);
+                room = copied.as_mut_slice();
+            }
+            copy_exactly(&bytes[start..start + len], &mut room[at..]);
+        }
+        at += len;
+        *end = at as i32;
+    }
+    copied.truncate(at);
+    Ok((copied, ends))
+}
+
+/// Inlined, it would be merged with the copy of a fixed size, and make that a call too.
+#[inline(never)]
+pub(crate) fn copy_exactly(from: &[u8], to: &mut [u8]) {
+    to[..from.len()].copy_from_slice(from);
 }
 
 /// The `rows` of a batch, which may have no columns.
 pub fn gather_batch(batch: &RecordBatch, rows: &UInt32Array) -> Result<RecordBatch, ArrowError> {
     let columns = batch.columns().iter().map(|column| gather(column, rows));
     batch_of(batch.schema(), columns.collect::<Result<_, _>>()?, rows.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::random_texts;
+
+    #[test]
+    fn strings_are_gathered_as_arrow_takes_them() {
+        for seed in 0..500 {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let (texts, null_share) = (random_texts(rng), rng.f64() - 0.5);
+            let row = |rng: &mut fastrand::Rng| {
+                rng.choice(0..texts.len() as u32).filter(|_| rng.f64() > null_share)
+            };
+            let rows: UInt32Array = (0..rng.usize(..80)).map(|_| row(rng)).collect();
+            let gathered = gather(&texts, &rows).unwrap();
+            gathered.to_data().validate_full().unwrap();
+            let plain: StringArray =
+                rows.iter().map(|row| texts.iter().nth(row? as usize)?).collect();
+            assert_eq!(gathered.as_string(), &plain, "seed {seed}");
+        }
+    }
 }

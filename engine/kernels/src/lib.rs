@@ -18,7 +18,10 @@ mod ranks;
 mod shuffle;
 mod size;
 mod sort;
+#[cfg(test)]
+mod testing;
 mod types;
+mod views;
 mod window;
 
 pub use aggregate::{Aggregation, Custom, Function, Lane, Partial, Reducer, Reduction, merge};

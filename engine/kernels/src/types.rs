@@ -1,6 +1,6 @@
 //! Maps Arrow's many types to the few that the kernels are compiled for.
 
-use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray};
+use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
@@ -49,23 +49,4 @@ pub(crate) fn number_type(data_type: &DataType) -> Option<DataType> {
         Float32 | Float64 => Some(Float64),
         _ => None,
     }
-}
-
-/// Strings or bytes as views, in which a short value is one 128-bit number.
-pub(crate) fn to_views(array: &dyn Array) -> Result<BinaryViewArray, ArrowError> {
-    Ok(if is_text(array.data_type()) {
-        cast(array, &DataType::Utf8View)?.as_string_view().clone().to_binary_view()
-    } else {
-        cast(array, &DataType::BinaryView)?.as_binary_view().clone()
-    })
-}
-
-/// Undoes [`to_views`].
-pub(crate) fn from_views(views: BinaryViewArray, to: &DataType) -> Result<ArrayRef, ArrowError> {
-    let plain = if is_text(to) {
-        cast(&views.to_string_view()?, plain_type(to))?
-    } else {
-        cast(&views, plain_type(to))?
-    };
-    cast(&plain, to)
 }

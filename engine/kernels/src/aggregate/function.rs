@@ -15,7 +15,8 @@ use super::quantile::Quantile;
 use super::sum::Sum;
 use super::var_std::Variance;
 use super::{Accumulator, Custom};
-use crate::types::{cast, is_bytes, number_type, plain_type, to_views};
+use crate::types::{cast, is_bytes, number_type, plain_type};
+use crate::views::to_views;
 use crate::{Error, Result};
 
 /// What is computed for a group. All but `Size` skip nulls.

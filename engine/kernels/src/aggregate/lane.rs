@@ -1,5 +1,6 @@
 //! The first stage: folds a run of partitions into one state.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
@@ -111,16 +112,19 @@ impl Lane {
             return Ok(());
         };
 
-        let keys = layout.pack(keys)?;
+        // Keys are packed a block at a time, so that they stay in the cache.
+        let keys = layout.without_text_dictionaries(keys)?;
+        let slices = |columns: &[ArrayRef], rows: &Range<usize>| {
+            Vec::from_iter(columns.iter().map(|column| column.slice(rows.start, rows.len())))
+        };
         for rows in blocks(0..len) {
             if grouper.end() > self.max_groups || !aggregating_pays(grouper.end(), self.rows_seen) {
-                let (start, rest) = (rows.start, len - rows.start);
-                let inputs: Vec<_> = inputs.iter().map(|input| input.slice(start, rest)).collect();
-                self.passed_on.push(Shuffled::new(&keys.slice(start, rest), &inputs)?);
+                let [keys, inputs] = [&keys, inputs].map(|all| slices(all, &(rows.start..len)));
+                self.passed_on.push(Shuffled::new(&layout.pack(&keys)?, &inputs)?);
                 break;
             }
             self.rows_seen += rows.len();
-            grouper.assign(&keys, rows.clone(), &mut groups)?;
+            grouper.assign(&layout.pack(&slices(&keys, &rows))?, 0..rows.len(), &mut groups)?;
             self.state.grow(grouper.end());
             self.state.update(&groups, inputs, rows);
         }

@@ -8,7 +8,8 @@ use arrow::array::{ArrayRef, AsArray, Int64Array};
 use super::{Accumulator, Aggregation, Function, pairs};
 use crate::keys::{Group, NO_GROUP};
 use crate::nulls::{for_each_null, if_any};
-use crate::types::{cast, from_views};
+use crate::types::cast;
+use crate::views::from_views;
 use crate::{Error, Result};
 
 /// Rows are counted once for all reductions. Each reduction counts only the nulls that it skips.

@@ -2,29 +2,32 @@
 
 use std::ops::Range;
 
-use arrow::array::{AsArray, UInt32Array};
-use arrow::compute::take;
+use arrow::array::{Array, BinaryViewArray, MAX_INLINE_VIEW_LEN};
+use arrow::buffer::{BooleanBuffer, NullBuffer};
 
 use super::table::KeyTable;
 use super::{Group, Interner, KeyLayout, NO_GROUP, PackedKeys, blocks};
 use crate::Result;
+use crate::nulls::{for_each_null, if_any};
 
-/// The table's key is the packed words, then the interned code of each text, two to a word.
+/// No text is this long.
+const NULL_TEXT: [u64; 2] = [u64::MAX, 0];
+
+/// The table's key is the packed words, and then two words for each text. A short text is all
+/// there, as in its Arrow view. Of a long one there is its length, its prefix and an interned code.
 pub(crate) struct Grouper {
     words: usize,
-    interners: Vec<Interner>,
+    texts: usize,
+    long_texts: Box<Interner>,
     table: KeyTable,
     block: Vec<u64>,
 }
 
 impl Grouper {
     pub fn new(layout: &KeyLayout) -> Self {
-        Self {
-            words: layout.words(),
-            interners: (0..layout.texts()).map(|_| Interner::default()).collect(),
-            table: KeyTable::new(layout.words() + layout.texts().div_ceil(2)),
-            block: Vec::new(),
-        }
+        let (words, texts) = (layout.words(), layout.texts());
+        let (long_texts, table) = (Box::default(), KeyTable::new(words + 2 * texts));
+        Self { words, texts, long_texts, table, block: Vec::new() }
     }
 
     /// One more than the highest group number.
@@ -39,7 +42,7 @@ impl Grouper {
     /// Says that no key seen so far will come again, which keeps the tables within the cache.
     pub fn forget(&mut self) {
         self.table.forget();
-        self.interners.iter_mut().for_each(Interner::forget);
+        self.long_texts.forget();
     }
 
     /// Replaces `groups` with the group of each key in `rows`.
@@ -50,70 +53,159 @@ impl Grouper {
         groups: &mut Vec<Group>,
     ) -> Result<()> {
         groups.resize(rows.len(), 0);
-        if let ([word], []) = (&keys.words[..], &keys.texts[..]) {
-            return self.table.assign(&word.values()[rows], groups);
-        }
-        let code = |text: usize, row| self.interners[text].code(&keys.texts[text], row);
-        interleave(keys, rows, code, &mut self.block);
-        self.table.assign(&self.block, groups)
+        let code = |texts: &BinaryViewArray, row| self.long_texts.code(texts, row);
+        self.table.assign(table_keys(keys, rows, code, &mut self.block), groups)
     }
 
     /// The group of each key, or `NO_GROUP` for one that has not been seen.
     pub fn find(&self, keys: &PackedKeys) -> Vec<Group> {
         let (mut groups, mut block) = (vec![NO_GROUP; keys.len()], Vec::new());
         // No text has the largest code, so a key with an unknown text is unknown too.
-        let code = |text: usize, row| {
-            self.interners[text].find(&keys.texts[text], row).unwrap_or(u32::MAX)
-        };
+        let code =
+            |texts: &BinaryViewArray, row| self.long_texts.find(texts, row).unwrap_or(u32::MAX);
         for rows in blocks(0..keys.len()) {
-            interleave(keys, rows.clone(), code, &mut block);
-            self.table.find(&block, &mut groups[rows]);
+            self.table.find(table_keys(keys, rows.clone(), code, &mut block), &mut groups[rows]);
         }
         groups
     }
 
     /// The key of each of `groups`.
-    pub fn into_keys(self, groups: impl Iterator<Item = Group> + Clone) -> Result<PackedKeys> {
-        let Self { words, interners, table, .. } = self;
-        let table = &table;
-        let column = |word: usize| groups.clone().map(move |group| table.word(group, word));
-        let texts = interners.into_iter().enumerate().map(|(text, interner)| {
-            let (word, shift) = place_of_text(words, text);
-            let codes: Vec<_> = column(word).map(|codes| (codes >> shift) as u32).collect();
-            let values = take(&interner.finish(), &UInt32Array::from(codes), None)?;
-            Ok(values.as_binary_view().clone())
-        });
+    pub fn into_keys(self, groups: impl Iterator<Item = Group>) -> Result<PackedKeys> {
+        let (groups, long_texts) = (Vec::from_iter(groups), self.long_texts.finish());
+        let mut words = Vec::from_iter((0..self.words).map(|_| Vec::with_capacity(groups.len())));
+        let mut views = Vec::from_iter((0..self.texts).map(|_| Vec::with_capacity(groups.len())));
+        // A block at a time, so that wide keys come from memory once and not once for each column.
+        for groups in blocks(0..groups.len()).map(|block| &groups[block]) {
+            let keys = || groups.iter().map(|&group| self.table.key(group));
+            for (word, column) in words.iter_mut().enumerate() {
+                column.extend(keys().map(|key| key[word]));
+            }
+            for (column, at) in views.iter_mut().zip((self.words..).step_by(2)) {
+                column
+                    .extend(keys().map(|key| u128::from(key[at]) | u128::from(key[at + 1]) << 64));
+            }
+        }
+        let texts = views.into_iter().map(|views| texts_of(views, &long_texts));
         Ok(PackedKeys {
             texts: texts.collect::<Result<_>>()?,
-            words: (0..words).map(|word| column(word).collect::<Vec<_>>().into()).collect(),
+            words: words.into_iter().map(Into::into).collect(),
         })
     }
 }
 
-/// Fills `block` with the table's key of each row. `code` is given a text's number and a row.
+/// The table's key of each row, end to end. `code` is given a long text's column and row.
 #[inline]
-fn interleave(
-    keys: &PackedKeys,
+fn table_keys<'a>(
+    keys: &'a PackedKeys,
     rows: Range<usize>,
-    mut code: impl FnMut(usize, usize) -> u32,
-    block: &mut Vec<u64>,
-) {
-    let width = keys.words.len() + keys.texts.len().div_ceil(2);
-    block.clear();
+    mut code: impl FnMut(&BinaryViewArray, usize) -> u32,
+    block: &'a mut Vec<u64>,
+) -> &'a [u64] {
+    let is_all_short = |texts: &BinaryViewArray| texts.data_buffers().is_empty();
+    match (&keys.words[..], &keys.texts[..]) {
+        ([word], []) => return &word.values()[rows],
+        ([], [texts]) if is_all_short(texts) && texts.null_count() == 0 => {
+            return &texts.views().inner().typed_data()[2 * rows.start..2 * rows.end];
+        }
+        _ => {}
+    }
+    let width = keys.words.len() + 2 * keys.texts.len();
     block.resize(rows.len() * width, 0);
     for (word, values) in keys.words.iter().enumerate() {
         for (key, &value) in block.chunks_exact_mut(width).zip(&values.values()[rows.clone()]) {
             key[word] = value;
         }
     }
-    for text in 0..keys.texts.len() {
-        let (word, shift) = place_of_text(keys.words.len(), text);
-        for (key, row) in block.chunks_exact_mut(width).zip(rows.clone()) {
-            key[word] |= u64::from(code(text, row)) << shift;
+    for (texts, at) in keys.texts.iter().zip((keys.words.len()..).step_by(2)) {
+        for (key, &view) in block.chunks_exact_mut(width).zip(&texts.views()[rows.clone()]) {
+            key[at..at + 2].copy_from_slice(&[view as u64, (view >> 64) as u64]);
+        }
+        if !is_all_short(texts) {
+            for (key, row) in block.chunks_exact_mut(width).zip(rows.clone()) {
+                if key[at] as u32 > MAX_INLINE_VIEW_LEN {
+                    key[at + 1] = code(texts, row).into();
+                }
+            }
+        }
+        if let Some(nulls) = if_any(texts.nulls()) {
+            for_each_null(nulls, rows.clone(), |row| {
+                block[row * width + at..][..2].copy_from_slice(&NULL_TEXT);
+            });
         }
     }
+    block
 }
 
-fn place_of_text(words: usize, text: usize) -> (usize, usize) {
-    (words + text / 2, text % 2 * 32)
+/// Turns each two words of a table's key back into a view.
+fn texts_of(mut views: Vec<u128>, long_texts: &BinaryViewArray) -> Result<BinaryViewArray> {
+    let is_valid =
+        BooleanBuffer::collect_bool(views.len(), |row| views[row] as u64 != NULL_TEXT[0]);
+    for view in views.iter_mut().filter(|view| **view as u32 > MAX_INLINE_VIEW_LEN) {
+        // Null has the code 0 in both.
+        *view = long_texts.views()[(*view >> 64) as usize];
+    }
+    let nulls = if_any(Some(&NullBuffer::new(is_valid))).cloned();
+    Ok(BinaryViewArray::try_new(views.into(), long_texts.data_buffers().to_vec(), nulls)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use arrow::array::{ArrayRef, Int64Array};
+    use arrow::compute::take;
+    use arrow::datatypes::Field;
+    use arrow::row::{RowConverter, SortField};
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::Domain;
+    use crate::testing::random_texts;
+
+    /// Its values are few, or only differ in their high bits, or are texts.
+    fn column(rng: &mut Rng, rows: usize) -> ArrayRef {
+        let pool: ArrayRef = match rng.usize(..3) {
+            0 => Arc::new(Int64Array::from_iter([None, Some(0), Some(-1)])),
+            1 => Arc::new(Int64Array::from_iter_values((0..3000).map(|value| value << 50))),
+            _ => Arc::new(random_texts(rng)),
+        };
+        let rows = (0..rows).map(|_| rng.choice(0..pool.len() as u32));
+        take(&pool, &rows.collect::<arrow::array::UInt32Array>(), None).unwrap()
+    }
+
+    #[test]
+    fn keys_are_numbered_found_and_given_back_as_by_a_plain_map() {
+        for seed in 0..40 {
+            let (rng, rows) = (&mut Rng::with_seed(seed), 9000);
+            let columns = Vec::from_iter((0..rng.usize(1..4)).map(|_| column(rng, rows)));
+            let types = || columns.iter().map(|column| column.data_type().clone());
+            let fields =
+                types().zip(&columns).map(|(kind, of)| Field::new("", kind, of.null_count() > 0));
+            let layout =
+                KeyLayout::new(Vec::from_iter(fields).iter().map(|f| (f, &Domain::Unknown)));
+            let (layout, plain) =
+                (layout.unwrap(), RowConverter::new(types().map(SortField::new).collect()));
+            let plain = plain.unwrap().convert_columns(&columns).unwrap();
+
+            let (keys, mut grouper) = (layout.pack(&columns).unwrap(), Grouper::new(&layout));
+            let (mut numbers, mut groups, mut block) =
+                (std::collections::HashMap::new(), vec![], vec![]);
+            let added = 7000;
+            for rows in blocks(0..added) {
+                grouper.assign(&keys, rows, &mut block).unwrap();
+                groups.extend_from_slice(&block);
+            }
+            for (row, group) in plain.iter().zip(&groups) {
+                let next = numbers.len() as Group + 1;
+                assert_eq!(numbers.entry(row).or_insert(next), group, "seed {seed}");
+            }
+            let expected = plain.iter().map(|row| numbers.get(&row).copied().unwrap_or(NO_GROUP));
+            assert!(grouper.find(&keys).into_iter().eq(expected), "seed {seed}");
+            let back = layout.unpack(grouper.into_keys(groups.into_iter()).unwrap()).unwrap();
+            assert!(
+                back.into_iter().eq(columns.iter().map(|all| all.slice(0, added))),
+                "seed {seed}"
+            );
+        }
+    }
 }

@@ -16,7 +16,13 @@ pub(super) const MULTIPLIER: u64 = 0x9E37_79B9_7F4A_7C15;
 /// Folds a word into a hash. Both halves of the product count, so high bits matter as low ones do.
 #[inline]
 pub(super) fn mix(hash: u64, word: u64) -> u64 {
-    let product = u128::from(hash ^ word) * u128::from(MULTIPLIER);
+    mix_two(hash, word, 0)
+}
+
+/// Folds two words in with one multiplication.
+#[inline]
+pub(super) fn mix_two(hash: u64, first: u64, second: u64) -> u64 {
+    let product = u128::from(hash ^ first) * u128::from(MULTIPLIER ^ second);
     product as u64 ^ (product >> 64) as u64
 }
 

@@ -1,13 +1,15 @@
 //! Decides, when the plan is made, which bits of a key each column gets.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use arrow::array::{ArrayData, ArrayRef};
+use arrow::array::{ArrayData, ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Field};
 
 use super::column::{Bits, FixedColumn, Place};
 use super::{Group, PackedKeys, blocks};
-use crate::types::{from_views, is_bytes, number_type, plain_type, to_views};
+use crate::types::{is_bytes, number_type, plain_type};
+use crate::views::{from_views, to_views};
 use crate::{Domain, Error, Result};
 
 /// How the key columns of one group-by are packed. All of its tasks share one layout.
@@ -104,10 +106,12 @@ impl KeyLayout {
     pub(crate) fn pack(&self, keys: &[ArrayRef]) -> Result<PackedKeys> {
         let prepared = self.prepare(keys)?;
         let rows = keys[0].len();
-        let mut words: Vec<_> = self.taken.iter().map(|_| Vec::with_capacity(rows)).collect();
-        let mut block = vec![Vec::new(); self.words()];
-        for rows in blocks(0..rows) {
-            pack_block::<u64>(&prepared.0, rows, &mut block);
+        let mut words = vec![Vec::new(); self.words()];
+        let (mut blocks, mut block) = (blocks(0..rows), words.clone());
+        pack_block::<u64>(&prepared.0, blocks.next().unwrap_or(0..0), &mut words);
+        words.iter_mut().for_each(|word| word.reserve_exact(rows - word.len()));
+        for rows in blocks {
+            pack_block(&prepared.0, rows, &mut block);
             words.iter_mut().zip(&block).for_each(|(word, block)| word.extend_from_slice(block));
         }
         let texts = self.columns.iter().zip(keys).filter(|(column, _)| column.is_none());
@@ -115,6 +119,15 @@ impl KeyLayout {
             words: words.into_iter().map(Into::into).collect(),
             texts: texts.map(|(_, texts)| to_views(texts)).collect::<Result<_, _>>()?,
         })
+    }
+
+    /// The same keys, such that packing a slice of them never reads a whole dictionary.
+    pub(crate) fn without_text_dictionaries(&self, keys: &[ArrayRef]) -> Result<Vec<ArrayRef>> {
+        let unpack = |(column, key): (&Option<FixedColumn>, &ArrayRef)| match column {
+            None if key.as_any_dictionary_opt().is_some() => Ok(Arc::new(to_views(key)?) as _),
+            _ => Ok(key.clone()),
+        };
+        self.columns.iter().zip(keys).map(unpack).collect()
     }
 
     pub(crate) fn prepare(&self, keys: &[ArrayRef]) -> Result<Prepared<'_>> {

@@ -4,8 +4,8 @@
 //! columns     dictionary    integer     float       string
 //!                 |         - minimum   bits          |
 //! packed      [ 7 bits  |   17 bits ] [ 64 bits ]   view      the same in every task
-//!                 |                       |           | interned
-//! grouper         +---------- hash table -+-----------+        one for each task
+//!                 |                       |           | if long, interned
+//! grouper         +---------- hash table -+-----------+         one for each task
 //! ```
 //!
 //! A [`KeyLayout`] gives each column as few bits as its domain needs. Packed keys mean the same

@@ -34,13 +34,6 @@ impl PackedKeys {
         hashes
     }
 
-    pub fn slice(&self, start: usize, len: usize) -> Self {
-        Self {
-            words: self.words.iter().map(|words| words.slice(start, len)).collect(),
-            texts: self.texts.iter().map(|texts| texts.slice(start, len)).collect(),
-        }
-    }
-
     pub fn take(&self, rows: &UInt32Array) -> Result<Self> {
         let words = self.words.iter().map(|w| Ok(take(w, rows, None)?.as_primitive().clone()));
         let texts = self.texts.iter().map(|t| Ok(take(t, rows, None)?.as_binary_view().clone()));

@@ -1,11 +1,17 @@
 //! A hash table from keys of a fixed number of words to group numbers.
+//!
+//! Most keys are in their home slot. So a block is first looked up there, in loops without
+//! branches, whose cache misses overlap. Only the other keys are then probed for one by one.
 
-use super::hash::{MULTIPLIER, TABLE_SEED, mix};
-use super::{Group, NO_GROUP};
+use super::hash::{MULTIPLIER, TABLE_SEED, mix, mix_two};
+use super::{BLOCK_ROWS, Group, NO_GROUP};
 use crate::{Error, Result};
 
 /// Each collision is a mispredicted branch, and a slot is only 4 bytes, so the table stays sparse.
-const SLOTS_PER_KEY: usize = 3;
+const SLOTS_PER_KEY: usize = 4;
+
+/// With this many, collisions are so rare that one loop with branches is the faster.
+const PREDICTABLE_SLOTS_PER_KEY: usize = 32;
 
 /// Open addressing with linear probing. Slots hold group numbers, and the keys lie apart in the
 /// order of their groups, ready to become the result's key columns.
@@ -16,11 +22,33 @@ pub(super) struct KeyTable {
     slots: Vec<Group>,
     /// A slot that holds an earlier group counts as empty, so forgetting clears nothing.
     first_known: Group,
+    /// Whether most keys of the latest block were new, so that looking them up first is wasted.
+    is_filling: bool,
 }
+
+/// Stands for a width that is only known when the program runs.
+const ANY: usize = 0;
+
+/// Calls a method with a constant width where it can, which turns hashing and comparing into a
+/// few instructions.
+macro_rules! with_width {
+    ($table:ident.$method:ident($($argument:expr),*)) => {
+        match $table.width {
+            1 => $table.$method::<1>($($argument),*),
+            2 => $table.$method::<2>($($argument),*),
+            3 => $table.$method::<3>($($argument),*),
+            4 => $table.$method::<4>($($argument),*),
+            _ => $table.$method::<ANY>($($argument),*),
+        }
+    };
+}
+
+/// A bit for each row of a block.
+type Rows = [u64; BLOCK_ROWS / 64];
 
 impl KeyTable {
     pub fn new(width: usize) -> Self {
-        Self { width, keys: vec![0; width], slots: Vec::new(), first_known: 1 }
+        Self { width, keys: vec![0; width], slots: Vec::new(), first_known: 1, is_filling: true }
     }
 
     /// One more than the highest group number.
@@ -28,8 +56,9 @@ impl KeyTable {
         self.keys.len() / self.width
     }
 
-    pub fn word(&self, group: Group, word: usize) -> u64 {
-        self.keys[group as usize * self.width + word]
+    #[inline]
+    pub fn key(&self, group: Group) -> &[u64] {
+        &self.keys[group as usize * self.width..][..self.width]
     }
 
     pub fn forget(&mut self) {
@@ -40,28 +69,46 @@ impl KeyTable {
         self.keys.reserve_exact(groups * self.width);
     }
 
-    /// Finds or adds the group of each key in `keys`, which holds `width` words a row.
+    /// Finds or adds the group of each key in `keys`, which holds `width` words a row of one block.
     pub fn assign(&mut self, keys: &[u64], groups: &mut [Group]) -> Result<()> {
-        if self.end() + groups.len() > Group::MAX as usize {
+        let before = self.end();
+        if before + groups.len() > Group::MAX as usize {
             return Err(Error::TooManyGroups);
         }
-        self.make_room(groups.len());
-        // A constant width turns hashing and comparing into a few instructions.
-        match self.width {
-            1 => self.probe(1, keys, groups),
-            2 => self.probe(2, keys, groups),
-            width => self.probe(width, keys, groups),
-        }
+        with_width!(self.make_room(groups.len()));
+        with_width!(self.assign_block(keys, groups));
+        self.is_filling = (self.end() - before) * 2 > groups.len();
         Ok(())
     }
 
     #[inline(always)]
-    fn probe(&mut self, width: usize, keys: &[u64], groups: &mut [Group]) {
+    fn width<const WIDTH: usize>(&self) -> usize {
+        if WIDTH == ANY { self.width } else { WIDTH }
+    }
+
+    fn assign_block<const WIDTH: usize>(&mut self, keys: &[u64], groups: &mut [Group]) {
+        let known = self.end() - self.first_known as usize;
+        if self.is_filling || known * PREDICTABLE_SLOTS_PER_KEY < self.slots.len() {
+            return self.insert::<WIDTH>(keys, 0..groups.len(), groups);
+        }
+        let others = self.look_at_home::<WIDTH>(keys, groups);
+        self.insert::<WIDTH>(keys, listed(others), groups);
+    }
+
+    #[inline(never)]
+    fn insert<const WIDTH: usize>(
+        &mut self,
+        keys: &[u64],
+        rows: impl Iterator<Item = usize>,
+        groups: &mut [Group],
+    ) {
+        let width = self.width::<WIDTH>();
         let (slots, first_known) = (self.slots.as_mut_slice(), self.first_known);
         let mut next_group = (self.keys.len() / width) as Group;
-        for (key, group) in keys.chunks_exact(width).zip(groups) {
+        for row in rows {
+            let key = &keys[row * width..][..width];
             let mut slot = home_slot(key, slots.len());
-            *group = loop {
+            groups[row] = loop {
                 let found = slots[slot];
                 if found < first_known {
                     self.keys.extend_from_slice(key);
@@ -69,8 +116,7 @@ impl KeyTable {
                     next_group += 1;
                     break slots[slot];
                 }
-                let known = &self.keys[found as usize * width..][..width];
-                if known.iter().zip(key).all(|(known, word)| known == word) {
+                if are_equal(&self.keys[found as usize * width..][..width], key) {
                     break found;
                 }
                 slot = (slot + 1) & (slots.len() - 1);
@@ -78,39 +124,59 @@ impl KeyTable {
         }
     }
 
-    /// Finds the group of each key in `keys`, or `NO_GROUP`. Nothing may have been forgotten.
+    /// Finds the group of each key of a block, or `NO_GROUP`. Nothing may have been forgotten.
     pub fn find(&self, keys: &[u64], groups: &mut [Group]) {
-        match self.width {
-            _ if self.slots.is_empty() => groups.fill(NO_GROUP),
-            1 => self.look_up(1, keys, groups),
-            width => self.look_up(width, keys, groups),
+        if self.slots.is_empty() {
+            return groups.fill(NO_GROUP);
         }
+        with_width!(self.find_block(keys, groups));
     }
 
-    #[inline(always)]
-    fn look_up(&self, width: usize, keys: &[u64], groups: &mut [Group]) {
-        let slots = self.slots.as_slice();
-        // First every home slot, in a loop without branches, so that the cache misses overlap.
-        for (key, group) in keys.chunks_exact(width).zip(&mut *groups) {
-            *group = slots[home_slot(key, slots.len())];
-        }
-        for (key, group) in keys.chunks_exact(width).zip(groups) {
-            let mut slot = home_slot(key, slots.len());
-            while *group != NO_GROUP && self.keys[*group as usize * width..][..width] != *key {
-                slot = (slot + 1) & (slots.len() - 1);
-                *group = slots[slot];
+    #[inline(never)]
+    fn find_block<const WIDTH: usize>(&self, keys: &[u64], groups: &mut [Group]) {
+        let width = self.width::<WIDTH>();
+        for row in listed(self.look_at_home::<WIDTH>(keys, groups)) {
+            let (key, group) = (&keys[row * width..][..width], &mut groups[row]);
+            let mut slot = home_slot(key, self.slots.len());
+            while *group != NO_GROUP
+                && !are_equal(&self.keys[*group as usize * width..][..width], key)
+            {
+                slot = (slot + 1) & (self.slots.len() - 1);
+                *group = self.slots[slot];
             }
         }
     }
 
-    fn make_room(&mut self, more: usize) {
+    /// Gives each key the group in its home slot, and marks the rows where that is not its own.
+    #[inline(never)]
+    fn look_at_home<const WIDTH: usize>(&self, keys: &[u64], groups: &mut [Group]) -> Rows {
+        let (width, first_known) = (self.width::<WIDTH>(), self.first_known);
+        let (slots, known) = (self.slots.as_slice(), self.keys.as_slice());
+        for (key, group) in keys.chunks_exact(width).zip(&mut *groups) {
+            let found = slots[home_slot(key, slots.len())];
+            *group = std::hint::select_unpredictable(found < first_known, NO_GROUP, found);
+        }
+        let mut others: Rows = [0; _];
+        for (run, (keys, groups)) in keys.chunks(64 * width).zip(groups.chunks(64)).enumerate() {
+            let mut marks = 0;
+            for (key, &group) in keys.chunks_exact(width).zip(groups) {
+                let differs = !are_equal(&known[group as usize * width..][..width], key);
+                marks = 2 * marks + u64::from(differs | (group == NO_GROUP));
+            }
+            others[run] = (marks << (64 - groups.len())).reverse_bits();
+        }
+        others
+    }
+
+    fn make_room<const WIDTH: usize>(&mut self, more: usize) {
+        let width = self.width::<WIDTH>();
         let first = self.first_known as usize;
         let wanted = (self.end() - first + more) * SLOTS_PER_KEY;
         if wanted <= self.slots.len() {
             return;
         }
         self.slots = vec![0; wanted.next_power_of_two()];
-        for (group, key) in self.keys.chunks_exact(self.width).enumerate().skip(first) {
+        for (group, key) in self.keys.chunks_exact(width).enumerate().skip(first) {
             let mut slot = home_slot(key, self.slots.len());
             while self.slots[slot] != 0 {
                 slot = (slot + 1) & (self.slots.len() - 1);
@@ -120,9 +186,30 @@ impl KeyTable {
     }
 }
 
+/// The marked rows, in order.
+#[inline(always)]
+fn listed(mut rows: Rows) -> impl Iterator<Item = usize> {
+    let mut run = 0;
+    std::iter::from_fn(move || {
+        while *rows.get(run)? == 0 {
+            run += 1;
+        }
+        let row = 64 * run + rows[run].trailing_zeros() as usize;
+        rows[run] &= rows[run] - 1;
+        Some(row)
+    })
+}
+
+#[inline(always)]
+fn are_equal(left: &[u64], right: &[u64]) -> bool {
+    left.iter().zip(right).fold(0, |differences, (a, b)| differences | (a ^ b)) == 0
+}
+
 /// `slots` is a power of two above 1.
 #[inline(always)]
 fn home_slot(key: &[u64], slots: usize) -> usize {
-    let hash = key.iter().fold(TABLE_SEED, |hash, &word| mix(hash, word));
+    let (pairs, rest) = key.as_chunks();
+    let hash = pairs.iter().fold(TABLE_SEED, |hash, &[first, second]| mix_two(hash, first, second));
+    let hash = rest.iter().fold(hash, |hash, &word| mix(hash, word));
     (hash.wrapping_mul(MULTIPLIER) >> (64 - slots.trailing_zeros())) as usize
 }

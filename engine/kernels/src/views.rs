@@ -1,0 +1,108 @@
+//! Strings to and from Arrow's views, in which a short value is one 128-bit number.
+//!
+//! Arrow's casts copy each value with a call to `memcpy`. For the common layout, these move a
+//! fixed number of bytes and mask the rest, which is several times as fast on short keys.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, AsArray, BinaryViewArray, MAX_INLINE_VIEW_LEN, StringArray, make_view,
+};
+use arrow::buffer::OffsetBuffer;
+use arrow::datatypes::DataType;
+use arrow::error::ArrowError;
+
+use crate::gather::copy_exactly;
+use crate::types::{cast, is_text, plain_type};
+
+const INLINE: usize = MAX_INLINE_VIEW_LEN as usize;
+
+/// For each length, the bits of that many bytes within a view.
+const MASKS: [u128; INLINE + 1] = {
+    let (mut masks, mut len) = ([0; INLINE + 1], 0);
+    while len <= INLINE {
+        masks[len] = ((1 << (8 * len)) - 1) << 32;
+        len += 1;
+    }
+    masks
+};
+
+/// Strings or bytes, of any layout, as views.
+pub(crate) fn to_views(array: &dyn Array) -> Result<BinaryViewArray, ArrowError> {
+    Ok(match array.as_string_opt() {
+        Some(texts) => views_of(texts),
+        None if is_text(array.data_type()) => {
+            cast(array, &DataType::Utf8View)?.as_string_view().clone().to_binary_view()
+        }
+        None => cast(array, &DataType::BinaryView)?.as_binary_view().clone(),
+    })
+}
+
+fn views_of(texts: &StringArray) -> BinaryViewArray {
+    let (offsets, bytes) = (texts.value_offsets(), texts.value_data());
+    let view = move |(&start, &end): (&i32, &i32)| {
+        let (start, len) = (start as u32 as usize, (end - start) as u32 as usize);
+        if len > INLINE || start + 16 > bytes.len() {
+            return make_view(&bytes[start..start + len], 0, start as u32);
+        }
+        let block = u128::from_le_bytes(bytes[start..start + 16].try_into().expect("16 bytes"));
+        (block << 32) & MASKS[len] | len as u128
+    };
+    let spans = || offsets.iter().zip(&offsets[1..]);
+    let has_long = spans().fold(false, |any, (start, end)| any | (end - start > INLINE as i32));
+    let views: Vec<_> = spans().map(view).collect();
+    let buffers = Arc::from_iter(has_long.then(|| texts.values().clone()));
+    // SAFETY: a short view is its length and then its bytes, padded with zeros. Arrow made each
+    // long one, for a range of the only buffer. There is a view for each row of the nulls.
+    unsafe { BinaryViewArray::new_unchecked(views.into(), buffers, texts.nulls().cloned()) }
+}
+
+/// Undoes [`to_views`].
+pub(crate) fn from_views(views: BinaryViewArray, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    let plain = match plain_type(to) {
+        DataType::Utf8 => Arc::new(strings_of(&views)?),
+        plain if is_text(plain) => cast(&views.to_string_view()?, plain)?,
+        plain => cast(&views, plain)?,
+    };
+    cast(&plain, to)
+}
+
+fn strings_of(views: &BinaryViewArray) -> Result<StringArray, ArrowError> {
+    let total: usize = views.lengths().map(|len| len as usize).sum();
+    i32::try_from(total).map_err(|_| ArrowError::OffsetOverflowError(total))?;
+    let (mut bytes, mut ends, mut at) = (vec![0; total + INLINE], vec![0; views.len() + 1], 0);
+    for (row, (&view, end)) in views.views().iter().zip(&mut ends[1..]).enumerate() {
+        let len = view as u32 as usize;
+        if len <= INLINE {
+            bytes[at..at + INLINE].copy_from_slice(&view.to_le_bytes()[4..]);
+        } else {
+            copy_exactly(views.value(row), &mut bytes[at..]);
+        }
+        at += len;
+        *end = at as i32;
+    }
+    bytes.truncate(total);
+    StringArray::try_new(OffsetBuffer::new(ends.into()), bytes.into(), views.nulls().cloned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::random_texts;
+
+    #[test]
+    fn both_ways_agree_with_arrows_casts() {
+        for seed in 0..500 {
+            let texts = random_texts(&mut fastrand::Rng::with_seed(seed));
+            let views = to_views(&texts).unwrap();
+            views.to_data().validate_full().unwrap();
+            let plain = cast(&texts, &DataType::BinaryView).unwrap();
+            assert!(views.iter().eq(plain.as_binary_view()), "seed {seed}");
+            assert_eq!(
+                from_views(views, &DataType::Utf8).unwrap().as_string(),
+                &texts,
+                "seed {seed}"
+            );
+        }
+    }
+}
