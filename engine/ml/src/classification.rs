@@ -115,8 +115,13 @@ impl Model {
         let matrix =
             |rng: &mut Rng, rows| Array2::from_shape_fn((rows, width), |_| rng.f64() * 2.0 - 1.0);
         let (mut corners, mut clusters) = (HashSet::new(), Vec::new());
+        // The first axes spell the class, so that a plane can part it from the others.
+        let class_bits = settings.classes.next_power_of_two().ilog2() as usize;
         while clusters.len() < settings.classes * CLUSTERS_PER_CLASS {
-            let corner = Array1::from_shape_fn(width, |_| rng.bool());
+            let class = clusters.len() % settings.classes;
+            let side =
+                |axis: usize| if axis < class_bits { class >> axis & 1 == 1 } else { rng.bool() };
+            let corner = Array1::from_shape_fn(width, side);
             if corners.insert(corner.clone()) {
                 let centre = corner.mapv(|is_high| if is_high { 1.0 } else { -1.0 });
                 clusters.push((centre * settings.separation, matrix(&mut rng, width)));

@@ -39,7 +39,7 @@ fn the_search_scores_as_a_grid_search_in_scikit_learn_does() -> Result<()> {
         let search = Hyperband::new(81).fit(&Client::default(), &train, draw, Clone::clone)?;
         let ours = score(&search.best_model, &test)?.compute()?;
         println!("ours {ours}, scikit-learn's {theirs}");
-        assert!(theirs > 0.5 && (ours - theirs).abs() < 0.02, "ours {ours}, theirs {theirs}");
+        assert!(theirs > 0.6 && (ours - theirs).abs() < 0.02, "ours {ours}, theirs {theirs}");
     }
     Ok(())
 }
