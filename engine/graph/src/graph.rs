@@ -32,14 +32,14 @@ pub struct Graph {
 
 struct Entry {
     layer: Layer,
-    first_task: usize,
-    first_read: usize,
+    first_task: u32,
+    first_read: u32,
 }
 
 enum Visit<'a> {
     Enter(&'a Layer),
     /// With the number of layers that it reads, and whether it can be met again.
-    Leave(&'a Layer, usize, bool),
+    Leave(&'a Layer, u32, bool),
 }
 
 impl Graph {
@@ -95,18 +95,19 @@ impl Graph {
                         added.push(number);
                         continue;
                     }
-                    stack.push(Visit::Leave(layer, layer.reads().count(), is_shared));
+                    stack.push(Visit::Leave(layer, layer.reads().count() as u32, is_shared));
                     stack.extend(layer.reads().rev().map(Visit::Enter));
                 }
                 Visit::Leave(layer, reads, is_shared) => {
-                    if layer.len() > MAX_TASKS - self.task_count {
-                        let message = format!("a graph holds at most {MAX_TASKS} tasks");
+                    if layer.len() > MAX_TASKS - self.task_count || self.reads.len() > MAX_TASKS {
+                        let message = format!("a graph holds at most {MAX_TASKS} tasks and links");
                         return Err(Error::InvalidArgument(message));
                     }
                     let number = self.entries.len() as u32;
-                    let (first_task, first_read) = (self.task_count, self.reads.len());
+                    let (first_task, first_read) =
+                        (self.task_count as u32, self.reads.len() as u32);
                     self.entries.push(Entry { layer: layer.clone(), first_task, first_read });
-                    self.reads.extend(added.drain(added.len() - reads..));
+                    self.reads.extend(added.drain(added.len() - reads as usize..));
                     self.task_count += layer.len();
                     added.push(number);
                     if is_shared {
@@ -152,7 +153,7 @@ impl Graph {
 
     /// A task's position among those of all layers.
     pub(crate) fn position(&self, task: Place) -> usize {
-        self.entries[task.layer as usize].first_task + task.index as usize
+        self.entries[task.layer as usize].first_task as usize + task.index as usize
     }
 
     pub(crate) fn operation(&self, layer: u32) -> &Arc<dyn Operation> {
@@ -161,8 +162,8 @@ impl Graph {
 
     pub(crate) fn reads_of(&self, layer: u32) -> &[u32] {
         let next = self.entries.get(layer as usize + 1);
-        let end = next.map_or(self.reads.len(), |next| next.first_read);
-        &self.reads[self.entries[layer as usize].first_read..end]
+        let end = next.map_or(self.reads.len(), |next| next.first_read as usize);
+        &self.reads[self.entries[layer as usize].first_read as usize..end]
     }
 
     fn place(&self, layer: u32, index: usize, reader: Option<Place>) -> Result<Place> {

@@ -1,25 +1,28 @@
 //! Finds the tasks that some outputs need, and spells out their edges.
 
 use crate::graph::Place;
-use crate::{Graph, Optimization, Result};
+use crate::{Error, Graph, Optimization, Result};
 
 /// A needed task. Nodes are numbered so that each comes after its inputs.
 pub(crate) type Node = u32;
 
+/// Edges are counted in 32 bits too.
+const MAX_EDGES: usize = u32::MAX as usize;
+
 /// A list of nodes for each node, in one allocation.
 pub(crate) struct Edges {
-    starts: Vec<usize>,
+    starts: Vec<u32>,
     targets: Vec<Node>,
 }
 
 impl Edges {
     pub fn of(&self, node: Node) -> &[Node] {
-        &self.targets[self.starts[node as usize]..self.starts[node as usize + 1]]
+        &self.targets[self.starts[node as usize] as usize..self.starts[node as usize + 1] as usize]
     }
 
     fn reversed(&self) -> Edges {
         let nodes = self.starts.len() - 1;
-        let mut starts = vec![0; nodes + 1];
+        let mut starts = vec![0_u32; nodes + 1];
         for &target in &self.targets {
             starts[target as usize + 1] += 1;
         }
@@ -30,7 +33,7 @@ impl Edges {
         let mut targets = vec![0; self.targets.len()];
         for node in 0..nodes as Node {
             for &target in self.of(node) {
-                targets[next[target as usize]] = node;
+                targets[next[target as usize] as usize] = node;
                 next[target as usize] += 1;
             }
         }
@@ -52,8 +55,9 @@ impl Culled {
     }
 
     /// How often each result is read: once an edge, and once for each time that it is an output.
-    pub fn uses(&self) -> Vec<usize> {
-        let mut uses: Vec<_> = self.nodes().map(|node| self.readers.of(node).len()).collect();
+    pub fn uses(&self) -> Vec<u32> {
+        let mut uses: Vec<_> =
+            self.nodes().map(|node| self.readers.of(node).len() as u32).collect();
         for &output in &self.outputs {
             uses[output as usize] += 1;
         }
@@ -85,7 +89,10 @@ pub(crate) fn cull(graph: &Graph) -> Result<Culled> {
     for &place in &places {
         graph.push_inputs(place, &mut pending)?;
         inputs.targets.extend(pending.drain(..).map(node_of));
-        inputs.starts.push(inputs.targets.len());
+        if inputs.targets.len() + graph.outputs.len() > MAX_EDGES {
+            return Err(Error::InvalidArgument(format!("a graph holds at most {MAX_EDGES} edges")));
+        }
+        inputs.starts.push(inputs.targets.len() as u32);
     }
     let outputs = graph.outputs.iter().copied().map(node_of).collect();
     Ok(Culled { places, readers: inputs.reversed(), inputs, outputs })

@@ -64,8 +64,8 @@ struct State {
     /// and would make the heap slow.
     roots: Vec<(u32, Node)>,
     ready: BinaryHeap<Reverse<(u32, Node)>>,
-    missing_inputs: Vec<usize>,
-    uses_left: Vec<usize>,
+    missing_inputs: Vec<u32>,
+    uses_left: Vec<u32>,
     values: Vec<Option<Value>>,
     /// How many of `values` there are.
     held: usize,
@@ -123,7 +123,7 @@ impl<'a> Run<'a> {
         let state = State {
             roots: roots.map(|&node| (ranks[node as usize], node)).collect(),
             ready: BinaryHeap::new(),
-            missing_inputs: tasks.nodes().map(|node| tasks.inputs.of(node).len()).collect(),
+            missing_inputs: tasks.nodes().map(|node| tasks.inputs.of(node).len() as u32).collect(),
             uses_left: tasks.uses(),
             values: vec![None; len],
             held: 0,

@@ -86,8 +86,10 @@ fn rounds(graph: &Culled) -> Vec<u32> {
 }
 
 fn with_eager_readers(graph: &Culled, nodes: &[Node]) -> Vec<Node> {
-    let mut missing_inputs: Vec<_> = graph.nodes().map(|n| graph.inputs.of(n).len()).collect();
-    let mut blocked_readers: Vec<_> = graph.nodes().map(|n| graph.readers.of(n).len()).collect();
+    let mut missing_inputs: Vec<_> =
+        graph.nodes().map(|n| graph.inputs.of(n).len() as u32).collect();
+    let mut blocked_readers: Vec<_> =
+        graph.nodes().map(|n| graph.readers.of(n).len() as u32).collect();
     let mut placed = vec![false; nodes.len()];
     let mut order = Vec::with_capacity(nodes.len());
     let mut stack: Vec<Node> = nodes.iter().rev().copied().collect();
