@@ -71,9 +71,7 @@ def sql(question: str, tables: dict[str, pa.Table]) -> str:
 
 class Polars:
     def __init__(self, tables: dict[str, pa.Table]) -> None:
-        self.frames = {
-            name: pl.DataFrame(table).rechunk().lazy() for name, table in tables.items()
-        }
+        self.frames = {name: pl.DataFrame(table).rechunk().lazy() for name, table in tables.items()}
 
     def plan(self, question: str) -> pl.LazyFrame:
         if question in JOINS:
@@ -138,7 +136,7 @@ class DuckDB:
         return [partial(self.database.execute, store + query) for query in queries]
 
     def fetch(self, result: Any) -> pl.DataFrame:
-        return self.database.table("answer").pl()
+        return pl.DataFrame(self.database.table("answer").pl())
 
 
 class DataFusion:
