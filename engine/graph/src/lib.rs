@@ -24,6 +24,7 @@
 //! ```
 
 mod argument;
+mod budget;
 mod client;
 mod collection;
 mod delayed;
@@ -44,6 +45,7 @@ mod view;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use argument::{Argument, Arguments};
+pub use budget::{Budget, Reservation};
 pub use client::{AsCompleted, Client, Future, Status, as_completed, wait};
 pub use collection::{Collection, Collections, compute, persist};
 pub use delayed::Delayed;

@@ -14,11 +14,9 @@ mod piece;
 mod sink;
 
 use std::ops::Range;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arrow::array::RecordBatch;
-use shardframe_graph::{Disk, TaskError};
+use shardframe_graph::{Budget, Disk, Reservation, TaskError};
 use shardframe_kernels::{bytes_of, concat_batches};
 
 pub(crate) use piece::{Chunks, Piece, pieces_of, read_all, runs, whole};
@@ -27,9 +25,6 @@ pub(crate) use sink::Sink;
 use crate::Settings;
 use file::Spilled;
 
-/// The limit is this many times what may wait in memory.
-const WAITING_SHARE: usize = 4;
-
 /// Joining or sorting rows takes several times their size, and a thread holds results besides.
 const COPIES_PER_THREAD: usize = 12;
 
@@ -37,8 +32,7 @@ const COPIES_PER_THREAD: usize = 12;
 pub(crate) struct Store {
     /// How many bytes of rows a task should work on at once.
     pub work_bytes: usize,
-    budget: Option<usize>,
-    waiting: Arc<AtomicUsize>,
+    budget: Option<Budget>,
     disk: Disk,
 }
 
@@ -48,8 +42,7 @@ impl Store {
         let copies = COPIES_PER_THREAD * settings.scheduler.threads();
         Self {
             work_bytes: limit.map_or(usize::MAX, |limit| (limit / copies).max(1)),
-            budget: limit.map(|limit| limit / WAITING_SHARE),
-            waiting: Arc::default(),
+            budget: Budget::new(settings),
             disk: Disk::new(settings),
         }
     }
@@ -75,13 +68,10 @@ impl Store {
         let (buckets, mut starts): (Vec<_>, Vec<_>) =
             filled.map(|(at, ends)| (at, ends[0])).unzip();
         starts.push(batch.num_rows());
-        let bytes = self.budget.map_or(0, |_| bytes_of(batch.columns()));
-        let reserve =
-            |waiting: usize| Some(waiting + bytes).filter(|&sum| Some(sum) <= self.budget);
-        let place = if bytes == 0 || self.waiting.fetch_update(Relaxed, Relaxed, reserve).is_ok() {
-            Place::Memory(batch, Reservation { bytes, waiting: self.waiting.clone() })
-        } else {
-            Place::Disk(Spilled::write(&batch, &starts, &self.disk)?)
+        let bytes = if self.has_limit() { bytes_of(batch.columns()) } else { 0 };
+        let place = match self.budget.as_ref().map(|budget| budget.reserve(bytes)) {
+            Some(None) => Place::Disk(Spilled::write(&batch, &starts, &self.disk)?),
+            reserved => Place::Memory(batch, reserved.flatten()),
         };
         Ok(Stored { buckets, starts, bytes, place })
     }
@@ -99,19 +89,8 @@ pub(crate) struct Stored {
 }
 
 enum Place {
-    Memory(RecordBatch, #[expect(dead_code, reason = "it acts when dropped")] Reservation),
+    Memory(RecordBatch, #[expect(dead_code, reason = "it acts when dropped")] Option<Reservation>),
     Disk(Spilled),
-}
-
-struct Reservation {
-    bytes: usize,
-    waiting: Arc<AtomicUsize>,
-}
-
-impl Drop for Reservation {
-    fn drop(&mut self) {
-        self.waiting.fetch_sub(self.bytes, Relaxed);
-    }
 }
 
 impl Stored {
