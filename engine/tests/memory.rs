@@ -141,3 +141,13 @@ fn an_array_less_its_own_mean_does_not_hold_its_blocks() {
     assert_eq!(limited().compute(&rest).unwrap(), 2.5 * f64::from(1 << 23));
     assert!(PEAK.load(Relaxed) - before < LIMIT, "{PEAK:?}");
 }
+
+#[test]
+fn a_thin_slice_does_not_hold_the_blocks_that_it_came_from() {
+    let _turn = turn();
+    let x = shardframe::Array::full(&[1 << 13, 1 << 10], &[1 << 4, 1 << 10], 2.5).unwrap();
+    let before = LIVE.load(Relaxed);
+    PEAK.store(before, Relaxed);
+    assert_eq!(x.slice(shardframe::ndarray::s![.., 0]).unwrap().compute().unwrap().len(), 1 << 13);
+    assert!(PEAK.load(Relaxed) - before < LIMIT, "{PEAK:?}");
+}

@@ -4,7 +4,7 @@ use std::io::{self, Read, Write};
 use std::marker::PhantomData;
 
 use ndarray::{ArcArray, IxDyn};
-use shardframe_graph::{Codec, Value};
+use shardframe_graph::{Codec, Result, Value};
 
 use crate::Element;
 
@@ -14,6 +14,16 @@ pub type Block<T> = ArcArray<T, IxDyn>;
 /// A value that can be spilled.
 pub fn to_value<T: Element>(block: Block<T>) -> Value {
     Value::with_codec::<Blocks<T>>(block)
+}
+
+/// Applies `cut` to a block. A small part is copied, since a view would keep the whole alive.
+pub(crate) fn part_of<T: Element>(
+    block: Value,
+    cut: impl FnOnce(Block<T>) -> Block<T>,
+) -> Result<Block<T>> {
+    let block = block.into_owned::<Block<T>>()?;
+    let (whole, part) = (block.len(), cut(block));
+    Ok(if part.len() * 2 < whole { part.to_owned().into() } else { part })
 }
 
 /// The number of axes, the length of each, and then the elements in row-major order.

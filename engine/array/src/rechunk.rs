@@ -1,10 +1,11 @@
-//! Cuts an array anew. A block that lies within an old one is a view of it, and others are copied.
+//! Cuts an array anew. Each new block reads the old ones that reach into it.
 
 use std::ops::Range;
 
 use ndarray::{ArrayD, Slice};
 use shardframe_graph::Link;
 
+use crate::block::part_of;
 use crate::grid::{Grid, unravel};
 use crate::{Array, Block, Element, Result, invalid};
 
@@ -32,14 +33,19 @@ impl<T: Element> Array<T> {
         let link = Link::picked(&self.layer, move |block| overlapping(&old, &grid.ranges(block)));
         let old = self.grid.clone();
         Self::of_blocks("rechunk", new.clone(), [link], move |at, mut inputs| {
-            let (ranges, is_view) = (new.ranges(at), inputs.len() == 1);
-            let mut whole = ArrayD::default(if is_view { vec![0] } else { new.block_shape(at) });
+            let (ranges, is_one_part) = (new.ranges(at), inputs.len() == 1);
+            let mut whole =
+                ArrayD::default(if is_one_part { vec![0] } else { new.block_shape(at) });
             for (source, input) in overlapping(&old, &ranges).into_iter().zip(inputs.drain(..)) {
-                let (mut part, own) = (input.into_owned::<Block<T>>()?, old.ranges(source));
-                part.slice_each_axis_inplace(|of| within(&own[of.axis.0], &ranges[of.axis.0]));
-                if is_view {
-                    return Ok(part);
+                let own = old.ranges(source);
+                let cut = |mut block: Block<T>| {
+                    block.slice_each_axis_inplace(|of| within(&own[of.axis.0], &ranges[of.axis.0]));
+                    block
+                };
+                if is_one_part {
+                    return Ok(part_of(input, cut)?);
                 }
+                let part = cut(input.into_owned()?);
                 let target = |axis: usize| within(&ranges[axis], &own[axis]);
                 whole.slice_each_axis_mut(|of| target(of.axis.0)).assign(&part);
             }

@@ -1,12 +1,13 @@
-//! Slices an array. Each new block is a view of one old block, and the others are never computed.
+//! Slices an array. Each new block is a part of one old block, and the others are never computed.
 
 use std::sync::Arc;
 
 use ndarray::SliceInfoElem;
 use shardframe_graph::Link;
 
+use crate::block::part_of;
 use crate::grid::{Grid, borders_of, unravel};
-use crate::{Array, Block, Element, Result, invalid};
+use crate::{Array, Element, Result, invalid};
 
 /// What one chunk along one axis contributes.
 struct Cut {
@@ -42,7 +43,7 @@ impl<T: Element> Array<T> {
         });
         Self::of_blocks("slice", grid, [link], move |block, mut inputs| {
             let parts: Vec<_> = cuts_at(&cuts, block).map(|cut| cut.part).collect();
-            Ok(inputs.remove(0).into_owned::<Block<T>>()?.slice_move(&parts[..]))
+            Ok(part_of::<T>(inputs.remove(0), |block| block.slice_move(&parts[..]))?)
         })
     }
 }

@@ -55,8 +55,7 @@ impl Graph {
 
     pub(crate) fn build(outputs: &[Key], settings: Option<&Settings>) -> Result<Self> {
         let plans = plans_of(outputs);
-        let own = || plans.values().flatten().find_map(|(_, plan)| plan.settings());
-        let settings = settings.or_else(own).cloned().unwrap_or_default();
+        let settings = settings.or_else(|| settings_of(&plans)).cloned().unwrap_or_default();
         let mut expanded = HashMap::default();
         for alike in plans.into_values() {
             let (layers, plans): (Vec<_>, Vec<_>) = alike.into_iter().unzip();
@@ -206,6 +205,18 @@ impl Graph {
 }
 
 type PlansByType<'a> = IndexMap<TypeId, Vec<(&'a Layer, &'a dyn Planned)>>;
+
+fn settings_of<'a>(plans: &PlansByType<'a>) -> Option<&'a Settings> {
+    plans.values().flatten().find_map(|(_, plan)| plan.settings())
+}
+
+impl Layer {
+    /// Those that a graph of it would run with.
+    #[doc(hidden)]
+    pub fn settings(&self) -> Settings {
+        settings_of(&plans_of(&[self.key(0)])).cloned().unwrap_or_default()
+    }
+}
 
 fn plans_of(outputs: &[Key]) -> PlansByType<'_> {
     let (mut plans, mut seen) = (PlansByType::default(), HashSet::default());

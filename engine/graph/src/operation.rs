@@ -39,7 +39,7 @@ pub(crate) fn call(operation: &dyn Operation, index: usize, inputs: Vec<Value>) 
     }
 }
 
-fn message_of(panic: &(dyn Any + Send)) -> String {
+pub(crate) fn message_of(panic: &(dyn Any + Send)) -> String {
     let text = panic.downcast_ref::<String>().map(String::as_str);
     text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("(no message)").to_owned()
 }

@@ -87,7 +87,12 @@ impl RawGraph {
 
     /// Runs what `name` needs, and nothing else.
     pub fn get<T: Data>(&self, name: &str) -> Result<T> {
-        self.delayed(name)?.compute()
+        self.delayed(name)?.compute().map_err(|error| match error {
+            Error::WrongType { expected, found } => {
+                Error::InvalidArgument(format!("`{name}` has the type {found}, not {expected}"))
+            }
+            other => other,
+        })
     }
 
     /// `name` as a delayed value, to inspect or to compute with others.

@@ -41,7 +41,7 @@ impl Lines {
     ) -> Result<()> {
         let (file, block) = self.blocks[block];
         let (file, blocks) = &self.files[file];
-        let block = blocks.read(block, line_end).map_err(|cause| file.cannot_read(cause))?;
+        let block = blocks.read(block, any_line_end).map_err(|cause| file.cannot_read(cause))?;
         let mut start = 0;
         while start < block.bytes.len() {
             let rest = &block.bytes[start..];
@@ -65,4 +65,10 @@ pub(crate) fn blocks_of_lines(file: &File, block_bytes: u64) -> Result<(u64, Blo
 
 pub(crate) fn line_end(bytes: &[u8], from: usize) -> Option<usize> {
     Some(from + memchr::memchr(b'\n', &bytes[from..])? + 1)
+}
+
+/// After LF, CRLF or CR. A CR at the very end may be the first half of a CRLF.
+fn any_line_end(bytes: &[u8], from: usize) -> Option<usize> {
+    let at = from + memchr::memchr2(b'\n', b'\r', &bytes[from..])?;
+    Some(at + if bytes[at] == b'\r' && *bytes.get(at + 1)? == b'\n' { 2 } else { 1 })
 }

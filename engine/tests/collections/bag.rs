@@ -66,6 +66,9 @@ fn text_as_people_save_it_gives_the_same_lines_at_any_block_size() {
             assert_eq!(bag.compute().unwrap(), lines, "{contents:?} by {block_size:?}");
         }
     }
+    fs::write(folder.path().join("a.txt"), "a\rb\rc").unwrap();
+    let by_line = Bag::read_text(folder.path(), Some(2)).unwrap().to_delayed();
+    assert_eq!(shardframe::compute(&by_line).unwrap(), [["a"], ["b"], ["c"]]);
     fs::write(folder.path().join("b.txt"), b"fine\nbad \xff\n").unwrap();
     let both = Bag::read_text(folder.path().join("*.txt"), Some(3)).unwrap();
     assert_fails(both.compute(), "b.txt: line 2: it is not UTF-8");

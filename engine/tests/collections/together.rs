@@ -59,6 +59,7 @@ fn collections_of_every_kind_share_their_loads_on_every_scheduler() -> Result<()
         assert_eq!(totals.column::<i64>("units")?, [0, 8, 4].map(Some));
         assert_eq!((bag.len(), least, half, most, loads()), (2, 0.5, 2, Some(4), 3));
     }
+    assert_eq!((both.len()?, loads()), (6, 3));
     let client = Client::default();
     assert_eq!((client.compute(&totals)?.result()?.num_rows(), loads()), (3, 3));
 
@@ -69,7 +70,7 @@ fn collections_of_every_kind_share_their_loads_on_every_scheduler() -> Result<()
 
 #[test]
 fn a_frame_comes_back_from_a_bag_delayed_partitions_and_an_array() -> Result<()> {
-    for frame in [1, 3, 7].map(sales) {
+    for frame in [sales(1), sales(3).categorize(["city"])?, sales(7)] {
         let from_bag = DataFrame::from_bag(&frame.to_bag::<Sale>(), frame.schema())?;
         assert_frame_eq(&from_bag, &frame, Rows::InOrder);
         let from_delayed = DataFrame::from_delayed(frame.schema(), &frame.to_delayed())?;
@@ -100,8 +101,20 @@ fn what_does_not_convert_is_named() -> Result<()> {
         DataFrame::from_array(&Array::arange(0..3, 2)?, ["a", "b"]),
         "does not make 2 columns",
     );
+    let whole_prices = frame.select([col("units").alias("price")])?;
+    let cut_short = DataFrame::from_bag(&frame.to_bag::<Sale>(), whole_prices.schema())?;
+    assert_fails(cut_short.compute(), "in `price`");
     let narrow = DataFrame::from_delayed(frame.select(["city"])?.schema(), &frame.to_delayed())?;
     assert_fails(narrow.compute(), "does not match the declared schema");
+    Ok(())
+}
+
+#[test]
+fn a_frames_settings_reach_what_is_made_from_it_and_back() -> Result<()> {
+    let progress = shardframe::Progress::new();
+    let frame = sales(2).with_settings(Settings::default().observe(progress.clone()));
+    DataFrame::from_bag(&frame.to_bag::<Sale>(), frame.schema())?.compute()?;
+    assert_eq!(progress.counts(), (8, 8));
     Ok(())
 }
 

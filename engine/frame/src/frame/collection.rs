@@ -48,7 +48,8 @@ impl DataFrame {
             return Self::from_batches(meta, &[]);
         }
         check_npartitions(layer.len())?;
-        Ok(Self::new(Plan::imported(name, meta, layer)?))
+        let settings = layer.settings();
+        Ok(Self::new(Plan::imported(name, meta, layer)?).with_settings(settings))
     }
 
     /// The number of rows, still lazy. [`len`](Self::len) counts them now.

@@ -105,15 +105,16 @@ impl DataFrame {
 
     /// Counts the rows. It reads the frame, but none of its columns that it can do without.
     pub fn len(&self) -> Result<usize> {
-        Ok(self.partition_lengths()?.iter().sum())
+        Ok(self.partition_lengths(&[])?.iter().sum())
     }
 
-    pub(super) fn partition_lengths(&self) -> Result<Vec<usize>> {
+    /// As they are when these columns are computed.
+    pub(super) fn partition_lengths(&self, columns: &[usize]) -> Result<Vec<usize>> {
         if let Some(known) = self.plan.lengths() {
             return Ok(known.to_vec());
         }
         let count = |_, pieces: &[Piece]| Ok(pieces.iter().map(Piece::rows).sum::<usize>());
-        self.plan.visit(("len", &self.settings), &[], 0..self.npartitions(), count)
+        self.plan.visit(("len", &self.settings), columns, 0..self.npartitions(), count)
     }
 
     /// Whether there are no rows. It reads the frame up to its first one.

@@ -17,19 +17,31 @@ use crate::{Error, Result, Settings};
 
 struct Deferred {
     plan: Plan,
+    columns: Vec<usize>,
+    /// Whether each partition must be one batch, and not pieces that may be on disk.
+    is_whole: bool,
     settings: Arc<Settings>,
 }
 
-/// A step whose inputs are the plans that are computed together. It holds their widths.
-struct Bundle(Vec<usize>);
+/// A step whose inputs are the plans that are computed together. It holds their columns.
+struct Bundle(Vec<Vec<usize>>);
 
 impl Plan {
     /// A layer whose values are the partitions, as record batches.
     pub fn to_layer(&self, settings: &Arc<Settings>) -> Layer {
+        self.defer(self.all_columns(), true, settings.clone())
+    }
+
+    /// A layer whose values are some columns of the partitions, to be read as pieces.
+    pub(super) fn to_pieces(&self, columns: &[usize], settings: &Settings) -> Layer {
+        self.defer(columns.to_vec(), false, Arc::new(settings.clone()))
+    }
+
+    fn defer(&self, columns: Vec<usize>, is_whole: bool, settings: Arc<Settings>) -> Layer {
         let imports = self.list().into_iter().filter_map(|listed| {
             listed.plan.step_as::<Imported>().map(|imported| imported.layer.clone())
         });
-        let deferred = Deferred { plan: self.clone(), settings: settings.clone() };
+        let deferred = Deferred { plan: self.clone(), columns, is_whole, settings };
         Layer::planned(deferred, self.partitions, &imports.collect::<Vec<_>>())
     }
 }
@@ -41,18 +53,17 @@ impl Planned for Deferred {
 
     fn expand(&self, all: &[&dyn Planned], settings: &Settings) -> graph::Result<Vec<Layer>> {
         let all = all.iter().filter_map(|&each| (each as &dyn Any).downcast_ref::<Self>());
-        lower_together(all.map(|each| each.plan.clone()).collect(), settings)
-            .map_err(Error::into_graph)
+        lower_together(&all.collect::<Vec<_>>(), settings).map_err(Error::into_graph)
     }
 }
 
-fn lower_together(plans: Vec<Plan>, settings: &Settings) -> Result<Vec<Layer>> {
-    let bundle = Bundle(plans.iter().map(|plan| plan.width()).collect());
-    let bundle = Plan::new(bundle, plans, Outline::new(Arc::new(Schema::empty()), 1, 0));
-    let (mut to, _) = bundle.lower(&[], settings)?;
+fn lower_together(all: &[&Deferred], settings: &Settings) -> Result<Vec<Layer>> {
+    let (plans, columns) = all.iter().map(|each| (each.plan.clone(), each.columns.clone())).unzip();
+    let bundle = Plan::new(Bundle(columns), plans, Outline::new(Arc::new(Schema::empty()), 1, 0));
+    let mut to = bundle.lower(settings)?;
     let bundled = std::mem::take(&mut to.bundled);
-    let collect = |Input { layer, held, partitions, .. }: Input| {
-        if !to.store.has_limit() {
+    let collect = |(Input { layer, held, partitions, .. }, wanted): (Input, &&Deferred)| {
+        if !(wanted.is_whole && to.store.has_limit()) {
             return Ok(layer);
         }
         let (name, links) = (("collect", Some(json!({}))), vec![Link::aligned(&layer)]);
@@ -61,7 +72,7 @@ fn lower_together(plans: Vec<Plan>, settings: &Settings) -> Result<Vec<Layer>> {
             held.partition(batch.columns().to_vec(), batch.num_rows())
         })
     };
-    bundled.into_iter().map(collect).collect()
+    bundled.into_iter().zip(all).map(collect).collect()
 }
 
 impl Step for Bundle {
@@ -70,7 +81,7 @@ impl Step for Bundle {
     }
 
     fn reads(&self, input: usize, _: &[usize]) -> Vec<usize> {
-        (0..self.0[input]).collect()
+        self.0[input].clone()
     }
 
     fn lower(&self, to: &mut Lowering, inputs: &[Input], _: Selection) -> Result<Layer> {

@@ -44,16 +44,12 @@ impl Input {
 pub(super) type Rows = (Vec<ArrayRef>, usize);
 
 impl Plan {
-    /// The layer that holds these `columns` of the plan's partitions.
-    pub(super) fn lower(
-        &self,
-        columns: &[usize],
-        settings: &Settings,
-    ) -> Result<(Lowering, Input)> {
+    /// Makes the layers of every step. None of the last one's own columns is wanted.
+    pub(super) fn lower(&self, settings: &Settings) -> Result<Lowering> {
         let store = Arc::new(Store::new(settings));
         let mut to = Lowering { store, unmoved: HashSet::new(), bundled: Vec::new() };
         let mut lowered: Vec<Input> = Vec::new();
-        for Optimized { listed, wanted } in optimize::steps(self, columns, settings.optimize)? {
+        for Optimized { listed, wanted } in optimize::steps(self, &[], settings.optimize)? {
             let plan = &listed.plan;
             let inputs = listed.inputs.iter().zip(&plan.0.inputs).enumerate().map(|(at, input)| {
                 let reads = Selection::new(input.1, plan.step().reads(at, &wanted.columns))?;
@@ -68,9 +64,7 @@ impl Plan {
                 rows: plan.rows,
             });
         }
-        let last = lowered.last().expect("a plan has a step");
-        let output = to.narrow(last, Selection::new(self, columns.to_vec())?)?;
-        Ok((to, output))
+        Ok(to)
     }
 }
 

@@ -4,9 +4,9 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Mutex;
 
-use shardframe_graph::{Graph, Link, TaskError, Value};
+use shardframe_graph::{Graph, Layer, Link, TaskError, Value, from_fn};
 
-use super::{Lowering, Plan};
+use super::Plan;
 use crate::spill::{Piece, pieces_of};
 use crate::{Result, Settings};
 
@@ -23,11 +23,9 @@ impl Plan {
         partitions: Range<usize>,
         visit: impl Fn(usize, &[Piece]) -> Result<T, TaskError> + Send + Sync + 'static,
     ) -> Result<Vec<T>> {
-        let (mut to, input) = self.lower(columns, settings)?;
-        let links = vec![Link::aligned(&input.layer)];
-        let layer = to.layer((name, None), self.partitions, links, move |_, index, inputs| {
-            Ok(Value::new(visit(index, &pieces_of(&inputs[0])?)?))
-        })?;
+        let layer = self.to_pieces(columns, settings).map(name, move |index, partition| {
+            Ok(Value::new(visit(index, &pieces_of(&partition)?)?))
+        });
         let keys: Vec<_> = partitions.map(|partition| layer.key(partition)).collect();
         let values = Graph::with_settings(&keys, settings)?.run()?;
         Ok(values.into_iter().map(Value::take).collect::<Result<_, _>>()?)
@@ -40,15 +38,16 @@ impl Plan {
         state: S,
         add: impl Fn(&mut S, &[Piece]) -> Result<(), TaskError> + Send + Sync + 'static,
     ) -> Result<S> {
-        let (mut to, input): (Lowering, _) = self.lower(&self.all_columns(), settings)?;
         let state = std::sync::Arc::new(Mutex::new(state));
         let shared = state.clone();
-        let links = vec![Link::aligned(&input.layer), Link::previous(1)];
-        let layer = to.layer((name, None), self.partitions, links, move |_, _, inputs| {
+        let links =
+            vec![Link::aligned(&self.to_pieces(&self.all_columns(), settings)), Link::previous(1)];
+        let add = from_fn(name, move |_, inputs| {
             let mut state = shared.lock().map_err(|_| "an earlier task panicked")?;
             add(&mut state, &pieces_of(&inputs[0])?)?;
             Ok(Value::new(()))
-        })?;
+        });
+        let layer = Layer::new(add, self.partitions, links)?;
         Graph::with_settings(&[layer.key(self.partitions - 1)], settings)?.run_paced()?;
         drop(layer);
         let state = std::sync::Arc::into_inner(state).and_then(|state| state.into_inner().ok());

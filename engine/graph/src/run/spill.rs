@@ -1,7 +1,9 @@
 //! Keeps results that must wait: in memory while a budget lasts, and on disk after that.
 
 use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use crate::operation::message_of;
 use crate::value::Coding;
 use crate::{Budget, Disk, Extent, Reservation, Settings, Value};
 
@@ -23,17 +25,28 @@ impl Spill {
     /// A value without a codec stays as it is.
     pub fn put_away(&self, value: Value) -> io::Result<Value> {
         let Some(coding) = value.coding() else { return Ok(value) };
-        Ok(Value::new(match self.budget.reserve((coding.bytes)(&value)) {
+        Ok(Value::new(match self.budget.reserve(caught(|| Ok((coding.bytes)(&value)))?) {
             Some(reservation) => Waiting::Memory(value, reservation),
-            None => Waiting::Disk(self.disk.keep(|to| (coding.encode)(&value, to))?, coding),
+            None => {
+                Waiting::Disk(self.disk.keep(|to| caught(|| (coding.encode)(&value, to)))?, coding)
+            }
         }))
     }
 
     pub fn fetch(value: Value) -> io::Result<Value> {
         match value.get() {
             Ok(Waiting::Memory(value, _)) => Ok(value.clone()),
-            Ok(Waiting::Disk(extent, coding)) => (coding.decode)(&mut &extent.read_all()?[..]),
+            Ok(Waiting::Disk(extent, coding)) => {
+                caught(|| (coding.decode)(&mut &extent.read_all()?[..]))
+            }
             Err(_) => Ok(value),
         }
     }
+}
+
+/// A codec is a user's code, and must not take a worker with it.
+fn caught<T>(call: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| {
+        Err(io::Error::other(format!("a codec panicked: {}", message_of(&*panic))))
+    })
 }

@@ -103,6 +103,7 @@ fn a_cycle_a_missing_name_and_a_misfit_are_named() {
         ("start", "the graph has a cycle: `a` -> `b` -> `c` -> `a`"),
         ("own", "the graph has a cycle: `own` -> `own`"),
         ("lost", "the graph has no `two`, which `lost` reads"),
+        ("text", "`text` has the type &str, not i32"),
         ("none", "the graph has no `none`"),
         ("short", "the task `short` takes 2 inputs, and has 1"),
         ("typed", "task typed failed: expected a value of type i32, found &str"),

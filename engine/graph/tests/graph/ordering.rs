@@ -77,6 +77,19 @@ fn three_reductions_of_the_same_loads_advance_together() {
 }
 
 #[test]
+fn reductions_that_share_only_some_of_their_loads_advance_together() {
+    assert_logarithmic(3, |shape, width| {
+        let shared = shape.loads(width);
+        let mapped = |layer: &Layer| shape.layer(width, [Link::aligned(layer)]);
+        let with_own = |shared: &Layer| {
+            shape
+                .tree(shape.layer(width, [shared, &mapped(&shape.loads(width))].map(Link::aligned)))
+        };
+        vec![shape.tree(mapped(&shared)), with_own(&shared), with_own(&mapped(&shared))]
+    });
+}
+
+#[test]
 fn a_root_that_all_share_does_not_start_them_all() {
     assert_logarithmic(1, |shape, width| {
         let left = shape.layer(width, [Link::all(&shape.loads(1))]);
@@ -203,4 +216,31 @@ fn a_slow_task_does_not_hold_up_others_whose_results_must_be_kept_anyway() {
         from_fn("meet", move |index, _| Ok(Value::new((index % 999 == 0).then(|| both.wait()))));
     let all = Shape::default().layer(1, [Link::all(&Layer::new(meet, 1000, []).unwrap())]);
     assert_eq!(run(THREADED, all.keys()).unwrap().len(), 1);
+}
+
+#[test]
+fn a_codec_that_panics_is_an_error() {
+    struct Broken;
+    impl Codec for Broken {
+        type Item = ();
+
+        fn bytes(_: &()) -> usize {
+            1000
+        }
+
+        fn encode(_: &(), _: &mut dyn Write) -> io::Result<()> {
+            Ok(())
+        }
+
+        fn decode(_: &mut dyn Read) -> io::Result<()> {
+            panic!("no")
+        }
+    }
+    let loads = Layer::new(from_fn("load", |_, _| Ok(Value::with_codec::<Broken>(()))), 99, []);
+    let all = Shape::default().layer(1, [Link::all(&loads.unwrap())]);
+    let graph = Graph::with_settings(
+        &[all.key(0)],
+        &Settings::default().scheduler(THREADED).memory_limit(1),
+    );
+    assert_eq!(message(graph.unwrap().run()), "a codec panicked: no");
 }

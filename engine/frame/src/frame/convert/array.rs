@@ -53,7 +53,10 @@ impl DataFrame {
         let blocks = self.graph().map("to_array", |_, batch| {
             Ok(shardframe_array::to_value(matrix_of::<T>(batch.get()?)?.into_dyn().into()))
         });
-        Ok(Array::from_layer(blocks, &[self.partition_lengths()?, vec![self.plan.width()]])?)
+        // Under a limit, the width of its rows decides how a join moves them.
+        let read = if self.settings.memory_limit.is_some() { self.plan.width() } else { 0 };
+        let lengths = self.partition_lengths(&Vec::from_iter(0..read))?;
+        Ok(Array::from_layer(blocks, &[lengths, vec![self.plan.width()]])?)
     }
 
     /// A frame of a matrix, with a name for each column, or of a vector, with one name.

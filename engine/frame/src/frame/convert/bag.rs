@@ -1,12 +1,13 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::Schema;
+use arrow::datatypes::{DataType, Field, Schema};
 use arrow::json::ReaderBuilder;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use shardframe_bag::Bag;
 use shardframe_graph::{Collection, Data, Value};
+use shardframe_kernels::{batch_of, cast, plain_type};
 
 use super::row::Rows;
 use crate::{DataFrame, Result};
@@ -24,13 +25,34 @@ impl DataFrame {
     }
 
     /// A frame with a row for each item, which is a struct or a map. `meta` declares the columns.
+    ///
+    /// Other fields are left out, and a column that an item has no field for is null.
     pub fn from_bag<T: Serialize + Data>(bag: &Bag<T>, meta: &Schema) -> Result<Self> {
-        let schema = Arc::new(meta.clone());
+        // Arrow's decoder knows no dictionaries, and would cut a float short to fit an integer.
+        let decoded = meta.fields().iter().map(|field| {
+            let plain = plain_type(field.data_type());
+            Field::clone(field).with_data_type(if plain.is_integer() {
+                DataType::Utf8
+            } else {
+                plain.clone()
+            })
+        });
+        let (decoded, schema) =
+            (Arc::new(Schema::new(Vec::from_iter(decoded))), Arc::new(meta.clone()));
         let batches = bag.graph().map("to_batch", move |_, items| {
-            let mut decoder = ReaderBuilder::new(schema.clone()).build_decoder()?;
+            let mut decoder =
+                ReaderBuilder::new(decoded.clone()).with_coerce_primitive(true).build_decoder()?;
             decoder.serialize(items.get::<Vec<T>>()?)?;
-            let empty = || RecordBatch::new_empty(schema.clone());
-            Ok(Value::new(decoder.flush()?.unwrap_or_else(empty)))
+            let batch = decoder.flush()?.unwrap_or_else(|| RecordBatch::new_empty(decoded.clone()));
+            let columns = batch.columns().iter().zip(schema.fields()).map(|(column, field)| {
+                cast(column, field.data_type())
+                    .map_err(|cause| format!("in `{}`: {cause}", field.name()))
+            });
+            Ok(Value::new(batch_of(
+                schema.clone(),
+                columns.collect::<Result<_, _>>()?,
+                batch.num_rows(),
+            )?))
         });
         Self::from_layer("from_bag", meta, batches)
     }
