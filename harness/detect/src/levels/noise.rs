@@ -36,8 +36,10 @@ impl NoiseMap {
             let gaps = || values[near.clone()].windows(2).map(|pair| (pair[1] - pair[0]).abs());
             // A few points can look steadier than they are, and exact counts have no noise at all.
             let doubt = 1.0 + 5.0 / near.len() as f64;
-            let spread = |share, normal: f64| {
-                (quantile(gaps(), share) / normal * doubt).max(threshold / 10.0)
+            // The largest gap may be the step itself, which among a few would raise their median.
+            let others = if near.len() > 3 { 1.0 - 1.0 / (near.len() - 2) as f64 } else { 1.0 };
+            let spread = |share: f64, normal: f64| {
+                (quantile(gaps(), share * others) / normal * doubt).max(threshold / 10.0)
             };
             let mut strays = strays[near.clone()].to_vec();
             strays.sort_by(f64::total_cmp);
