@@ -1,6 +1,7 @@
 """Times one other engine on the h2o questions, and compares its answers with Shardframe's.
 
 `suites peers` runs it as: peers.py ENGINE TABLES ANSWERS QUESTION,QUESTION RUNS
+It writes ANSWERS/ENGINE.json, since an engine may print things of its own.
 Tables are loaded untimed, in the layout that suits the engine. A question that can be
 put in several ways is timed in each, and the fastest counts.
 """
@@ -108,6 +109,7 @@ class Polars:
 class DuckDB:
     def __init__(self, tables: dict[str, pa.Table]) -> None:
         self.tables, self.database = tables, duckdb.connect()
+        self.database.execute("set enable_progress_bar = false")
         self.database.execute("set preserve_insertion_order = false")
         for name, table in tables.items():
             self.database.register("source", table)
@@ -218,7 +220,8 @@ def main(name: str, folder: str, answers: str, listed: str, runs: str) -> None:
         seconds, result = best_of(engine.forms(question), int(runs))
         ours = pl.read_parquet(Path(answers) / f"{question}.parquet")
         results.append({"seconds": seconds, "difference": difference(ours, engine.fetch(result))})
-    print(json.dumps({"name": name, "version": version(name.lower()), "answers": results}))
+    report = {"name": name, "version": version(name.lower()), "answers": results}
+    (Path(answers) / f"{name}.json").write_text(json.dumps(report))
 
 
 if __name__ == "__main__" and len(sys.argv) > 1:

@@ -61,9 +61,10 @@ fn an_answer_that_is_a_little_wrong_is_noticed() {
     }
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/python/peers.py");
     let mut command = Command::new(python);
-    let output =
-        command.args([script, "DuckDB"]).args([folder; 2]).args(["q1,q2,q3", "1"]).output();
-    let report: serde_json::Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
+    command.args([script, "DuckDB"]).args([folder; 2]).args(["q1,q2,q3", "1"]);
+    assert!(command.status().unwrap().success());
+    let report = fs::read(folder.join("DuckDB.json")).unwrap();
+    let report: serde_json::Value = serde_json::from_slice(&report).unwrap();
     let differences = [0, 1, 2].map(|at| report["answers"][at]["difference"].as_str());
     assert_eq!(differences, [Some("in id1, v1"), None, Some("in v3")]);
 }

@@ -7,7 +7,7 @@ use std::fs;
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
@@ -40,7 +40,7 @@ pub struct Args {
     out: PathBuf,
 }
 
-/// What the script prints for one engine.
+/// What the script writes for one engine.
 #[derive(serde::Deserialize)]
 struct Peer {
     name: String,
@@ -80,7 +80,8 @@ impl Args {
             eprintln!("Timing {name}");
             let runs = self.runs.to_string();
             let arguments = [name.as_ref(), dir, &answers, questions.as_ref(), runs.as_ref()];
-            peers.push(serde_json::from_slice(&self.python(&arguments).context(name)?)?);
+            self.python(&arguments).context(name)?;
+            peers.push(serde_json::from_slice(&fs::read(answers.join(format!("{name}.json")))?)?);
         }
 
         let table = table::markdown(&ours, &peers);
@@ -96,13 +97,13 @@ impl Args {
     }
 
     /// Without arguments the script only imports the engines.
-    fn python(&self, arguments: &[&Path]) -> Result<Vec<u8>> {
+    fn python(&self, arguments: &[&Path]) -> Result<()> {
         let (mut command, python) = (Command::new(&self.python), self.python.display());
         // -P keeps a file in the current folder from standing in for a module.
-        command.args(["-P", "-c", SCRIPT]).args(arguments).stderr(Stdio::inherit());
-        let output = command.output().with_context(|| format!("cannot run {python}"))?;
-        ensure!(output.status.success(), "{python} could not run the peers ({})", output.status);
-        Ok(output.stdout)
+        command.args(["-P", "-c", SCRIPT]).args(arguments).stdout(std::io::stderr());
+        let status = command.status().with_context(|| format!("cannot run {python}"))?;
+        ensure!(status.success(), "{python} could not run the peers ({status})");
+        Ok(())
     }
 }
 
