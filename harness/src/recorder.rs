@@ -56,7 +56,7 @@ impl<'a> Recorder<'a> {
             machine_class: self.machine_class.to_owned(),
             reference: Some(reference.clone()),
             results,
-            ..Run::new("benchgate", Some(commit.clone()), this_machine())
+            ..Run::new(Run::OWN_TOOL, Some(commit.clone()), this_machine())
         };
         // Marks where a series starts afresh; the points that follow carry no mark.
         let fresh = |is_fresh: bool| is_fresh.then(|| format!("since {}", commit.id));
@@ -72,11 +72,11 @@ impl<'a> Recorder<'a> {
             for row in alone.into_iter().filter(|row| row.estimate.is_some()) {
                 let failed =
                     stale.iter().any(|r| r.name == row.name && r.verdict == Verdict::Failed);
-                own.extend(measurement(row, fresh(!failed)));
+                own.extend(measurements(row, fresh(!failed)));
             }
         }
         rows.retain(|row| !own.iter().any(|own| own.name == row.name));
-        let results = rows.into_iter().filter_map(|row| measurement(row, fresh(is_first)));
+        let results = rows.into_iter().flat_map(|row| measurements(row, fresh(is_first)));
         let has_new_series = !own.is_empty();
         let mut runs = vec![run(used, results.collect()), run(&identity, own)];
         runs.retain(|run| !run.results.is_empty());
@@ -125,13 +125,23 @@ fn problem(row: &Row) -> Option<String> {
         .then(|| format!("{}: {}", row.name, row.reason.as_deref().unwrap_or_default()))
 }
 
-/// None for a benchmark that only the reference has.
-fn measurement(row: Row, workload: Option<String>) -> Option<Measurement> {
+/// Nothing for a benchmark that only the reference has.
+fn measurements(row: Row, workload: Option<String>) -> Vec<Measurement> {
     let outcome = match row.verdict {
         _ if row.estimate.is_some() => Outcome::Pairs(row.samples),
-        Verdict::Missing => return None,
+        Verdict::Missing => return Vec::new(),
         Verdict::Skipped => Outcome::Skipped(row.reason.unwrap_or_default()),
         _ => Outcome::Failed(row.reason.unwrap_or_default()),
     };
-    Some(Measurement { name: row.name, metric: row.metric, workload, outcome })
+    // As plain values, since the reference may lack the metric, or have a zero with no ratio to it.
+    let reported = row.reported.iter().filter(|own| own.b.is_some()).map(|own| {
+        (own.metric, Outcome::Samples(own.samples.iter().filter_map(|sample| sample.b).collect()))
+    });
+    let measurement = |(metric, outcome)| Measurement {
+        name: row.name.clone(),
+        metric,
+        workload: workload.clone(),
+        outcome,
+    };
+    [(row.metric, outcome)].into_iter().chain(reported).map(measurement).collect()
 }

@@ -6,7 +6,7 @@ use askama::Template;
 use benchgate_results::{Comparison, Metric, Row, Sampling, Subject, Verdict, change, percent};
 
 use crate::charts::{self, Scale};
-use crate::{Error, profile};
+use crate::{Error, profile, reported};
 
 /// Renders the whole page. Names and messages stay text, whatever they hold.
 pub fn html(comparison: &Comparison) -> Result<String, Error> {
@@ -32,6 +32,7 @@ pub fn html(comparison: &Comparison) -> Result<String, Error> {
         confidence: percent(comparison.method.confidence),
         false_alarm_rate: percent(comparison.method.false_alarm_rate),
         sections,
+        reporting: comparison.results.iter().filter(|row| !row.reported.is_empty()).collect(),
         profiles: profiles(comparison)?,
     };
     page.render().map_err(|error| Error(error.to_string()))
@@ -52,6 +53,8 @@ struct Page<'a> {
     confidence: String,
     false_alarm_rate: String,
     sections: Vec<Section<'a>>,
+    /// The benchmarks with metrics of their own.
+    reporting: Vec<&'a Row>,
     profiles: Vec<Profiled<'a>>,
 }
 

@@ -6,6 +6,7 @@ mod html;
 mod junit;
 mod markdown;
 mod profile;
+mod reported;
 mod site;
 mod terminal;
 

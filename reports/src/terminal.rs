@@ -6,7 +6,7 @@ use std::fmt::Write as _;
 use anstyle::{AnsiColor, Style};
 use benchgate_results::{Comparison, Metric, Profile, Row, Verdict, change, percent};
 
-use crate::profile;
+use crate::{profile, reported};
 
 /// The report has all of them.
 const MOST_MOVES: usize = 12;
@@ -18,13 +18,21 @@ pub fn table(comparison: &Comparison) -> String {
     let rows: Vec<_> = comparison.results.iter().filter(shown).collect();
     let interval = format!("{} interval", percent(comparison.method.confidence));
     let mut lines = vec![["benchmark", "A", "B", "change", &interval].map(String::from)];
-    lines.extend(rows.iter().map(|row| cells(row)));
-    let verdicts = ["verdict".to_owned()].into_iter().chain(rows.iter().map(|row| verdict(row)));
+    let mut verdicts = vec!["verdict".to_owned()];
+    for row in &rows {
+        lines.push(cells(row));
+        verdicts.push(verdict(row));
+        for own in &row.reported {
+            let [a, b, ratio, interval] = reported::figures(own);
+            lines.push([format!("  {}", own.metric), a, b, ratio, interval]);
+            verdicts.push(String::new());
+        }
+    }
 
     let mut text = format!("\nA: {}\nB: {}\n\n", comparison.a, comparison.b);
     // Writing to a string cannot fail.
     for (line, verdict) in aligned(&lines).zip(verdicts) {
-        let _ = writeln!(text, "{line}  {verdict}");
+        let _ = writeln!(text, "{}", format!("{line}  {verdict}").trim_end());
     }
     for row in &rows {
         if let Some(reason) = row.reason.as_ref().filter(|r| r.contains('\n')) {

@@ -23,6 +23,7 @@ fn measured(name: &str, metric: Metric, verdict: Verdict, a: f64, ratio: f64) ->
         timed_out: false,
         sampling: Some(Sampling::LockStep),
         samples: vec![Sample { a, b, ratio }; 8],
+        reported: Vec::new(),
     }
 }
 

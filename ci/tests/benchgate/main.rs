@@ -16,6 +16,7 @@ mod layouts;
 mod profiles;
 mod recording;
 mod registry;
+mod reported;
 mod revisions;
 mod story;
 mod terminal;

@@ -42,11 +42,11 @@ impl Settings {
 
 pub(crate) fn find(lane: &mut Lane, settings: &Settings) {
     // More series are more chances of a false alarm.
-    let caution = (lane.series.len() as f64).ln();
+    let caution = (lane.series.iter().filter(|series| !series.is_reported).count() as f64).ln();
     let cut = |(index, series): (usize, &mut Series)| {
         series.changes.clear();
         let bar = Bar { size: settings.smallest(series), caution };
-        (series.metric, stretches(series, index, bar))
+        (series.metric, if series.is_reported { Vec::new() } else { stretches(series, index, bar) })
     };
     let mut by_metric = BTreeMap::<_, Vec<_>>::new();
     for (metric, stretches) in lane.series.par_iter_mut().enumerate().map(cut).collect::<Vec<_>>() {

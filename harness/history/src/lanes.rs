@@ -10,7 +10,7 @@ use crate::checkout::{Log, Place};
 use crate::reference::{self, BuildKey, Paired};
 use crate::run::{current_name, timestamp};
 use crate::store::{self, Header, Summary};
-use crate::{Checkout, Dependencies, History, Result};
+use crate::{Checkout, Dependencies, History, Result, Run};
 
 /// The history of one branch.
 #[derive(Debug)]
@@ -165,6 +165,9 @@ impl<'a> Builder<'a> {
                 paired: Vec::new(),
                 workload: None,
             });
+            // Benchgate measures no other metric itself, so the benchmark must have.
+            growing.series.is_reported =
+                run.tool == Run::OWN_TOOL && matches!(metric, Metric::Other(_));
             growing.push(point as u32, result, build, reference);
         }
         Ok(())

@@ -97,6 +97,9 @@ pub enum Outcome {
 }
 
 impl Run {
+    /// The [`tool`](Self::tool) of a run that was not imported.
+    pub const OWN_TOOL: &str = "benchgate";
+
     /// An empty run on this machine, dated now.
     pub fn new(tool: &str, commit: Option<Commit>, machine: Machine) -> Self {
         Self {

@@ -13,11 +13,14 @@
 //! the stricter test rules 1 out. Looking at the samples more than once gives
 //! chance more tries, so both rations are split between the looks.
 
+mod reported;
 mod robust;
 pub mod unpaired;
 
 use benchgate_results::{Estimate, Metric, Sample, Verdict};
 use statrs::distribution::{ContinuousCDF, StudentsT};
+
+pub use self::reported::summarise_reported;
 
 /// An unchanged suite reports any regression in at most this share of runs.
 pub const FALSE_ALARM_RATE: f64 = 0.01;

@@ -13,6 +13,7 @@ mod machine;
 mod profile;
 mod program;
 mod progress;
+mod readings;
 mod runner;
 mod sampler;
 mod scheduling;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use benchgate_probe::Digest;
+use benchgate_probe::{Digest, Reading};
 use benchgate_results::{Sample, Sampling};
 use benchgate_system::interrupt::Interrupted;
 
@@ -86,6 +86,8 @@ pub(crate) struct Observation {
     pub(crate) peak_memory: Option<Sample>,
     pub(crate) inputs: Option<[Digest; 2]>,
     pub(crate) answers: Option<[Digest; 2]>,
+    /// Each side's own metrics.
+    pub(crate) readings: [Vec<Reading>; 2],
 }
 
 impl Observation {
@@ -100,7 +102,14 @@ impl Observation {
             b: b as f64,
             ratio: b.max(1) as f64 / a.max(1) as f64,
         });
-        Self { sampling, time, peak_memory, inputs: None, answers: None }
+        Self {
+            sampling,
+            time,
+            peak_memory,
+            inputs: None,
+            answers: None,
+            readings: Default::default(),
+        }
     }
 }
 

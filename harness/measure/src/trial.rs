@@ -6,6 +6,7 @@ use benchgate_probe::Digest;
 use benchgate_results::{Metric, Row, Sample, Sampling, Verdict, percent};
 
 use super::Settings;
+use super::readings::Readings;
 use super::sampler::{Observation, Order};
 use benchgate_judge::{Judge, Judgement, MIN_PAIRS};
 
@@ -31,6 +32,7 @@ pub(super) struct Trial<'a> {
     pairs: usize,
     time: Series,
     memory: Series,
+    readings: Readings,
     /// Whether the last pair showed its memory.
     memory_is_offered: bool,
     /// A mismatch that the next pair must confirm before B is blamed.
@@ -64,6 +66,7 @@ impl<'a> Trial<'a> {
             pairs: 0,
             time: series(Metric::Time),
             memory: series(Metric::PeakMemory),
+            readings: Readings::default(),
             memory_is_offered: true,
             disputed: None,
             rows: None,
@@ -110,9 +113,12 @@ impl<'a> Trial<'a> {
         self.time.add(observation.time);
         self.memory_is_offered = observation.peak_memory.is_some();
         self.memory.add(observation.peak_memory);
+        self.readings.add(&observation.readings);
         if self.has_enough() {
-            let rows = [&self.time, &self.memory].map(|s| s.row(self.name, observation.sampling));
-            self.rows = Some(rows.into_iter().flatten().collect());
+            let [time, memory] =
+                [&self.time, &self.memory].map(|s| s.row(self.name, observation.sampling));
+            let time = time.map(|row| Row { reported: self.readings.summaries(), ..row });
+            self.rows = Some(time.into_iter().chain(memory).collect());
         }
     }
 
@@ -182,6 +188,7 @@ impl Series {
             timed_out: false,
             sampling: Some(sampling),
             samples: self.samples.clone(),
+            reported: Vec::new(),
         })
     }
 }

@@ -3,10 +3,10 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use crate::Digest;
 use crate::allocator::peak_during;
 use crate::channel::{Channel, fail};
 use crate::protocol::{Reply, Request};
+use crate::{Digest, Reading, reading};
 
 /// Handed to a benchmark, which sets its input up and then calls
 /// [`iter`](Self::iter) or [`iter_checked`](Self::iter_checked).
@@ -16,17 +16,41 @@ pub struct Bencher<'a> {
     channel: Option<&'a mut Channel>,
     iterated: &'a mut bool,
     input: Option<Box<dyn Fn() -> Digest + 'a>>,
+    read: Option<Box<dyn FnMut() -> Vec<Reading> + 'a>>,
 }
 
 impl<'a> Bencher<'a> {
     pub(crate) fn new(channel: Option<&'a mut Channel>, iterated: &'a mut bool) -> Self {
-        Self { channel, iterated, input: None }
+        Self { channel, iterated, input: None, read: None }
     }
 
     /// Describes the input. If two builds differ here, the verdict is
     /// `workload-changed`, and neither times nor answers are compared.
     pub fn input(mut self, digest: impl Fn() -> Digest + 'a) -> Self {
         self.input = Some(Box::new(digest));
+        self
+    }
+
+    /// Adds metrics of the benchmark's own. Benchgate shows and stores them
+    /// beside the time, and never fails a comparison on them.
+    ///
+    /// `read` gives what has happened since it was last called. It is called
+    /// before and after one untimed iteration, and the second call counts.
+    ///
+    /// ```
+    /// # use std::cell::Cell;
+    /// # use benchgate_probe::{Reading, Suite};
+    /// # let mut suite = Suite::new();
+    /// suite.add("lookup", |bencher| {
+    ///     let misses = Cell::new(0);
+    ///     bencher
+    ///         .report(|| vec![Reading::count("misses", misses.take())])
+    ///         .iter(|| misses.set(misses.get() + 1));
+    /// });
+    /// # suite.run();
+    /// ```
+    pub fn report(mut self, read: impl FnMut() -> Vec<Reading> + 'a) -> Self {
+        self.read = Some(Box::new(read));
         self
     }
 
@@ -41,13 +65,19 @@ impl<'a> Bencher<'a> {
         self.serve(routine, |answer| Some(digest(answer)));
     }
 
-    fn serve<T>(self, mut routine: impl FnMut() -> T, digest: impl Fn(&T) -> Option<Digest>) {
+    fn serve<T>(mut self, mut routine: impl FnMut() -> T, digest: impl Fn(&T) -> Option<Digest>) {
         *self.iterated = true;
+        let reports = self.read.is_some();
+        let mut read = || {
+            let readings = self.read.as_mut().map(|read| read()).unwrap_or_default();
+            reading::flaw(&readings).map_or(readings, |flaw| fail(flaw))
+        };
         let Some(channel) = self.channel else {
             black_box(digest(&routine()));
+            read();
             return;
         };
-        channel.send(Reply::default());
+        channel.send(Reply { reports, ..Reply::default() });
         loop {
             let mut reply = Reply::default();
             match channel.receive() {
@@ -61,6 +91,11 @@ impl<'a> Bencher<'a> {
                         reply.answer = digest(&answer);
                         reply.input = self.input.as_ref().map(|input| input());
                     }
+                }
+                Some(Request::Report) => {
+                    read();
+                    black_box(routine());
+                    reply.readings = read();
                 }
                 Some(Request::Leave) | None => return,
                 Some(Request::Enter(_)) => fail("asked to enter two benchmarks at once"),

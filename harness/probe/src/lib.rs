@@ -36,9 +36,11 @@ mod channel;
 mod digest;
 #[doc(hidden)]
 pub mod protocol;
+mod reading;
 mod suite;
 
 pub use allocator::CountingAllocator;
 pub use bencher::Bencher;
 pub use digest::{Digest, Value};
+pub use reading::Reading;
 pub use suite::{Suite, is_driven};

@@ -22,10 +22,20 @@
 //!
 //! Closing the socket ends the program. Unknown fields of a reply are ignored,
 //! so a field can be added without a new version.
+//!
+//! A benchmark with metrics of its own says so when it is entered. No other is
+//! asked for them, since an older probe does not know the request:
+//!
+//! ```text
+//! > enter 1
+//! < ok reports=1
+//! > report         one untimed iteration, with each metric's name, unit and value
+//! < ok metric=spill,s,0.25 metric=tasks,,12
+//! ```
 
 use std::fmt;
 
-use crate::Digest;
+use crate::{Digest, Reading, reading};
 
 /// The version that this probe speaks.
 pub const VERSION: u32 = 1;
@@ -50,6 +60,8 @@ pub enum Request {
     Count,
     /// Time this many iterations.
     Time(u64),
+    /// Run once, and read the benchmark's own metrics.
+    Report,
     /// Tear the benchmark down.
     Leave,
 }
@@ -61,6 +73,7 @@ impl Request {
             ("check", "") => Some(Self::Check),
             ("count", "") => Some(Self::Count),
             ("time", iterations) => iterations.parse().ok().map(Self::Time),
+            ("report", "") => Some(Self::Report),
             ("leave", "") => Some(Self::Leave),
             _ => None,
         }
@@ -74,6 +87,7 @@ impl fmt::Display for Request {
             Self::Check => f.write_str("check"),
             Self::Count => f.write_str("count"),
             Self::Time(iterations) => write!(f, "time {iterations}"),
+            Self::Report => f.write_str("report"),
             Self::Leave => f.write_str("leave"),
         }
     }
@@ -90,6 +104,10 @@ pub struct Reply {
     pub input: Option<Digest>,
     /// The digest of the answer.
     pub answer: Option<Digest>,
+    /// Whether the benchmark that was entered takes [`Request::Report`].
+    pub reports: bool,
+    /// The benchmark's own metrics.
+    pub readings: Vec<Reading>,
 }
 
 impl Reply {
@@ -104,10 +122,12 @@ impl Reply {
                 ("bytes", value) => reply.bytes = Some(value.parse().ok()?),
                 ("input", value) => reply.input = Some(Digest::parse(value)?),
                 ("answer", value) => reply.answer = Some(Digest::parse(value)?),
+                ("reports", value) => reply.reports = value == "1",
+                ("metric", value) => reply.readings.push(Reading::parse(value)?),
                 _ => {}
             }
         }
-        Some(reply)
+        reading::flaw(&reply.readings).is_none().then_some(reply)
     }
 }
 
@@ -124,6 +144,13 @@ impl fmt::Display for Reply {
                 write!(f, " {key}={digest}")?;
             }
         }
+        if self.reports {
+            f.write_str(" reports=1")?;
+        }
+        for reading in &self.readings {
+            f.write_str(" metric=")?;
+            reading.write(f)?;
+        }
         Ok(())
     }
 }
@@ -139,13 +166,19 @@ mod tests {
             ("check", Request::Check),
             ("count", Request::Count),
             ("time 4", Request::Time(4)),
+            ("report", Request::Report),
             ("leave", Request::Leave),
         ] {
             assert_eq!(Request::parse(line), Some(request));
             assert_eq!(request.to_string(), line);
         }
-        let line = "ok nanos=5 bytes=81920 input=10,9f3c answer=100,77ab,-1.5e3/1.5e3";
-        assert_eq!(Reply::parse(line).unwrap().to_string(), line);
+        for line in [
+            "ok nanos=5 bytes=81920 input=10,9f3c answer=100,77ab,-1.5e3/1.5e3",
+            "ok reports=1",
+            "ok metric=spill,s,0.25 metric=tasks,,12",
+        ] {
+            assert_eq!(Reply::parse(line).unwrap().to_string(), line);
+        }
     }
 
     #[test]
@@ -153,6 +186,9 @@ mod tests {
         assert_eq!(Reply::parse("ok cycles=9 nanos=5").unwrap().nanos, Some(5));
         for line in ["", "no", "ok nanos", "ok nanos=-1", "ok answer=1"] {
             assert!(Reply::parse(line).is_none(), "{line}");
+        }
+        for metric in ["x", "x,s,NaN", "x,s,-1", ",s,1", "time,s,1", "x,s,1 metric=x,B,1"] {
+            assert!(Reply::parse(&format!("ok metric={metric}")).is_none(), "{metric}");
         }
     }
 }

@@ -7,6 +7,7 @@
 mod cause;
 pub mod imported;
 mod metric;
+mod reported;
 mod text;
 pub mod timeline;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use cause::{Cost, Move, Profile};
 pub use metric::{Metric, OtherMetric};
+pub use reported::{Reported, ReportedSample};
 pub use text::{change, percent};
 
 /// Rises when a field of the JSON is removed or changes its meaning.
@@ -113,6 +115,9 @@ pub struct Row {
     pub sampling: Option<Sampling>,
     /// One for each pair of processes, in the order taken.
     pub samples: Vec<Sample>,
+    /// On a `time` row, the metrics that the benchmark measures itself.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reported: Vec<Reported>,
 }
 
 /// The size of a change.
@@ -192,6 +197,7 @@ impl Row {
             timed_out: false,
             sampling: None,
             samples: Vec::new(),
+            reported: Vec::new(),
         }
     }
 }

@@ -15,7 +15,7 @@ pub enum Metric {
     Throughput,
     /// The peak of live heap above an iteration's start, in bytes.
     PeakMemory,
-    /// Anything else that another tool reports. Made by [`Metric::new`].
+    /// Anything else that another tool or a benchmark reports. Made by [`Metric::new`].
     Other(&'static OtherMetric),
 }
 

@@ -76,6 +76,8 @@ pub struct Series {
     pub name: String,
     /// What was measured.
     pub metric: Metric,
+    /// Whether it is a [`Reported`](crate::Reported) metric, which is shown and never judged.
+    pub is_reported: bool,
     /// The point of each value, rising.
     pub points: Vec<u32>,
     /// In the metric's unit.
@@ -218,6 +220,7 @@ impl Series {
         Self {
             name: name.into(),
             metric,
+            is_reported: false,
             points: Vec::new(),
             values: Vec::new(),
             restarts: Vec::new(),

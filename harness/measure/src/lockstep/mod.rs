@@ -58,9 +58,16 @@ impl<'a> Sampler<'a> for LockStep<'a> {
                 None => Worker::start(side, self.context.program(side, benchmark), self.context),
             }
         })?;
-        ask_both(&mut pair, Side::BOTH.map(|side| Request::Enter(benchmark.at(side).index)))?;
-        let observation =
+        let entered =
+            ask_both(&mut pair, Side::BOTH.map(|side| Request::Enter(benchmark.at(side).index)))?;
+        let mut observation =
             observe(&mut pair, self.batches.entry(&benchmark.name).or_insert(1), order)?;
+        // Last, so that the iteration is a warm one.
+        observation.readings =
+            Side::in_random_order(|side| match entered[side as usize].reports {
+                true => Ok(pair[side as usize].ask(Request::Report)?.readings),
+                false => Ok(Vec::new()),
+            })?;
         ask_both(&mut pair, [Request::Leave; 2])?;
         for (side, worker) in Side::BOTH.into_iter().zip(pair) {
             self.workers[side as usize].insert(benchmark.at(side).program, worker);
