@@ -45,6 +45,28 @@ pub use shardframe_graph::{
 pub use shardframe_io::{Csv, Format, JsonLines, Location, Output};
 pub use shardframe_ml as ml;
 
+/// Runs the same program on a Dask cluster.
+///
+/// ```no_run
+/// use shardframe::Client;
+/// use shardframe::cluster::{Cluster, Registry};
+///
+/// fn square(x: i64) -> i64 {
+///     x * x
+/// }
+///
+/// Registry::new().function(square).install();
+/// let _cluster = Cluster::connect("tcp://127.0.0.1:8786")?;
+/// assert_eq!(Client::default().submit(square, 7).result()?, 49);
+/// # Ok::<(), shardframe::Error>(())
+/// ```
+#[cfg(unix)]
+pub mod cluster {
+    pub use shardframe_cluster::{
+        Cluster, Estimate, Options, Registry, Usage, WorkerUsage, estimate,
+    };
+}
+
 /// Layers, tasks and keys: for looking into a graph, and for a [`Collection`] of your own.
 pub mod graph {
     pub use shardframe_graph::{

@@ -8,3 +8,8 @@ pub mod h2o;
 /// It keeps freed pages for a while. The system allocator hands a large array back to the kernel
 /// at once, and faulting those pages in again takes longer than most workloads.
 pub use mimalloc::MiMalloc as Allocator;
+
+/// What the workloads need on a cluster. Install it first in `main`.
+pub fn registry() -> shardframe::cluster::Registry {
+    shardframe::cluster::Registry::new().function(h2o::two_largest)
+}

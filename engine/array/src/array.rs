@@ -2,9 +2,8 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use ndarray::{ArrayD, Slice};
-use shardframe_graph::{
-    Collection, Delayed, Layer, Link, TaskError, Value, compute, from_fn, persist,
-};
+use shardframe_graph::remote::{Code, Wire, portable};
+use shardframe_graph::{Collection, Delayed, Key, Layer, Link, TaskError, Value, compute, persist};
 
 use crate::grid::{Grid, check_fits};
 use crate::{Block, Element, Result, invalid, to_value};
@@ -21,19 +20,26 @@ pub struct Array<T> {
     of: PhantomData<fn() -> T>,
 }
 
+type MakeBlock<A, T> = fn(&(Grid, A), usize, Vec<Value>) -> Result<Block<T>, TaskError>;
+
 impl<T: Element> Array<T> {
     pub(crate) fn new(layer: Layer, grid: Grid) -> Self {
         Self { layer, grid, of: PhantomData }
     }
 
     /// An array whose block of each number `make` gives, from the inputs that `links` give it.
-    pub(crate) fn of_blocks(
+    ///
+    /// `make` captures nothing, so that it can run on a cluster. It is given the grid and `arguments`.
+    pub(crate) fn of_blocks<A: Wire>(
         name: &str,
-        grid: Grid,
+        (grid, arguments): (Grid, A),
         links: impl IntoIterator<Item = Link>,
-        make: impl Fn(usize, Vec<Value>) -> Result<Block<T>, TaskError> + Send + Sync + 'static,
+        make: MakeBlock<A, T>,
     ) -> Result<Self> {
-        let operation = from_fn(name, move |block, inputs| make(block, inputs).map(to_value));
+        let shared = (Code(make), (grid.clone(), arguments));
+        let operation = portable(name, shared, |(make, with), block, inputs| {
+            make.0(with, block, inputs).map(to_value)
+        });
         Ok(Self::new(Layer::new(operation, grid.blocks(), links)?, grid))
     }
 
@@ -45,9 +51,12 @@ impl<T: Element> Array<T> {
         if wanted != given {
             return invalid(format!("the chunks make {wanted} blocks, and there are {given}"));
         }
-        Self::of_blocks("array", grid.clone(), [Link::aligned(&layer)], move |at, mut inputs| {
-            checked(inputs.remove(0).into_owned()?, &grid, at)
-        })
+        Self::of_blocks(
+            "array",
+            (grid, ()),
+            [Link::aligned(&layer)],
+            |(grid, ()), at, mut inputs| checked(inputs.remove(0).into_owned()?, grid, at),
+        )
     }
 
     /// Like [`from_layer`](Self::from_layer), from delayed blocks.
@@ -92,9 +101,10 @@ impl<T: Element> Array<T> {
         if self.shape().iter().any(|&len| len != 1) {
             return invalid(format!("an array of shape {:?} is not one element", self.shape()));
         }
-        let whole = self.rechunk(&vec![1; self.ndim()])?.layer.map("item", |_, block| {
-            Ok(Value::new(*block.get::<Block<T>>()?.first().ok_or("the block is empty")?))
-        });
+        let whole =
+            self.rechunk(&vec![1; self.ndim()])?.layer.map_with("item", (), |(), _, block| {
+                Ok(*block.get::<Block<T>>()?.first().ok_or("the block is empty")?)
+            });
         Ok(Delayed::from_key(whole.key(0)))
     }
 
@@ -135,6 +145,10 @@ impl<T: Element> Collection for Array<T> {
 
     fn with_results(&self, results: Vec<Value>) -> Result<Self> {
         Ok(Self::new(Layer::of_values("persisted", results), self.grid.clone()))
+    }
+
+    fn keys_to_hold(&self) -> Option<Vec<Key>> {
+        Some(self.layer.keys().collect())
     }
 }
 

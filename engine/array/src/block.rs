@@ -3,6 +3,7 @@
 use std::io::{self, Read, Write};
 use std::marker::PhantomData;
 
+use bytemuck::Pod;
 use ndarray::{ArcArray, IxDyn};
 use shardframe_graph::{Codec, Result, Value};
 
@@ -11,8 +12,8 @@ use crate::Element;
 /// One chunk of an [`Array`](crate::Array). Its clones, slices and transposes share its memory.
 pub type Block<T> = ArcArray<T, IxDyn>;
 
-/// A value that can be spilled.
-pub fn to_value<T: Element>(block: Block<T>) -> Value {
+/// A value that can be spilled, or sent to another machine.
+pub fn to_value<T: Pod + Send + Sync>(block: Block<T>) -> Value {
     Value::with_codec::<Blocks<T>>(block)
 }
 
@@ -27,9 +28,9 @@ pub(crate) fn part_of<T: Element>(
 }
 
 /// The number of axes, the length of each, and then the elements in row-major order.
-struct Blocks<T>(PhantomData<T>);
+pub struct Blocks<T>(PhantomData<T>);
 
-impl<T: Element> Codec for Blocks<T> {
+impl<T: Pod + Send + Sync> Codec for Blocks<T> {
     type Item = Block<T>;
 
     fn bytes(block: &Block<T>) -> usize {
@@ -50,7 +51,7 @@ impl<T: Element> Codec for Blocks<T> {
     }
 }
 
-fn read<T: bytemuck::Pod>(from: &mut dyn Read, count: usize) -> io::Result<Vec<T>> {
+fn read<T: Pod>(from: &mut dyn Read, count: usize) -> io::Result<Vec<T>> {
     let mut values = vec![T::zeroed(); count];
     from.read_exact(bytemuck::cast_slice_mut(&mut values))?;
     Ok(values)

@@ -5,9 +5,11 @@ use std::ops::Range;
 
 use fastrand::Rng;
 use ndarray::{ArrayD, Axis, Dimension, Slice};
+use shardframe_graph::Layer;
+use shardframe_graph::remote::{Portable, at_home};
 
 use crate::grid::{Grid, ravel, unravel};
-use crate::{Array, Block, Element, Float, Result, invalid};
+use crate::{Array, Block, Element, Float, Result, invalid, to_value};
 
 impl<T: Element> Array<T> {
     /// Cuts an array in memory into chunks of the shape `chunk`, without copying it.
@@ -16,11 +18,15 @@ impl<T: Element> Array<T> {
         chunk: &[usize],
     ) -> Result<Self> {
         let (grid, whole) = (Grid::regular(array.shape(), chunk)?, array.into_dyn().into_shared());
-        Self::of_blocks("from_ndarray", grid.clone(), [], move |at, _| {
-            let (mut block, ranges) = (whole.clone(), grid.ranges(at));
-            block.slice_each_axis_inplace(|of| Slice::from(ranges[of.axis.0].clone()));
-            Ok(block)
-        })
+        let blocks = at_home("from_ndarray", {
+            let grid = grid.clone();
+            move |at| {
+                let (mut block, ranges) = (whole.clone(), grid.ranges(at));
+                block.slice_each_axis_inplace(|of| Slice::from(ranges[of.axis.0].clone()));
+                Ok(to_value(block))
+            }
+        });
+        Ok(Self::new(Layer::new(blocks, grid.blocks(), [])?, grid))
     }
 
     /// An array whose element at each position `element` gives.
@@ -29,19 +35,22 @@ impl<T: Element> Array<T> {
         chunk: &[usize],
         element: impl Fn(&[usize]) -> T + Send + Sync + 'static,
     ) -> Result<Self> {
-        Self::of_rows("from_fn", shape, chunk, move |position, row| {
-            for target in row {
-                *target = element(position);
-                position.last_mut().into_iter().for_each(|last| *last += 1);
+        let fill = Portable::user(element).map(|element| {
+            move |position: &mut [usize], row: &mut [T]| {
+                for target in row {
+                    *target = element(position);
+                    position.last_mut().into_iter().for_each(|last| *last += 1);
+                }
             }
-        })
+        });
+        Self::of_rows("from_fn", shape, chunk, fill)
     }
 
     /// An array with `value` everywhere.
     pub fn full(shape: &[usize], chunk: &[usize], value: T) -> Result<Self> {
         let grid = Grid::regular(shape, chunk)?;
-        Self::of_blocks("full", grid.clone(), [], move |at, _| {
-            Ok(Block::from_elem(grid.block_shape(at), value))
+        Self::of_blocks("full", (grid, value), [], |(grid, value), at, _| {
+            Ok(Block::from_elem(grid.block_shape(at), *value))
         })
     }
 
@@ -60,10 +69,10 @@ impl<T: Element> Array<T> {
         name: &str,
         shape: &[usize],
         chunk: &[usize],
-        fill: impl Fn(&mut [usize], &mut [T]) + Send + Sync + 'static,
+        fill: Portable<impl Fn(&mut [usize], &mut [T]) + Send + Sync + 'static>,
     ) -> Result<Self> {
         let grid = Grid::regular(shape, chunk)?;
-        Self::of_blocks(name, grid.clone(), [], move |at, _| {
+        Self::of_blocks(name, (grid, fill), [], |(grid, fill), at, _| {
             let (ranges, mut block) = (grid.ranges(at), ArrayD::default(grid.block_shape(at)));
             let shape = block.shape().to_vec();
             let width = shape.len().checked_sub(1).map_or(1, |last| block.len_of(Axis(last)));
@@ -82,13 +91,16 @@ impl<T: Element> Array<T> {
         name: &str,
         shape: &[usize],
         chunk: &[usize],
-        element: impl Fn(u64) -> T + Send + Sync + 'static,
+        element: Portable<impl Fn(u64) -> T + Send + Sync + 'static>,
     ) -> Result<Self> {
-        let whole = shape.to_vec();
-        Self::of_rows(name, shape, chunk, move |position, row| {
-            let numbers = ravel(position, &whole) as u64..;
-            row.iter_mut().zip(numbers).for_each(|(target, number)| *target = element(number));
-        })
+        let fill = Portable::new((shape.to_vec(), element), |shared| {
+            move |position: &mut [usize], row: &mut [T]| {
+                let (whole, element) = &*shared;
+                let numbers = ravel(position, whole) as u64..;
+                row.iter_mut().zip(numbers).for_each(|(target, number)| *target = element(number));
+            }
+        });
+        Self::of_rows(name, shape, chunk, fill)
     }
 }
 
@@ -96,9 +108,8 @@ impl Array<i64> {
     /// The integers of a range.
     pub fn arange(range: Range<i64>, chunk: usize) -> Result<Self> {
         let len = range.end.max(range.start).abs_diff(range.start) as usize;
-        Self::of_numbers("arange", &[len], &[chunk], move |at| {
-            range.start.wrapping_add_unsigned(at)
-        })
+        let element = Portable::new(range.start, |start| move |at| start.wrapping_add_unsigned(at));
+        Self::of_numbers("arange", &[len], &[chunk], element)
     }
 
     /// Seeded random integers, uniform in `range`.
@@ -111,7 +122,9 @@ impl Array<i64> {
         if range.is_empty() {
             return invalid(format!("there are no integers in {range:?}"));
         }
-        Self::of_numbers("random", shape, chunk, move |at| stream(seed, at).i64(range.clone()))
+        let element =
+            Portable::new((seed, range), |with| move |at| stream(with.0, at).i64(with.1.clone()));
+        Self::of_numbers("random", shape, chunk, element)
     }
 }
 
@@ -119,20 +132,27 @@ impl<T: Float> Array<T> {
     /// `len` evenly spaced numbers from `start` to `end`, both included.
     pub fn linspace(start: f64, end: f64, len: usize, chunk: usize) -> Result<Self> {
         let steps = len.saturating_sub(1).max(1) as f64;
-        Self::of_numbers("linspace", &[len], &[chunk], move |at| {
-            let share = at as f64 / steps;
-            T::from_f64(start * (1.0 - share) + end * share)
-        })
+        let element = Portable::new((start, end, steps), |with| {
+            let (start, end, steps) = *with;
+            move |at| {
+                let share = at as f64 / steps;
+                T::from_f64(start * (1.0 - share) + end * share)
+            }
+        });
+        Self::of_numbers("linspace", &[len], &[chunk], element)
     }
 
     /// Seeded random numbers, uniform from 0 to 1.
     pub fn random(shape: &[usize], chunk: &[usize], seed: u64) -> Result<Self> {
-        Self::of_numbers("random", shape, chunk, move |at| T::from_f64(stream(seed, at).f64()))
+        let element = Portable::new(seed, |seed| move |at| T::from_f64(stream(*seed, at).f64()));
+        Self::of_numbers("random", shape, chunk, element)
     }
 
     /// Seeded random numbers, normal with a mean of 0 and a deviation of 1.
     pub fn random_normal(shape: &[usize], chunk: &[usize], seed: u64) -> Result<Self> {
-        let element = move |at| T::from_f64(standard_normal(&mut stream(seed, at)));
+        let element = Portable::new(seed, |seed| {
+            move |at| T::from_f64(standard_normal(&mut stream(*seed, at)))
+        });
         Self::of_numbers("random_normal", shape, chunk, element)
     }
 }

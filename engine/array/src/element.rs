@@ -18,10 +18,17 @@ pub trait Float: Element<Sum = Self> + LinalgScalar {
 }
 
 pub(crate) mod sealed {
+    use shardframe_graph::remote::Wire;
+
     /// `None` is an integer that overflowed, or was divided by zero.
-    pub trait Arithmetic: bytemuck::Pod + Send + Sync {
+    pub trait Arithmetic: bytemuck::Pod + Wire {
         /// Wide enough that the order of the terms hardly matters.
-        type Total: Copy + Default + Send + Sync + std::ops::Add<Output = Self::Total> + From<Self>;
+        type Total: bytemuck::Pod
+            + Default
+            + Send
+            + Sync
+            + std::ops::Add<Output = Self::Total>
+            + From<Self>;
         const ONE: Self;
         const LOWEST: Self;
         const HIGHEST: Self;

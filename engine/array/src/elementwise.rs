@@ -3,6 +3,7 @@
 use std::ops;
 
 use ndarray::{ArrayD, ArrayViewD, Zip};
+use shardframe_graph::remote::Portable;
 use shardframe_graph::{Link, TaskError};
 
 use crate::array::checked;
@@ -15,15 +16,23 @@ const OVERFLOW: &str = "an integer overflowed, or was divided by zero";
 impl<T: Element> Array<T> {
     /// Applies `function` to each element. It also serves to cast.
     pub fn map<U: Element>(&self, function: impl Fn(T) -> U + Send + Sync + 'static) -> Array<U> {
-        self.map_checked("map", move |value| Some(function(value)))
+        self.map_portable(Portable::user(function))
+    }
+
+    #[doc(hidden)]
+    pub fn map_portable<U: Element>(
+        &self,
+        function: Portable<impl Fn(T) -> U + Send + Sync + 'static>,
+    ) -> Array<U> {
+        self.map_checked("map", function.map(|function| move |value| Some(function(value))))
     }
 
     fn map_checked<U: Element>(
         &self,
         name: &str,
-        function: impl Fn(T) -> Option<U> + Send + Sync + 'static,
+        function: Portable<impl Fn(T) -> Option<U> + Send + Sync + 'static>,
     ) -> Array<U> {
-        let layer = self.layer.map(name, move |_, block| {
+        let layer = self.layer.map_with(name, function, |function, _, block| {
             let mut is_valid = true;
             let mapped =
                 block.get::<Block<T>>()?.mapv(|value| noted(function(value), &mut is_valid));
@@ -47,13 +56,22 @@ impl<T: Element> Array<T> {
         chunks: &[Vec<usize>],
         function: impl Fn(ArrayViewD<T>) -> Result<ArrayD<U>, TaskError> + Send + Sync + 'static,
     ) -> Result<Array<U>> {
-        let grid = Grid::of_sizes(chunks)?;
-        Array::of_blocks(
-            "map_blocks",
-            grid.clone(),
-            [Link::aligned(&self.layer)],
-            move |at, own| checked(function(own[0].get::<Block<T>>()?.view())?.into(), &grid, at),
-        )
+        self.map_blocks_portable(chunks, Portable::user(function))
+    }
+
+    #[doc(hidden)]
+    pub fn map_blocks_portable<U: Element, F>(
+        &self,
+        chunks: &[Vec<usize>],
+        function: Portable<F>,
+    ) -> Result<Array<U>>
+    where
+        F: Fn(ArrayViewD<T>) -> Result<ArrayD<U>, TaskError> + Send + Sync + 'static,
+    {
+        let (shared, links) = ((Grid::of_sizes(chunks)?, function), [Link::aligned(&self.layer)]);
+        Array::of_blocks("map_blocks", shared, links, |(grid, function), at, own| {
+            checked(function(own[0].get::<Block<T>>()?.view())?.into(), grid, at)
+        })
     }
 
     /// Applies `function` to each pair of elements, after broadcasting.
@@ -62,18 +80,19 @@ impl<T: Element> Array<T> {
         other: &Array<U>,
         function: impl Fn(T, U) -> V + Send + Sync + 'static,
     ) -> Result<Array<V>> {
-        self.zip_checked("zip_with", other, move |left, right| Some(function(left, right)))
+        let checked = Portable::user(function).map(|of| move |left, right| Some(of(left, right)));
+        self.zip_checked("zip_with", other, checked)
     }
 
     fn zip_checked<U: Element, V: Element>(
         &self,
         name: &str,
         other: &Array<U>,
-        function: impl Fn(T, U) -> Option<V> + Send + Sync + 'static,
+        function: Portable<impl Fn(T, U) -> Option<V> + Send + Sync + 'static>,
     ) -> Result<Array<V>> {
         let grid = broadcast(&self.grid, &other.grid)?;
         let links = [self.link_within(&grid)?, other.link_within(&grid)?];
-        Array::of_blocks(name, grid.clone(), links, move |at, inputs| {
+        Array::of_blocks(name, (grid, function), links, |(grid, function), at, inputs| {
             let (left, right) = (inputs[0].get::<Block<T>>()?, inputs[1].get::<Block<U>>()?);
             let (shape, mut is_valid) = (grid.block_shape(at), true);
             let pair = left.broadcast(&shape[..]).zip(right.broadcast(&shape[..]));
@@ -136,7 +155,7 @@ macro_rules! operators {
             type Output = Result<Array<T>>;
 
             fn $method(self, right: &Array<T>) -> Self::Output {
-                self.zip_checked(stringify!($method), right, T::$checked)
+                self.zip_checked(stringify!($method), right, Portable::new((), |_| T::$checked))
             }
         }
 
@@ -152,7 +171,11 @@ macro_rules! operators {
             type Output = Array<T>;
 
             fn $method(self, right: T) -> Array<T> {
-                self.map_checked(stringify!($method), move |left| left.$checked(right))
+                let function = Portable::new(right, |right| {
+                    let right = *right;
+                    move |left: T| left.$checked(right)
+                });
+                self.map_checked(stringify!($method), function)
             }
         }
     };
@@ -162,7 +185,11 @@ macro_rules! operators {
 
             fn $method(self, right: &Array<$number>) -> Self::Output {
                 use crate::element::sealed::Arithmetic;
-                right.map_checked(stringify!($method), move |right| self.$checked(right))
+                let function = Portable::new(self, |left| {
+                    let left = *left;
+                    move |right| left.$checked(right)
+                });
+                right.map_checked(stringify!($method), function)
             }
         }
 
@@ -182,7 +209,7 @@ impl<T: Element> ops::Neg for &Array<T> {
     type Output = Array<T>;
 
     fn neg(self) -> Array<T> {
-        self.map_checked("neg", T::negated)
+        self.map_checked("neg", Portable::new((), |_| T::negated))
     }
 }
 

@@ -15,7 +15,7 @@ const MAX_BLOCKS: usize = 10_000_000;
 const MAX_BYTES: usize = 1 << 36;
 
 /// For each axis, where its chunks start and the last one ends. Each axis has at least one.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Grid(Arc<[Vec<usize>]>);
 
 impl Grid {

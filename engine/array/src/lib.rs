@@ -13,7 +13,7 @@ mod reshape;
 mod slice;
 
 pub use array::Array;
-pub use block::{Block, to_value};
+pub use block::{Block, Blocks, to_value};
 pub use create::{standard_normal, stream};
 pub use element::{Element, Float};
 pub use ndarray;

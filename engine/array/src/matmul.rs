@@ -1,7 +1,8 @@
 //! The matrix product. ndarray multiplies blocks with the matrixmultiply crate.
 
 use ndarray::{Ix2, NewAxis, s};
-use shardframe_graph::{Layer, Link, from_fn};
+use shardframe_graph::remote::{Portable, portable};
+use shardframe_graph::{Layer, Link};
 
 use crate::grid::{Grid, check_blocks, unravel};
 use crate::rechunk::common_borders;
@@ -36,7 +37,7 @@ impl<T: Float> Array<T> {
                 [grid.block_at(&axes.map(|axis| position[axis]))]
             })
         };
-        let multiply = from_fn("dot", |_, inputs| {
+        let multiply = portable("dot", (), |(), _, inputs| {
             let (left, right) = (inputs[0].get::<Block<T>>()?, inputs[1].get::<Block<T>>()?);
             let left = left.view().into_dimensionality::<Ix2>()?;
             let product = left.dot(&right.view().into_dimensionality::<Ix2>()?);
@@ -44,8 +45,8 @@ impl<T: Float> Array<T> {
         });
         let links = [link(&left, [0, 2]), link(&right, [2, 1])];
         let products = Layer::new(multiply, counts.iter().product(), links)?;
-        let sums =
-            merge_along("dot_sum", products, &mut counts.to_vec(), 2, |a: T, b| a + b, to_value)?;
+        let add = Portable::new((), |_| |a: T, b| a + b);
+        let sums = merge_along("dot_sum", products, &mut counts.to_vec(), 2, add)?;
         Ok(Self::new(sums, grid))
     }
 }

@@ -31,26 +31,32 @@ impl<T: Element> Array<T> {
         }
         let (old, grid) = (self.grid.clone(), new.clone());
         let link = Link::picked(&self.layer, move |block| overlapping(&old, &grid.ranges(block)));
-        let old = self.grid.clone();
-        Self::of_blocks("rechunk", new.clone(), [link], move |at, mut inputs| {
-            let (ranges, is_one_part) = (new.ranges(at), inputs.len() == 1);
-            let mut whole =
-                ArrayD::default(if is_one_part { vec![0] } else { new.block_shape(at) });
-            for (source, input) in overlapping(&old, &ranges).into_iter().zip(inputs.drain(..)) {
-                let own = old.ranges(source);
-                let cut = |mut block: Block<T>| {
-                    block.slice_each_axis_inplace(|of| within(&own[of.axis.0], &ranges[of.axis.0]));
-                    block
-                };
-                if is_one_part {
-                    return Ok(part_of(input, cut)?);
+        Self::of_blocks(
+            "rechunk",
+            (new, self.grid.clone()),
+            [link],
+            |(new, old), at, mut inputs| {
+                let (ranges, is_one_part) = (new.ranges(at), inputs.len() == 1);
+                let mut whole =
+                    ArrayD::default(if is_one_part { vec![0] } else { new.block_shape(at) });
+                for (source, input) in overlapping(old, &ranges).into_iter().zip(inputs.drain(..)) {
+                    let own = old.ranges(source);
+                    let cut = |mut block: Block<T>| {
+                        block.slice_each_axis_inplace(|of| {
+                            within(&own[of.axis.0], &ranges[of.axis.0])
+                        });
+                        block
+                    };
+                    if is_one_part {
+                        return Ok(part_of(input, cut)?);
+                    }
+                    let part = cut(input.into_owned()?);
+                    let target = |axis: usize| within(&ranges[axis], &own[axis]);
+                    whole.slice_each_axis_mut(|of| target(of.axis.0)).assign(&part);
                 }
-                let part = cut(input.into_owned()?);
-                let target = |axis: usize| within(&ranges[axis], &own[axis]);
-                whole.slice_each_axis_mut(|of| target(of.axis.0)).assign(&part);
-            }
-            Ok(whole.into())
-        })
+                Ok(whole.into())
+            },
+        )
     }
 }
 

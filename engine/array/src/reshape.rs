@@ -26,8 +26,7 @@ impl<T: Element> Array<T> {
             order.iter().zip(new.position(block)).for_each(|(&axis, at)| position[axis] = at);
             [old.block_at(&position)]
         });
-        let axes = axes.to_vec();
-        Self::of_blocks("transpose", grid, [link], move |_, mut inputs| {
+        Self::of_blocks("transpose", (grid, axes.to_vec()), [link], |(_, axes), _, mut inputs| {
             Ok(inputs.remove(0).into_owned::<Block<T>>()?.permuted_axes(&axes[..]))
         })
     }

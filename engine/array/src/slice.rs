@@ -10,11 +10,22 @@ use crate::grid::{Grid, borders_of, unravel};
 use crate::{Array, Element, Result, invalid};
 
 /// What one chunk along one axis contributes.
+#[derive(serde::Serialize, serde::Deserialize)]
 struct Cut {
     /// A new axis has none.
     chunk: Option<usize>,
+    #[serde(with = "Part")]
     part: SliceInfoElem,
     len: usize,
+}
+
+/// Tells serde the shape of ndarray's type.
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(remote = "SliceInfoElem")]
+enum Part {
+    Slice { start: isize, end: Option<isize>, step: isize },
+    Index(isize),
+    NewAxis,
 }
 
 impl<T: Element> Array<T> {
@@ -41,8 +52,8 @@ impl<T: Element> Array<T> {
         let link = Link::picked(&self.layer, move |block| {
             [old.block_at(&Vec::from_iter(cuts_at(&shared, block).filter_map(|cut| cut.chunk)))]
         });
-        Self::of_blocks("slice", grid, [link], move |block, mut inputs| {
-            let parts: Vec<_> = cuts_at(&cuts, block).map(|cut| cut.part).collect();
+        Self::of_blocks("slice", (grid, cuts), [link], |(_, cuts), block, mut inputs| {
+            let parts: Vec<_> = cuts_at(cuts, block).map(|cut| cut.part).collect();
             Ok(part_of::<T>(inputs.remove(0), |block| block.slice_move(&parts[..]))?)
         })
     }

@@ -1,8 +1,9 @@
 use std::fmt;
 use std::marker::PhantomData;
 
+use shardframe_graph::remote::{Code, Portable};
 use shardframe_graph::{
-    Collection, Data, Delayed, Error, Graph, Layer, Result, TaskError, Value, compute, persist,
+    Collection, Data, Delayed, Error, Graph, Key, Layer, Result, TaskError, Value, compute, persist,
 };
 
 /// Far above any useful number, and low enough that a mistaken argument fails at once.
@@ -17,6 +18,8 @@ pub struct Bag<T> {
     pub(crate) layer: Layer,
     of: PhantomData<fn() -> T>,
 }
+
+type Apply<F, T, U> = fn(&F, usize, Vec<T>) -> Result<Vec<U>, TaskError>;
 
 impl<T: Data> Bag<T> {
     /// Splits items into so many partitions of about equal length.
@@ -65,7 +68,9 @@ impl<T: Data> Bag<T> {
 
     /// Applies `function` to each item.
     pub fn map<U: Data>(&self, function: impl Fn(T) -> U + Send + Sync + 'static) -> Bag<U> {
-        self.each("map", move |items| Ok(items.into_iter().map(&function).collect()))
+        self.each("map", Portable::user(function), |function, _, items| {
+            Ok(items.into_iter().map(function).collect())
+        })
     }
 
     /// Applies a function that can fail. An `Err` fails its task.
@@ -73,14 +78,16 @@ impl<T: Data> Bag<T> {
         &self,
         function: impl Fn(T) -> Result<U, E> + Send + Sync + 'static,
     ) -> Bag<U> {
-        self.each("map", move |items| {
+        self.each("map", Portable::user(function), |function, _, items| {
             items.into_iter().map(|item| function(item).map_err(Into::into)).collect()
         })
     }
 
     /// Keeps the items for which `predicate` holds.
     pub fn filter(&self, predicate: impl Fn(&T) -> bool + Send + Sync + 'static) -> Self {
-        self.each("filter", move |items| Ok(items.into_iter().filter(&predicate).collect()))
+        self.each("filter", Portable::user(predicate), |predicate, _, items| {
+            Ok(items.into_iter().filter(predicate).collect())
+        })
     }
 
     /// Replaces each item by those that `function` gives for it.
@@ -88,7 +95,9 @@ impl<T: Data> Bag<T> {
         &self,
         function: impl Fn(T) -> I + Send + Sync + 'static,
     ) -> Bag<I::Item> {
-        self.each("flat_map", move |items| Ok(items.into_iter().flat_map(&function).collect()))
+        self.each("flat_map", Portable::user(function), |function, _, items| {
+            Ok(items.into_iter().flat_map(function).collect())
+        })
     }
 
     /// Runs `function` on each partition, empty ones too.
@@ -96,25 +105,28 @@ impl<T: Data> Bag<T> {
         &self,
         function: impl Fn(Vec<T>) -> Result<Vec<U>, TaskError> + Send + Sync + 'static,
     ) -> Bag<U> {
-        self.each("map_partitions", function)
+        self.each("map_partitions", Portable::user(function), |function, _, items| function(items))
     }
 
-    fn each<U: Data>(
+    /// `apply` captures nothing, so that it can run on a cluster. It is given `function`.
+    fn each<F: Send + Sync + 'static, U: Data>(
         &self,
         name: &str,
-        function: impl Fn(Vec<T>) -> Result<Vec<U>, TaskError> + Send + Sync + 'static,
+        function: Portable<F>,
+        apply: Apply<F, T, U>,
     ) -> Bag<U> {
-        Bag::from_layer(
-            self.layer.map(name, move |_, items| function(items.into_owned()?).map(Value::new)),
-        )
+        let shared = (function, Code(apply));
+        Bag::from_layer(self.layer.map_with(name, shared, |(function, apply), at, items| {
+            apply.0(function, at, items.into_owned()?)
+        }))
     }
 
     /// Computes the first `n` items, from as many partitions as that takes.
     pub fn take(&self, n: usize) -> Result<Vec<T>> {
         // Each round may repeat a shuffle, so there are few of them.
         const GROWTH: usize = 16;
-        let heads = self.layer.map("take", move |_, items| {
-            Ok(Value::new(Vec::from_iter(items.get::<Vec<T>>()?.iter().take(n).cloned())))
+        let heads = self.layer.map_with("take", n, |&n, _, items| {
+            Ok(Vec::from_iter(items.get::<Vec<T>>()?.iter().take(n).cloned()))
         });
         let (mut taken, mut seen) = (Vec::new(), 0);
         while taken.len() < n && seen < heads.len() {
@@ -155,6 +167,10 @@ impl<T: Data> Collection for Bag<T> {
 
     fn with_results(&self, results: Vec<Value>) -> Result<Self> {
         Ok(Self::from_layer(Layer::of_values("persisted", results)))
+    }
+
+    fn keys_to_hold(&self) -> Option<Vec<Key>> {
+        Some(self.layer.keys().collect())
     }
 }
 

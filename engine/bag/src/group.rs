@@ -3,10 +3,11 @@
 use std::hash::{BuildHasher, Hash};
 
 use foldhash::quality::FixedState;
-use shardframe_graph::{Data, Layer, Link, Value, from_fn};
+use shardframe_graph::remote::{Parts, Portable, portable};
+use shardframe_graph::{Data, Layer, Link, Value};
 
 use crate::Bag;
-use crate::fold::Map;
+use crate::fold::fold_keyed;
 
 /// Each partition makes a list for each of these, so they stay few.
 const MAX_SHUFFLED_PARTITIONS: usize = 64;
@@ -20,25 +21,33 @@ impl<T: Data> Bag<T> {
         key: impl Fn(&T) -> K + Send + Sync + 'static,
     ) -> Bag<(K, Vec<T>)> {
         let partitions = self.npartitions().min(MAX_SHUFFLED_PARTITIONS);
-        let shuffled = self.layer.map("shuffle", move |_, items| {
-            let mut buckets = vec![Map::<K, Vec<T>>::default(); partitions];
-            for item in items.into_owned::<Vec<T>>()? {
-                let key = key(&item);
-                let bucket = FixedState::default().hash_one(&key) % partitions as u64;
-                buckets[bucket as usize].entry(key).or_default().push(item);
+        let shared = (Portable::user(key), partitions);
+        let shuffled = self.layer.map_with("shuffle", shared, |(key, partitions), _, items| {
+            let items = items.into_owned::<Vec<T>>()?.into_iter().map(|item| (key(&item), [item]));
+            let mut buckets = vec![Vec::new(); *partitions];
+            for group in fold_keyed(items, extended) {
+                let bucket = FixedState::default().hash_one(&group.0) % *partitions as u64;
+                buckets[bucket as usize].push(group);
             }
-            Ok(Value::new(buckets))
+            Ok(Value::new(Parts(buckets.into_iter().map(Value::new).collect())))
         });
-        let group = from_fn("group_by", |bucket, shuffled| {
-            let mut groups = Map::<K, Vec<T>>::default();
-            for partition in &shuffled {
-                for (key, items) in &partition.get::<Vec<Map<K, Vec<T>>>>()?[bucket] {
-                    groups.entry(key.clone()).or_default().extend_from_slice(items);
-                }
+        let inputs = self.npartitions();
+        let pieces = shuffled
+            .pick_parts("piece", inputs * partitions, move |at| (at % inputs, vec![at / inputs]));
+        let group = portable("group_by", (), |(), _, pieces| {
+            let mut groups = Vec::new();
+            for piece in &pieces {
+                groups.extend_from_slice(piece.get::<Parts>()?.0[0].get::<Vec<(K, Vec<T>)>>()?);
             }
-            Ok(Value::new(Vec::from_iter(groups)))
+            Ok(fold_keyed(groups.into_iter(), extended))
         });
-        let layer = Layer::new(group, partitions, [Link::all(&shuffled)]);
-        Bag::from_layer(layer.expect("a link to all tasks fits any layer"))
+        let link = Link::picked(&pieces, move |bucket| bucket * inputs..(bucket + 1) * inputs);
+        Bag::from_layer(Layer::new(group, partitions, [link]).expect("picks fit any layer"))
     }
+}
+
+fn extended<T>(group: Option<Vec<T>>, items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut group = group.unwrap_or_default();
+    group.extend(items);
+    group
 }

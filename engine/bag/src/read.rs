@@ -1,7 +1,8 @@
 //! Bags of the lines of files.
 
 use serde::de::DeserializeOwned;
-use shardframe_graph::{Data, Error, Layer, Result, TaskError, Value, from_fn};
+use shardframe_graph::remote::{Portable, portable};
+use shardframe_graph::{Data, Error, Layer, Result, TaskError};
 use shardframe_io::{Format, Lines, Location};
 
 use crate::Bag;
@@ -12,7 +13,8 @@ impl Bag<String> {
     /// About `block_size` bytes of a file make a partition: by default 16 MiB.
     pub fn read_text(location: impl Into<Location>, block_size: Option<u64>) -> Result<Self> {
         let lines = Lines::open(&location.into(), None, block_size).map_err(Error::other)?;
-        Self::of_lines("read_text", lines, |line| Ok(Some(line.to_owned())))
+        let parse = Portable::new((), |_| |line: &str| Ok(Some(line.to_owned())));
+        Self::of_lines("read_text", lines, parse)
     }
 }
 
@@ -23,24 +25,27 @@ impl<T: Data> Bag<T> {
         T: DeserializeOwned,
     {
         let lines = Lines::open(&location.into(), Some(Format::JsonLines), block_size);
-        Self::of_lines("read_json_lines", lines.map_err(Error::other)?, |line| {
-            let item = (!line.trim().is_empty()).then(|| serde_json::from_str(line)).transpose();
-            // Its own line number is always 1.
-            item.map_err(|error| error.to_string().replace(" at line 1 ", " at ").into())
-        })
+        let parse = Portable::new((), |_| parse_json::<T>);
+        Self::of_lines("read_json_lines", lines.map_err(Error::other)?, parse)
     }
 
     fn of_lines(
         name: &str,
-        lines: Lines,
-        parse: fn(&str) -> Result<Option<T>, TaskError>,
+        lines: Portable<Lines>,
+        parse: Portable<impl Fn(&str) -> Result<Option<T>, TaskError> + Send + Sync + 'static>,
     ) -> Result<Self> {
         let blocks = lines.blocks();
-        let read = from_fn(name, move |block, _| {
-            let mut items = Vec::new();
+        let read = portable(name, (lines, parse), |(lines, parse), block, _| {
+            let mut items = Vec::<T>::new();
             lines.read(block, |line| parse(line).map(|item| items.extend(item)))?;
-            Ok(Value::new(items))
+            Ok(items)
         });
         Layer::new(read, blocks, []).map(Self::from_layer)
     }
+}
+
+fn parse_json<T: DeserializeOwned>(line: &str) -> Result<Option<T>, TaskError> {
+    let item = (!line.trim().is_empty()).then(|| serde_json::from_str(line)).transpose();
+    // Its own line number is always 1.
+    item.map_err(|error| error.to_string().replace(" at line 1 ", " at ").into())
 }

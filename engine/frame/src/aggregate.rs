@@ -1,5 +1,6 @@
 //! The aggregates that a group-by computes.
 
+use shardframe_graph::remote::{Coded, Portable};
 use shardframe_kernels::{Custom, Function, Reducer, Reduction};
 
 use crate::expr::Program;
@@ -83,7 +84,8 @@ impl Expr {
 
     /// An aggregate of your own, as `Float64`. Each group starts from a clone of `empty`.
     pub fn reduce(self, empty: impl Reducer) -> Aggregate {
-        Aggregate::new(Function::Custom(Custom::new(empty)), vec![self])
+        let custom = Portable::new(Coded(empty), |empty| Custom::new(empty.0.clone()));
+        Aggregate::new(Function::Custom(custom), vec![self])
     }
 }
 

@@ -1,12 +1,11 @@
-use std::sync::Arc;
-
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
 use shardframe_graph::TaskError;
+use shardframe_graph::remote::Portable;
 use shardframe_kernels::Function;
 
 use crate::aggregate::inputs_of;
-use crate::plan::{JoinSpec, Outline};
+use crate::plan::{JoinSpec, Outline, erased};
 use crate::schema::{self, Columns};
 use crate::{Aggregate, DataFrame, Error, Expr, How, Result, Series, Strategy, col};
 
@@ -96,7 +95,12 @@ impl GroupBy {
         function: impl Fn(RecordBatch) -> Result<RecordBatch, TaskError> + Send + Sync + 'static,
     ) -> Result<DataFrame> {
         let rows = self.without_null_keys(self.frame.clone(), self.keys.iter().copied())?;
-        Ok(rows.with(rows.plan.apply(&self.keys, self.group_keys, meta, Arc::new(function))?))
+        Ok(rows.with(rows.plan.apply(
+            &self.keys,
+            self.group_keys,
+            meta,
+            erased(Portable::user(function)),
+        )?))
     }
 
     fn without_null_keys(

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::function::Untyped;
+use crate::remote::{Code, Shipment, portable};
 use crate::{Data, Delayed, Future, Key, Layer, Link, Operation, Result, TaskError, Value};
 
 /// What can stand for a parameter of type `T`: a `T`, or a [`Delayed`] or a [`Future`] of one.
@@ -24,11 +25,12 @@ pub struct ArgumentList {
     links: Vec<Link>,
 }
 
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 enum Slot {
-    Constant(Value),
+    Constant(#[serde(with = "crate::remote::as_bytes")] Value),
     Input,
     /// So many inputs, and what makes one `Vec` of them.
-    List(usize, Collect),
+    List(usize, Code<Collect>),
 }
 
 pub(crate) type Collect = fn(Vec<Value>) -> Result<Value>;
@@ -49,7 +51,7 @@ impl ArgumentList {
     }
 
     pub(crate) fn push_list(&mut self, keys: impl ExactSizeIterator<Item = Key>, collect: Collect) {
-        self.slots.push(Slot::List(keys.len(), collect));
+        self.slots.push(Slot::List(keys.len(), Code(collect)));
         self.links.reserve_exact(keys.len());
         self.links.extend(keys.map(Link::one));
     }
@@ -98,22 +100,32 @@ impl Operation for Call {
     }
 
     fn run(&self, _: usize, inputs: Vec<Value>) -> Result<Value, TaskError> {
-        if self.slots.iter().all(|slot| matches!(slot, Slot::Input)) {
-            return (self.function.run)(inputs);
-        }
-        let (mut inputs, mut arguments) =
-            (inputs.into_iter(), Vec::with_capacity(self.slots.len()));
-        for slot in &self.slots {
-            match slot {
-                Slot::Constant(value) => arguments.push(value.clone()),
-                Slot::Input => arguments.extend(inputs.next()),
-                Slot::List(len, collect) => {
-                    arguments.push(collect(inputs.by_ref().take(*len).collect())?);
-                }
+        (self.function.run)(arguments_of(&self.slots, inputs)?)
+    }
+
+    fn ship(&self, index: usize) -> Result<Shipment, TaskError> {
+        (self.function.check_result)()?;
+        let call = (self.function.run.clone(), self.slots.clone());
+        portable(self.name(), call, |(run, slots), _, inputs| run(arguments_of(slots, inputs)?))
+            .ship(index)
+    }
+}
+
+fn arguments_of(slots: &[Slot], inputs: Vec<Value>) -> Result<Vec<Value>> {
+    if slots.iter().all(|slot| matches!(slot, Slot::Input)) {
+        return Ok(inputs);
+    }
+    let (mut inputs, mut arguments) = (inputs.into_iter(), Vec::with_capacity(slots.len()));
+    for slot in slots {
+        match slot {
+            Slot::Constant(value) => arguments.push(value.clone()),
+            Slot::Input => arguments.extend(inputs.next()),
+            Slot::List(len, Code(collect)) => {
+                arguments.push(collect(inputs.by_ref().take(*len).collect())?);
             }
         }
-        (self.function.run)(arguments)
     }
+    Ok(arguments)
 }
 
 impl<T: Data> Argument<T> for T {

@@ -1,5 +1,6 @@
 //! What makes something a collection, and how several are computed together.
 
+use crate::remote::fetch_all;
 use crate::{Graph, Key, Layer, Result, Settings, Value};
 
 /// Something lazy whose work is a task graph. Any type can be one, and is then computed together
@@ -29,6 +30,12 @@ pub trait Collection: Sized {
     /// The same collection, starting from the values of its keys. It is what `persist` returns.
     fn with_results(&self, results: Vec<Value>) -> Result<Self>;
 
+    /// The keys that `persist` leaves on a cluster, if `with_results` can start from such.
+    #[doc(hidden)]
+    fn keys_to_hold(&self) -> Option<Vec<Key>> {
+        None
+    }
+
     /// Its task graph, to look at or to run.
     fn to_graph(&self) -> Result<Graph> {
         Graph::new(&keys_of(self, true)?)
@@ -45,6 +52,14 @@ pub(crate) fn keys_of(collection: &impl Collection, optimize: bool) -> Result<Ve
     Ok(collection.keys(&if optimize { collection.optimize(layer)? } else { layer }))
 }
 
+/// The keys of some collections, as they are being listed.
+pub struct KeyLists {
+    optimize: bool,
+    may_hold: bool,
+    /// With whether the values stay on the cluster.
+    lists: Vec<(Vec<Key>, bool)>,
+}
+
 /// The values of each collection in turn.
 type Results = std::vec::IntoIter<Vec<Value>>;
 
@@ -56,7 +71,7 @@ pub trait Collections: sealed::Sealed {
     type Persisted;
 
     #[doc(hidden)]
-    fn push_keys(&self, optimize: bool, keys: &mut Vec<Vec<Key>>) -> Result<()>;
+    fn push_keys(&self, keys: &mut KeyLists) -> Result<()>;
     #[doc(hidden)]
     fn outputs(&self, results: &mut Results) -> Result<Self::Output>;
     #[doc(hidden)]
@@ -73,8 +88,11 @@ impl<C: Collection> Collections for &C {
     type Output = C::Output;
     type Persisted = C;
 
-    fn push_keys(&self, optimize: bool, keys: &mut Vec<Vec<Key>>) -> Result<()> {
-        keys.push(keys_of(*self, optimize)?);
+    fn push_keys(&self, keys: &mut KeyLists) -> Result<()> {
+        keys.lists.push(match keys.may_hold.then(|| self.keys_to_hold()).flatten() {
+            Some(held) => (held, true),
+            None => (keys_of(*self, keys.optimize)?, false),
+        });
         Ok(())
     }
 
@@ -95,8 +113,8 @@ macro_rules! lists {
             type Output = Vec<C::Output>;
             type Persisted = Vec<C>;
 
-            fn push_keys(&self, optimize: bool, keys: &mut Vec<Vec<Key>>) -> Result<()> {
-                self.iter().try_for_each(|each| each.push_keys(optimize, keys))
+            fn push_keys(&self, keys: &mut KeyLists) -> Result<()> {
+                self.iter().try_for_each(|each| each.push_keys(keys))
             }
 
             fn outputs(&self, results: &mut Results) -> Result<Self::Output> {
@@ -120,8 +138,8 @@ macro_rules! tuples {
             type Output = ($($type::Output,)*);
             type Persisted = ($($type::Persisted,)*);
 
-            fn push_keys(&self, optimize: bool, keys: &mut Vec<Vec<Key>>) -> Result<()> {
-                $(self.$at.push_keys(optimize, keys)?;)*
+            fn push_keys(&self, keys: &mut KeyLists) -> Result<()> {
+                $(self.$at.push_keys(keys)?;)*
                 Ok(())
             }
 
@@ -144,36 +162,54 @@ tuples! {
     (A 0, B 1, C 2, D 3, E 4, F 5)
 }
 
-fn run(collections: &impl Collections, settings: Option<&Settings>) -> Result<Results> {
-    let mut keys = Vec::new();
-    collections.push_keys(settings.is_none_or(|settings| settings.optimize), &mut keys)?;
-    let counts: Vec<_> = keys.iter().map(Vec::len).collect();
-    let keys: Vec<_> = keys.into_iter().flatten().collect();
-    let mut values = Graph::build(&keys, settings)?.run()?.into_iter();
-    let results = counts.into_iter().map(|count| values.by_ref().take(count).collect());
-    Ok(Vec::from_iter(results).into_iter())
+fn run(
+    collections: &impl Collections,
+    settings: Option<&Settings>,
+    is_persist: bool,
+) -> Result<Results> {
+    let optimize = settings.is_none_or(|settings| settings.optimize);
+    let list = |may_hold| {
+        let mut keys = KeyLists { optimize, may_hold, lists: Vec::new() };
+        collections.push_keys(&mut keys)?;
+        let counts = Vec::from_iter(keys.lists.iter().map(|(keys, held)| (keys.len(), *held)));
+        let keys = Vec::from_iter(keys.lists.into_iter().flat_map(|(keys, _)| keys));
+        Ok((Graph::build(&keys, settings, None)?, counts))
+    };
+    let (mut graph, mut counts) = list(false)?;
+    // Only the graph tells where it runs, since a frame in it may have settings.
+    if is_persist && graph.remote().is_some() {
+        (graph, counts) = list(true)?;
+    }
+    let mut values = graph.hold()?.into_iter();
+    let results = counts.into_iter().map(|(count, is_held)| {
+        let own = values.by_ref().take(count).collect();
+        if is_held || graph.remote().is_none() { Ok(own) } else { fetch_all(own) }
+    });
+    Ok(results.collect::<Result<Vec<_>>>()?.into_iter())
 }
 
 /// Computes collections in one graph, so that the work they share is done once.
 ///
 /// It uses the settings of a frame among them, or else the default ones.
 pub fn compute<C: Collections>(collections: C) -> Result<C::Output> {
-    collections.outputs(&mut run(&collections, None)?)
+    collections.outputs(&mut run(&collections, None, false)?)
 }
 
 /// Computes collections in one graph, and returns them lazy again, starting from their results.
+///
+/// On a cluster, the results stay on the workers.
 pub fn persist<C: Collections>(collections: C) -> Result<C::Persisted> {
-    collections.persisted(&mut run(&collections, None)?)
+    collections.persisted(&mut run(&collections, None, true)?)
 }
 
 impl Settings {
     /// [`compute`], with these settings.
     pub fn compute<C: Collections>(&self, collections: C) -> Result<C::Output> {
-        collections.outputs(&mut run(&collections, Some(self))?)
+        collections.outputs(&mut run(&collections, Some(self), false)?)
     }
 
     /// [`persist`], with these settings.
     pub fn persist<C: Collections>(&self, collections: C) -> Result<C::Persisted> {
-        collections.persisted(&mut run(&collections, Some(self))?)
+        collections.persisted(&mut run(&collections, Some(self), true)?)
     }
 }

@@ -2,6 +2,7 @@ use std::any::Any;
 use std::marker::PhantomData;
 use std::{fmt, ops};
 
+use crate::function::own_function;
 use crate::{Argument, Collection, Data, Error, Key, Layer, Result, Value, delayed};
 
 /// One lazy value: a typed handle to a task. Cloning is cheap, and clones share the work.
@@ -76,6 +77,10 @@ impl<T: Data> Collection for Delayed<T> {
     fn with_results(&self, results: Vec<Value>) -> Result<Self> {
         Ok(Self::from_key(Layer::of_values("value", results).key(0)))
     }
+
+    fn keys_to_hold(&self) -> Option<Vec<Key>> {
+        Some(vec![self.key.clone()])
+    }
 }
 
 impl<T> Clone for Delayed<T> {
@@ -104,7 +109,7 @@ macro_rules! operators {
             type Output = Delayed<T::Output>;
 
             fn $method(self, right: Right) -> Self::Output {
-                delayed(T::$method).call((self, right))
+                own_function((), |_| T::$method).call((self, right))
             }
         }
     )*};
@@ -113,7 +118,7 @@ macro_rules! operators {
             type Output = Delayed<T::Output>;
 
             fn $method(self) -> Self::Output {
-                self.map(T::$method)
+                own_function((), |_| T::$method).call(self)
             }
         }
     )*};
@@ -132,7 +137,7 @@ macro_rules! numbers_on_the_left {
             type Output = Delayed<$number>;
 
             fn $method(self, right: $right) -> Self::Output {
-                delayed(<$number as ops::$trait>::$method).call((self, right))
+                own_function((), |_| <$number as ops::$trait>::$method).call((self, right))
             }
         }
     )*};

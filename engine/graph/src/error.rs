@@ -62,6 +62,14 @@ pub enum Error {
     /// A value was taken for its own by one task while another still needs it.
     #[error("a value of type {0} is shared, so it cannot be taken")]
     Shared(&'static str),
+    /// A task's function or value cannot be sent to a cluster. Nothing has run.
+    #[error("task {task} cannot run on a cluster: {reason}")]
+    NotPortable {
+        /// Its key.
+        task: String,
+        /// What is in the way, and what to do about it.
+        reason: String,
+    },
     /// An argument does not fit the others, or is past a limit.
     #[error("{0}")]
     InvalidArgument(String),

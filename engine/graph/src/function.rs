@@ -6,15 +6,19 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crate::argument::ArgumentList;
-use crate::{Arguments, Data, Delayed, Result, TaskError, Value};
+use crate::remote::{Portable, Wire, check_codec};
+use crate::{Arguments, Codec, Data, Delayed, Result, TaskError, Value};
 
-type Run = dyn Fn(Vec<Value>) -> Result<Value, TaskError> + Send + Sync;
+/// It takes a value for each parameter.
+pub(crate) type Run = Arc<dyn Fn(Vec<Value>) -> Result<Value, TaskError> + Send + Sync>;
 
+#[derive(Clone)]
 pub(crate) struct Untyped {
     pub name: String,
     pub arity: usize,
-    /// It takes a value for each parameter.
-    pub run: Arc<Run>,
+    pub run: Portable<Run>,
+    /// Fails if its result could not leave a worker.
+    pub check_result: fn() -> Result<(), TaskError>,
 }
 
 /// A function whose calls are tasks. `Parameters` is the tuple of its parameters' types.
@@ -40,26 +44,53 @@ where
     T: Any + Send + Sync,
     E: Into<TaskError> + Any + Send + Sync,
 {
-    let inner = function.into_function().untyped;
-    Function::new(inner.name.clone(), inner.arity, move |arguments| {
-        (inner.run)(arguments)?.take::<Result<T, E>>()?.map(Value::new).map_err(Into::into)
+    function.into_function().then(check_codec::<T>, |run| {
+        Arc::new(move |arguments| {
+            run(arguments)?.take::<Result<T, E>>()?.map(Value::new).map_err(Into::into)
+        })
     })
 }
 
+/// A function of the engine's own, which runs on a cluster without being registered.
+pub fn own_function<A: Wire, F: IntoFunction<P, T> + 'static, P: 'static, T: 'static>(
+    arguments: A,
+    make: fn(Arc<A>) -> F,
+) -> Function<P, T> {
+    let made = Portable::new(arguments, make).map(|function| function.into_function().untyped);
+    let untyped = Untyped::clone(&made);
+    Function::new(Untyped { run: made.map(|untyped| Run::clone(&untyped.run)), ..untyped })
+}
+
 impl<P, T> Function<P, T> {
-    fn new(
-        name: String,
-        arity: usize,
-        run: impl Fn(Vec<Value>) -> Result<Value, TaskError> + Send + Sync + 'static,
-    ) -> Self {
-        Self { untyped: Arc::new(Untyped { name, arity, run: Arc::new(run) }), types: PhantomData }
+    fn new(untyped: Untyped) -> Self {
+        Self { untyped: Arc::new(untyped), types: PhantomData }
+    }
+
+    fn then<U>(
+        self,
+        check_result: fn() -> Result<(), TaskError>,
+        wrap: fn(Run) -> Run,
+    ) -> Function<P, U> {
+        let untyped = Arc::unwrap_or_clone(self.untyped);
+        Function::new(Untyped { run: untyped.run.map(wrap), check_result, ..untyped })
+    }
+
+    /// Gives its results a codec.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_codec<C: Codec<Item = T>>(self) -> Self
+    where
+        T: Any + Send + Sync,
+    {
+        self.then(check_codec::<Value>, |run| {
+            Arc::new(move |arguments| Ok(Value::with_codec::<C>(run(arguments)?.take()?)))
+        })
     }
 
     /// Gives its tasks a name for errors and pictures. A `fn` has its own to begin with.
     #[must_use]
     pub fn named(self, name: &str) -> Self {
-        let (arity, run) = (self.untyped.arity, self.untyped.run.clone());
-        Self { untyped: Arc::new(Untyped { name: name.to_owned(), arity, run }), ..self }
+        Self::new(Untyped { name: name.to_owned(), ..Arc::unwrap_or_clone(self.untyped) })
     }
 
     /// A task that calls it: with one argument, a tuple of several, or `()`.
@@ -104,11 +135,15 @@ macro_rules! functions {
             T: Any + Send + Sync,
         {
             fn into_function(self) -> Function<($($type,)*), T> {
-                Function::new(short_name(type_name::<Plain>()), $arity, move |arguments| {
-                    let [$($name),*] = <[Value; $arity]>::try_from(arguments)
-                        .map_err(|_| "it was given the wrong number of arguments")?;
-                    Ok(Value::new(self($($name.into_owned()?),*)))
-                })
+                let run = Portable::user(self).map(|function| -> Run {
+                    Arc::new(move |arguments| {
+                        let [$($name),*] = <[Value; $arity]>::try_from(arguments)
+                            .map_err(|_| "it was given the wrong number of arguments")?;
+                        Ok(Value::new(function($($name.into_owned()?),*)))
+                    })
+                });
+                let name = short_name(type_name::<Plain>());
+                Function::new(Untyped { name, arity: $arity, run, check_result: check_codec::<T> })
             }
         }
     )*};

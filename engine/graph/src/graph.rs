@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 
 use crate::layer::Work;
 use crate::link::Source;
+use crate::remote::{Remote, Site, fetch_all, hold};
 use crate::{Error, Key, Layer, Operation, Planned, Result, Settings, Value};
 
 /// Tasks are numbered in 32 bits, which halves the memory of a large graph.
@@ -45,17 +46,23 @@ enum Visit<'a> {
 impl Graph {
     /// The graph of `outputs`, with the settings of a frame in it, or else the default ones.
     pub fn new(outputs: &[Key]) -> Result<Self> {
-        Self::build(outputs, None)
+        Self::build(outputs, None, None)
     }
 
     /// The graph of `outputs`, to be run with `settings`.
     pub fn with_settings(outputs: &[Key], settings: &Settings) -> Result<Self> {
-        Self::build(outputs, Some(settings))
+        Self::build(outputs, Some(settings), None)
     }
 
-    pub(crate) fn build(outputs: &[Key], settings: Option<&Settings>) -> Result<Self> {
+    /// `site` overrules the settings.
+    pub(crate) fn build(
+        outputs: &[Key],
+        settings: Option<&Settings>,
+        site: Option<Site>,
+    ) -> Result<Self> {
         let plans = plans_of(outputs);
-        let settings = settings.or_else(|| settings_of(&plans)).cloned().unwrap_or_default();
+        let mut settings = settings.or_else(|| settings_of(&plans)).cloned().unwrap_or_default();
+        settings.site = Some(site.or(settings.site).unwrap_or_else(Site::by_default));
         let mut expanded = HashMap::default();
         for alike in plans.into_values() {
             let (layers, plans): (Vec<_>, Vec<_>) = alike.into_iter().unzip();
@@ -122,7 +129,7 @@ impl Graph {
     ///
     /// After a task fails or panics no other starts. Those already running are waited for.
     pub fn run(&self) -> Result<Vec<Value>> {
-        crate::run::run(self, self.settings.memory_limit.is_some())
+        self.run_anywhere(self.settings.memory_limit.is_some())
     }
 
     /// Like [`run`](Self::run), but loads wait for their consumers, as they do under a memory limit.
@@ -130,7 +137,24 @@ impl Graph {
     /// Threads then hold only a few results more than a single one would, at the price of idling
     /// behind a slow task.
     pub fn run_paced(&self) -> Result<Vec<Value>> {
-        crate::run::run(self, true)
+        self.run_anywhere(true)
+    }
+
+    fn run_anywhere(&self, is_paced: bool) -> Result<Vec<Value>> {
+        match self.remote() {
+            Some(remote) => fetch_all(hold(self, remote)?),
+            None => crate::run::run(self, is_paced),
+        }
+    }
+
+    /// Like [`run`](Self::run), but on a cluster the results stay there, and each value is a `Held`.
+    #[doc(hidden)]
+    pub fn hold(&self) -> Result<Vec<Value>> {
+        self.remote().map_or_else(|| self.run(), |remote| hold(self, remote))
+    }
+
+    pub(crate) fn remote(&self) -> Option<&Arc<dyn Remote>> {
+        self.settings.site.as_ref()?.remote()
     }
 
     /// The number of tasks in all layers, before culling.

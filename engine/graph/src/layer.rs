@@ -9,6 +9,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crate::operation::Values;
+use crate::remote::portable;
 use crate::{Error, Link, Operation, Result, Settings, TaskError, Value, from_fn};
 
 /// How many results one task of a tree reduction combines.
@@ -79,12 +80,19 @@ impl Layer {
         name: &str,
         combine: impl Fn(Vec<Value>) -> Result<Value, TaskError> + Send + Sync + 'static,
     ) -> Self {
-        let (mut layer, combine) = (self.clone(), Arc::new(combine));
+        let combine = Arc::new(combine);
+        self.in_a_tree(|| {
+            let combine = combine.clone();
+            from_fn(name, move |_, inputs| combine(inputs))
+        })
+    }
+
+    pub(crate) fn in_a_tree<O: Operation>(&self, operation: impl Fn() -> O) -> Self {
+        let mut layer = self.clone();
         while layer.len() != 1 {
-            let (len, combine) = (layer.len(), combine.clone());
+            let len = layer.len();
             let link = Link::picked(&layer, move |at| at * FAN_IN..len.min((at + 1) * FAN_IN));
-            let operation = from_fn(name, move |_, inputs| combine(inputs));
-            layer = Self::fitting(operation, len.div_ceil(FAN_IN).max(1), [link]);
+            layer = Self::fitting(operation(), len.div_ceil(FAN_IN).max(1), [link]);
         }
         layer
     }
@@ -92,7 +100,7 @@ impl Layer {
     /// A task for each key, which only hands its result on.
     pub fn of_keys(name: &str, keys: impl IntoIterator<Item = Key>) -> Self {
         let lists: Vec<_> = keys.into_iter().map(|key| [key]).collect();
-        let operation = from_fn(name, |_, mut inputs| Ok(inputs.remove(0)));
+        let operation = portable(name, (), |(), _, mut inputs| Ok(inputs.remove(0)));
         Self::fitting(operation, lists.len(), [Link::listed(lists)])
     }
 

@@ -37,6 +37,8 @@ mod layer;
 mod link;
 mod operation;
 mod raw;
+#[doc(hidden)]
+pub mod remote;
 mod run;
 mod settings;
 mod value;
@@ -56,7 +58,7 @@ pub use graph::Graph;
 pub use inspect::{LayerInfo, Task};
 pub use layer::{Key, Layer, Planned};
 pub use link::Link;
-pub use operation::{Operation, described, from_fn};
+pub use operation::{Operation, from_fn};
 pub use raw::RawGraph;
 pub use settings::{Optimization, Scheduler, Settings};
 pub use value::{Codec, Data, Value};

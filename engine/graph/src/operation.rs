@@ -1,8 +1,10 @@
 use std::any::Any;
+use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde_json::Value as Json;
 
+use crate::remote::{Held, Shipment};
 use crate::{Error, Result, TaskError, Value};
 
 /// What the tasks of one layer do. They all share it, and so its arguments.
@@ -27,11 +29,24 @@ pub trait Operation: Any + Send + Sync {
 
     /// Runs the task at `index` of the layer. `inputs` are in the order of the layer's links.
     fn run(&self, index: usize, inputs: Vec<Value>) -> Result<Value, TaskError>;
+
+    #[doc(hidden)]
+    fn ship(&self, _index: usize) -> Result<Shipment, TaskError> {
+        Err("its operation only exists in this process; use `delayed` of a registered `fn`".into())
+    }
 }
 
 /// Runs one task, and names it if it fails or panics.
 pub(crate) fn call(operation: &dyn Operation, index: usize, inputs: Vec<Value>) -> Result<Value> {
-    let task = || operation.key(index);
+    call_as(|| operation.key(index), operation, index, inputs)
+}
+
+pub(crate) fn call_as(
+    task: impl Fn() -> String,
+    operation: &dyn Operation,
+    index: usize,
+    inputs: Vec<Value>,
+) -> Result<Value> {
     match catch_unwind(AssertUnwindSafe(|| operation.run(index, inputs))) {
         Ok(Ok(value)) => Ok(value),
         Ok(Err(cause)) => Err(Error::TaskFailed { task: task(), cause: cause.into() }),
@@ -39,7 +54,14 @@ pub(crate) fn call(operation: &dyn Operation, index: usize, inputs: Vec<Value>) 
     }
 }
 
-pub(crate) fn message_of(panic: &(dyn Any + Send)) -> String {
+/// A codec is a user's code, and must not take a worker with it.
+pub(crate) fn caught<T>(call: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| {
+        Err(io::Error::other(format!("a codec panicked: {}", message_of(&*panic))))
+    })
+}
+
+fn message_of(panic: &(dyn Any + Send)) -> String {
     let text = panic.downcast_ref::<String>().map(String::as_str);
     text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("(no message)").to_owned()
 }
@@ -49,20 +71,11 @@ pub fn from_fn<F>(name: &str, run: F) -> impl Operation + use<F>
 where
     F: Fn(usize, Vec<Value>) -> Result<Value, TaskError> + Send + Sync + 'static,
 {
-    described(name, None, run)
-}
-
-/// Like [`from_fn`], with the arguments that the closure stands for.
-pub fn described<F>(name: &str, arguments: Option<Json>, run: F) -> impl Operation + use<F>
-where
-    F: Fn(usize, Vec<Value>) -> Result<Value, TaskError> + Send + Sync + 'static,
-{
-    Closure { name: name.to_owned(), arguments, run }
+    Closure { name: name.to_owned(), run }
 }
 
 struct Closure<F> {
     name: String,
-    arguments: Option<Json>,
     run: F,
 }
 
@@ -74,16 +87,12 @@ where
         &self.name
     }
 
-    fn arguments(&self) -> Option<Json> {
-        self.arguments.clone()
-    }
-
     fn run(&self, index: usize, inputs: Vec<Value>) -> Result<Value, TaskError> {
         (self.run)(index, inputs)
     }
 }
 
-/// Results that are already there.
+/// Results that are already there, in this process or on a cluster.
 pub(crate) struct Values {
     pub name: String,
     pub values: Vec<Value>,
@@ -103,6 +112,10 @@ impl Operation for Values {
     }
 
     fn run(&self, index: usize, _: Vec<Value>) -> Result<Value, TaskError> {
-        Ok(self.values[index].clone())
+        Ok(Held::resolve(self.values[index].clone())?)
+    }
+
+    fn ship(&self, index: usize) -> Result<Shipment, TaskError> {
+        Ok(Shipment::Result(self.values[index].clone()))
     }
 }

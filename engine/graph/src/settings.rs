@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use crate::Observer;
+use crate::remote::Site;
 use crate::view::Observers;
 
 /// Where tasks run. The default is a thread for each core.
@@ -48,7 +49,8 @@ pub enum Optimization {
 
 /// How a collection is computed.
 ///
-/// By default it is optimised, runs on all cores, and has no memory limit.
+/// By default it is optimised, has no memory limit, and runs on all cores, or on the cluster if
+/// one is connected.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Settings {
@@ -61,6 +63,8 @@ pub struct Settings {
     pub(crate) spill_folder: Option<PathBuf>,
     skipped: Vec<Optimization>,
     pub(crate) observers: Observers,
+    /// `None` leaves it to whether a cluster is connected.
+    pub(crate) site: Option<Site>,
 }
 
 impl Default for Settings {
@@ -72,14 +76,20 @@ impl Default for Settings {
             spill_folder: None,
             skipped: Vec::new(),
             observers: Observers::default(),
+            site: None,
         }
     }
 }
 
 impl Settings {
-    /// Where tasks run.
+    /// Where tasks run. That is in this process, even while a cluster is connected.
     pub fn scheduler(self, scheduler: Scheduler) -> Self {
-        Self { scheduler, ..self }
+        Self { scheduler, site: Some(Site::Here), ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn is_on_cluster(&self) -> bool {
+        self.site.clone().unwrap_or_else(Site::by_default) != Site::Here
     }
 
     /// Keeps the engine's own data within about this many bytes, by spilling the rest to disk.

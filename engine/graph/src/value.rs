@@ -1,4 +1,4 @@
-use std::any::{Any, type_name};
+use std::any::{Any, TypeId, type_name};
 use std::fmt;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
@@ -10,7 +10,8 @@ pub trait Data: Clone + Send + Sync + 'static {}
 
 impl<T: Clone + Send + Sync + 'static> Data for T {}
 
-/// Measures values of one type and turns them into bytes, so that they can wait on disk.
+/// Measures values of one type and turns them into bytes, so that they can wait on disk or
+/// travel to a cluster.
 pub trait Codec: 'static {
     /// The type of the values.
     type Item: Any + Send + Sync;
@@ -34,7 +35,7 @@ pub struct Value {
 
 struct Kind {
     type_name: fn() -> &'static str,
-    coding: Option<Coding>,
+    coding: Option<&'static Coding>,
 }
 
 /// A [`Codec`] without its type.
@@ -42,6 +43,23 @@ pub(crate) struct Coding {
     pub bytes: fn(&Value) -> usize,
     pub encode: fn(&Value, &mut dyn Write) -> io::Result<()>,
     pub decode: fn(&mut dyn Read) -> io::Result<Value>,
+    /// Gives this coding again, so that it can be named to another process.
+    pub locate: Locate,
+}
+
+pub(crate) type Locate = fn(()) -> &'static Coding;
+
+impl Coding {
+    pub const fn of<C: Codec>() -> &'static Self {
+        &const {
+            Self {
+                bytes: |value| value.get().map_or(0, C::bytes),
+                encode: |value, to| C::encode(value.get().map_err(io::Error::other)?, to),
+                decode: |from| C::decode(from).map(Value::with_codec::<C>),
+                locate: |()| Self::of::<C>(),
+            }
+        }
+    }
 }
 
 impl Value {
@@ -53,14 +71,8 @@ impl Value {
 
     /// Wraps a value that counts towards the memory limit, and can be spilled.
     pub fn with_codec<C: Codec>(content: C::Item) -> Self {
-        let kind = &const {
-            let coding = Coding {
-                bytes: |value| value.get().map_or(0, C::bytes),
-                encode: |value, to| C::encode(value.get().map_err(io::Error::other)?, to),
-                decode: |from| C::decode(from).map(Self::with_codec::<C>),
-            };
-            Kind { type_name: type_name::<C::Item>, coding: Some(coding) }
-        };
+        let kind =
+            &const { Kind { type_name: type_name::<C::Item>, coding: Some(Coding::of::<C>()) } };
         Self { content: Arc::new(content), kind }
     }
 
@@ -86,7 +98,11 @@ impl Value {
     }
 
     pub(crate) fn coding(&self) -> Option<&'static Coding> {
-        self.kind.coding.as_ref()
+        self.kind.coding
+    }
+
+    pub(crate) fn content_type(&self) -> (TypeId, &'static str) {
+        ((*self.content).type_id(), (self.kind.type_name)())
     }
 }
 

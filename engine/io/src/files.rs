@@ -7,10 +7,11 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch, UInt32Array, new_null_array};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use shardframe_kernels::{batch_of, cast, concat, gather, is_text, plain_type};
+use shardframe_wire::{Code, Portable, Recipe, Wire};
 
 use crate::manifest::Manifest;
-use crate::storage::{File, Found};
-use crate::{Cause, Known, Location, Result, Source, hive};
+use crate::storage::{File, Found, Pinned};
+use crate::{Cause, Format, Known, Location, Result, Source, hive};
 
 /// One open file. Its methods mean what those of [`Source`] do.
 pub(crate) trait Reader: Send + Sync {
@@ -47,6 +48,24 @@ struct Files {
     blocks: Vec<(usize, usize)>,
     partitions: Vec<Range<usize>>,
     known: Known,
+}
+
+type Open<O, T> = fn(&O, Location, Found) -> Result<T>;
+
+/// Opens what is at `location`, and keeps the way to do so for a worker.
+pub(crate) fn opened<O: Wire, T: 'static>(
+    location: &Location,
+    format: impl Into<Option<Format>>,
+    options: O,
+    open: Open<O, T>,
+) -> Result<Portable<T>> {
+    let (pinned, found) = Pinned::new(location, format.into())?;
+    let here = open(&options, location.clone(), found)?;
+    let again = Recipe::new((pinned, options, Code(open)), |(pinned, options, open)| {
+        let (location, found) = pinned.find()?;
+        Ok(open.0(&options, location, found)?)
+    });
+    Ok(Portable::with(here, again))
 }
 
 pub(crate) fn table(

@@ -9,13 +9,14 @@ use arrow::json::ReaderBuilder;
 use arrow::json::reader::infer_json_schema_from_iterator;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
+use shardframe_kernels::as_ipc::AsIpc;
 use shardframe_kernels::{batch_of, concat_batches};
 
-use crate::files::{Reader, table};
+use crate::files::{Reader, opened, table};
 use crate::lines::{blocks_of_lines, line_end};
 use crate::storage::{File, find};
 use crate::text::{BLOCK_BYTES, Block, Blocks};
-use crate::{Cause, Format, Location, Result, Source};
+use crate::{Cause, Format, Location, Opened, Result};
 
 /// How to read JSON lines.
 #[derive(Clone, Debug)]
@@ -44,16 +45,22 @@ impl JsonLines {
 }
 
 /// Without a schema it reads every line, so that a late float or key is no surprise.
-pub fn read_json_lines(location: &Location, options: &JsonLines) -> Result<Arc<dyn Source>> {
-    let found = find(location, Format::JsonLines)?;
-    let blocks_of = |file: &File| blocks_of_lines(file, options.block_bytes);
+pub fn read_json_lines(location: &Location, options: &JsonLines) -> Result<Opened> {
+    let block_bytes = options.block_bytes;
     let schema = match &options.schema {
         Some(schema) => schema.clone(),
-        None => infer(location, found.files.iter().map(|(_, file)| file), blocks_of)?,
+        None => {
+            let files = find(location, Format::JsonLines)?.files;
+            let blocks_of = |file: &File| blocks_of_lines(file, block_bytes);
+            infer(location, files.iter().map(|(_, file)| file), blocks_of)?
+        }
     };
-    table("read_json_lines", location, found, |file| {
-        let (bytes, blocks) = blocks_of(file)?;
-        Ok(Box::new(JsonFile { schema: schema.clone(), blocks, bytes }))
+    let settled = (AsIpc(schema), block_bytes);
+    opened(location, Format::JsonLines, settled, |(AsIpc(schema), block_bytes), location, found| {
+        table("read_json_lines", &location, found, |file| {
+            let (bytes, blocks) = blocks_of_lines(file, *block_bytes)?;
+            Ok(Box::new(JsonFile { schema: schema.clone(), blocks, bytes }))
+        })
     })
 }
 

@@ -18,9 +18,11 @@ mod text;
 mod write;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::SchemaRef;
+use shardframe_wire::Portable;
 
 pub use csv::{Csv, read_csv};
 pub use ipc::read_ipc;
@@ -61,6 +63,9 @@ pub enum Error {
     Database(String),
 }
 
+/// A source that a worker can open again.
+pub type Opened = Portable<Arc<dyn Source>>;
+
 /// A table somewhere, in blocks.
 pub trait Source: Send + Sync {
     /// The call that made it, as in `read_csv`.
@@ -95,10 +100,12 @@ pub trait Source: Send + Sync {
 }
 
 /// What is known of a frame besides its schema.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Known {
     /// The name of the index, and its divisions.
+    #[serde(with = "shardframe_kernels::as_ipc")]
     pub index: Option<(String, ArrayRef)>,
     /// The names of the columns whose categories are known, and those.
+    #[serde(with = "shardframe_kernels::as_ipc")]
     pub categories: Vec<(String, ArrayRef)>,
 }

@@ -1,6 +1,9 @@
 //! Reads text files line by line.
 
-use crate::storage::{File, find};
+use shardframe_wire::Portable;
+
+use crate::files::opened;
+use crate::storage::{File, Found};
 use crate::text::{BLOCK_BYTES, Blocks, Text, mark_len};
 use crate::{Cause, Format, Location, Result};
 
@@ -17,10 +20,16 @@ impl Lines {
         location: &Location,
         format: Option<Format>,
         block_bytes: Option<u64>,
-    ) -> Result<Self> {
+    ) -> Result<Portable<Self>> {
+        opened(location, format, block_bytes.unwrap_or(BLOCK_BYTES), |bytes, _, found| {
+            Self::of_files(found, *bytes)
+        })
+    }
+
+    fn of_files(found: Found, block_bytes: u64) -> Result<Self> {
         let (mut files, mut blocks) = (Vec::new(), Vec::new());
-        for (_, file) in find(location, format)?.files {
-            let own = blocks_of_lines(&file, block_bytes.unwrap_or(BLOCK_BYTES));
+        for (_, file) in found.files {
+            let own = blocks_of_lines(&file, block_bytes);
             let (_, own) = own.map_err(|cause| file.cannot_read(cause))?;
             blocks.extend((0..own.count()).map(|block| (files.len(), block)));
             files.push((file, own));

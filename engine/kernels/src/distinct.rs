@@ -6,7 +6,7 @@ use crate::Result;
 use crate::keys::{Grouper, KeyLayout, blocks};
 
 /// Which of the rows with equal keys stays.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Keep {
     /// The earliest in the frame's order.
     First,

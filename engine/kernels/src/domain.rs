@@ -11,7 +11,7 @@ use crate::types::{cast, is_bytes, number_type};
 use crate::views::{from_views, to_views};
 
 /// The values that a column can hold, in all of its partitions. A small domain makes a short key.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub enum Domain {
     /// Any value of its type.
     Unknown,
@@ -27,6 +27,7 @@ pub enum Domain {
     /// Every partition has this dictionary, so equal codes mean equal values.
     Categories {
         /// Distinct, and none of them null.
+        #[serde(with = "crate::as_ipc")]
         values: ArrayRef,
         /// Whether there may be a null.
         nulls: bool,

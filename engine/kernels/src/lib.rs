@@ -5,6 +5,7 @@
 
 mod aggregate;
 mod apply;
+pub mod as_ipc;
 mod categories;
 mod concat;
 mod distinct;

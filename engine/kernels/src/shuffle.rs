@@ -3,9 +3,8 @@
 //! Equal keys meet in one bucket, and a bucket is small enough to be grouped within the cache.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array};
+use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
 use arrow::compute::take;
 
 use crate::Result;
@@ -42,19 +41,12 @@ impl Shuffled {
 
     /// The packed keys and then the other columns, and where each bucket starts and the last ends.
     pub fn into_columns(self) -> (Vec<ArrayRef>, Vec<usize>) {
-        let words = self.keys.words.into_iter().map(|words| Arc::new(words) as ArrayRef);
-        let texts = self.keys.texts.into_iter().map(|texts| Arc::new(texts) as ArrayRef);
-        (words.chain(texts).chain(self.columns).collect(), self.starts)
+        (self.keys.into_columns().chain(self.columns).collect(), self.starts)
     }
 
     /// The rows of one bucket, from what [`into_columns`](Self::into_columns) gave for it.
     pub fn of_bucket(layout: &KeyLayout, bucket: usize, columns: &[ArrayRef]) -> Self {
-        let (words, rest) = columns.split_at(layout.words());
-        let (texts, rest) = rest.split_at(layout.texts());
-        let keys = PackedKeys {
-            words: words.iter().map(|words| words.as_primitive().clone()).collect(),
-            texts: texts.iter().map(|texts| texts.as_binary_view().clone()).collect(),
-        };
+        let (keys, rest) = PackedKeys::split_from(layout, columns);
         let starts = (0..=BUCKETS).map(|at| if at > bucket { keys.len() } else { 0 }).collect();
         Self { keys, columns: rest.to_vec(), starts }
     }
@@ -81,11 +73,13 @@ impl Bucketed {
 
     /// By the hash of the `keys`, into `count` buckets.
     pub fn by_hash(layout: &KeyLayout, keys: &[ArrayRef], count: usize) -> Result<Self> {
-        let hashes = layout.pack(keys)?.hashes();
-        Ok(Self::new(
-            hashes.iter().map(|hash| (((hash >> 32) * count as u64) >> 32) as usize),
-            count,
-        ))
+        Ok(Self::of_keys(&layout.pack(keys)?, count))
+    }
+
+    /// By the low bits of the hash. A reader may then sort its own into buckets by the high ones.
+    pub(crate) fn of_keys(keys: &PackedKeys, count: usize) -> Self {
+        let bucket = |hash: &u64| ((u64::from(*hash as u32) * count as u64) >> 32) as usize;
+        Self::new(keys.hashes().iter().map(bucket), count)
     }
 }
 

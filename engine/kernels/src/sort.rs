@@ -5,13 +5,14 @@
 
 use arrow::array::{ArrayRef, UInt32Array};
 use arrow::compute::SortOptions;
-use arrow::datatypes::Field;
+use arrow::datatypes::{DataType, Field};
 use arrow::row::{RowConverter, Rows, SortField};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::ranks::canonical_floats;
 use crate::shuffle::Bucketed;
 use crate::types::{plain, plain_type};
-use crate::{Error, Result};
+use crate::{Error, Result, as_ipc};
 
 const PREFIX_BYTES: usize = 12;
 
@@ -20,24 +21,47 @@ pub type SortKey = Vec<u8>;
 
 /// The order of some key columns. Nulls come last, and NaN is the largest number.
 #[derive(Debug)]
-pub struct SortOrder(RowConverter);
+pub struct SortOrder {
+    converter: RowConverter,
+    /// Whether each descends, and its type.
+    keys: Vec<(bool, DataType)>,
+}
+
+impl Serialize for SortOrder {
+    fn serialize<S: Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
+        as_ipc::serialize(&self.keys, to)
+    }
+}
+
+impl<'de> Deserialize<'de> for SortOrder {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
+        Self::of_types(as_ipc::deserialize(from)?).map_err(de::Error::custom)
+    }
+}
 
 /// Keys drawn from some rows, each with the number of rows that it stands for.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Sample(Vec<(SortKey, f64)>);
 
 impl SortOrder {
     /// Each key comes with whether it descends.
     pub fn new<'a>(keys: impl IntoIterator<Item = (&'a Field, bool)>) -> Result<Self> {
-        let fields = keys.into_iter().map(|(field, descending)| {
+        let keys = keys.into_iter().map(|(field, descending)| {
             let data_type = plain_type(field.data_type()).clone();
             if data_type.is_nested() {
                 let column = field.name().clone();
                 return Err(Error::UnsupportedType { operation: "sorting", column, data_type });
             }
-            Ok(SortField::new_with_options(data_type, SortOptions::new(descending, false)))
+            Ok((descending, data_type))
         });
-        Ok(Self(RowConverter::new(fields.collect::<Result<_>>()?)?))
+        Self::of_types(keys.collect::<Result<_>>()?)
+    }
+
+    fn of_types(keys: Vec<(bool, DataType)>) -> Result<Self> {
+        let fields = keys.iter().map(|(descending, data_type)| {
+            SortField::new_with_options(data_type.clone(), SortOptions::new(*descending, false))
+        });
+        Ok(Self { converter: RowConverter::new(fields.collect())?, keys })
     }
 
     fn rows(&self, keys: &[ArrayRef]) -> Result<Rows> {
@@ -45,7 +69,7 @@ impl SortOrder {
             return Err(Error::TooManyRows);
         }
         let keys = keys.iter().map(|key| Ok(canonical_floats(plain(key)?)));
-        Ok(self.0.convert_columns(&keys.collect::<Result<Vec<_>>>()?)?)
+        Ok(self.converter.convert_columns(&keys.collect::<Result<Vec<_>>>()?)?)
     }
 
     /// The key of each row.
@@ -55,8 +79,8 @@ impl SortOrder {
 
     /// Undoes [`encode`](Self::encode).
     pub fn decode(&self, keys: &[SortKey]) -> Result<Vec<ArrayRef>> {
-        let parser = self.0.parser();
-        Ok(self.0.convert_rows(keys.iter().map(|key| parser.parse(key)))?)
+        let parser = self.converter.parser();
+        Ok(self.converter.convert_rows(keys.iter().map(|key| parser.parse(key)))?)
     }
 
     /// The first row that is smaller than the one before it.

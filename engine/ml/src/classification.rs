@@ -7,8 +7,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use shardframe_array::ndarray::{Array1, Array2, ArrayViewMut1, s};
+use shardframe_array::ndarray::{Array1, Array2, ArrayViewD, ArrayViewMut1, s};
 use shardframe_array::{Array, standard_normal, stream};
+use shardframe_graph::remote::Portable;
 
 use crate::{Result, Samples, require};
 
@@ -18,7 +19,7 @@ const CLUSTERS_PER_CLASS: usize = 2;
 const MAX_COEFFICIENTS: usize = 1 << 27;
 
 /// The settings of [`make_classification`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 #[must_use]
 pub struct Classification {
     features: usize,
@@ -162,12 +163,17 @@ pub fn make_classification(
 ) -> Result<Samples<i64>> {
     settings.check()?;
     let rows = Array::arange(0..i64::try_from(samples).unwrap_or(i64::MAX), chunk)?;
-    let (model, width) = (Arc::new(Model::new(settings)), settings.features);
-    let shared = model.clone();
-    let x = rows.map_blocks_to(&[rows.chunks().swap_remove(0), vec![width]], move |rows| {
-        let mut block = Array2::zeros((rows.len(), width));
-        rows.iter().zip(block.rows_mut()).for_each(|(&row, features)| shared.fill(row, features));
-        Ok(block.into_dyn())
-    })?;
-    Samples::new(&x, &rows.map(move |row| model.draw(row).2))
+    let model = Portable::new(settings.clone(), |settings| Arc::new(Model::new(&settings)));
+    let features = model.clone().map(|model| {
+        move |rows: ArrayViewD<i64>| {
+            let mut block = Array2::zeros((rows.len(), model.settings.features));
+            rows.iter()
+                .zip(block.rows_mut())
+                .for_each(|(&row, features)| model.fill(row, features));
+            Ok(block.into_dyn())
+        }
+    });
+    let chunks = [rows.chunks().swap_remove(0), vec![settings.features]];
+    let y = rows.map_portable(model.map(|model| move |row| model.draw(row).2));
+    Samples::new(&rows.map_blocks_portable(&chunks, features)?, &y)
 }

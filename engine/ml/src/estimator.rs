@@ -1,6 +1,7 @@
 use shardframe_array::Element;
 use shardframe_array::ndarray::{ArrayView1, ArrayView2};
-use shardframe_graph::{Data, Delayed, TaskError, delayed, try_delayed};
+use shardframe_graph::remote::{Coded, own_function};
+use shardframe_graph::{Data, Delayed, TaskError, try_delayed};
 
 use crate::samples::Chunk;
 use crate::{Result, Samples};
@@ -23,11 +24,12 @@ pub trait Estimator: Data {
 
 /// A model's score on all samples, with each chunk weighted by its rows.
 pub fn score<E: Estimator>(model: &E, samples: &Samples<E::Target>) -> Result<Delayed<f64>> {
-    let model = model.clone();
-    let of_chunk = try_delayed(move |chunk: Chunk<E::Target>| weighted_score(&model, &chunk));
-    let of_chunk = of_chunk.named("score");
+    let of_chunk = own_function(Coded(model.clone()), |model| {
+        move |chunk: Chunk<E::Target>| weighted_score(&model.0, &chunk)
+    });
+    let of_chunk = try_delayed(of_chunk).named("score");
     let scores = Vec::from_iter(samples.chunks()?.iter().map(|chunk| of_chunk.call(chunk)));
-    Ok(delayed(mean_score).call(scores))
+    Ok(own_function((), |_| mean_score).call(scores))
 }
 
 /// The score, and the rows that it is the mean of.

@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use fastrand::Rng;
-use shardframe_graph::{Client, Function, Future, TaskError, try_delayed};
+use shardframe_graph::remote::{Cbor, Coded, own_function};
+use shardframe_graph::{Client, Future, TaskError, try_delayed};
 
 use crate::bracket::brackets;
 use crate::estimator::{mean_score, weighted_score};
+use crate::samples::Chunk;
 use crate::{Estimator, Result, Round, Samples, require, train_test_split};
 
 /// A search tries more models than this many steps, and holds them all at first.
@@ -55,9 +57,25 @@ pub struct Search<P, E> {
 }
 
 /// A model and its latest score.
-type Scored<E> = (E, f64);
-/// Trains a model for some steps, and then scores it.
-type Training<E> = Function<(E, Range<usize>), Scored<E>>;
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+#[serde(bound = "E: Estimator")]
+struct Scored<E>(Coded<E>, f64);
+
+/// Learns from the chunks in turn for so many steps, and is then scored on the others.
+fn train<E: Estimator>(
+    mut model: E,
+    steps: usize,
+    training: Vec<Chunk<E::Target>>,
+    validation: Vec<Chunk<E::Target>>,
+) -> Result<Scored<E>, TaskError> {
+    for chunk in training.iter().cycle().take(steps) {
+        let (x, y) = chunk.views()?;
+        model.partial_fit(x, y)?;
+    }
+    let scores = validation.iter().map(|chunk| weighted_score(&model, chunk));
+    let score = mean_score(scores.collect::<Result<_, _>>()?);
+    Ok(Scored(Coded(model), score))
+}
 
 impl Hyperband {
     /// A search that trains its best models for so many steps.
@@ -108,7 +126,7 @@ impl Hyperband {
             let Round { models, steps } = rounds[0];
             let start = |_| {
                 let parameters = draw(&mut sampler);
-                let future = client.submit(&train, (build(&parameters), 0..steps));
+                let future = train(build(&parameters), 0..steps);
                 trials.push(Trial { parameters, bracket, steps, score: f64::NAN });
                 (trials.len() - 1, future)
             };
@@ -120,7 +138,7 @@ impl Hyperband {
             for (racing, rounds) in racing.iter_mut().zip(&brackets) {
                 let mut ranked = Vec::new();
                 for (trial, future) in std::mem::take(racing) {
-                    let (model, score) = future.result()?;
+                    let Scored(Coded(model), score) = future.result()?;
                     trials[trial].score = score;
                     ranked.push((trial, model));
                 }
@@ -131,7 +149,7 @@ impl Hyperband {
                 };
                 for (trial, model) in ranked.into_iter().take(round.models) {
                     let done = std::mem::replace(&mut trials[trial].steps, round.steps);
-                    racing.push((trial, client.submit(&train, (model, done..round.steps))));
+                    racing.push((trial, train(model, done..round.steps)));
                 }
             }
         }
@@ -142,26 +160,20 @@ impl Hyperband {
         Ok(Search { best_parameters, best_model, best_score, trials })
     }
 
-    /// Computes the chunks, which the function then holds.
+    /// Starts the chunks. The function submits some steps of a model, with the chunks that they read.
     fn training<E: Estimator>(
         &self,
         client: &Client,
         samples: &Samples<E::Target>,
-    ) -> Result<Training<E>> {
+    ) -> Result<impl Fn(E, Range<usize>) -> Future<Scored<E>>> {
         let (training, validation) = train_test_split(samples, self.validation_share, self.seed)?;
-        let (training, validation) = (training.chunks()?, validation.chunks()?);
-        let mut chunks = client.gather(&client.compute_all(training.iter().chain(&validation))?)?;
-        let validation = chunks.split_off(training.len());
-        let train = move |mut model: E, steps: Range<usize>| -> Result<Scored<E>, TaskError> {
-            for step in steps {
-                let (x, y) = chunks[step % chunks.len()].views()?;
-                model.partial_fit(x, y)?;
-            }
-            let scores = validation.iter().map(|chunk| weighted_score(&model, chunk));
-            let score = mean_score(scores.collect::<Result<_, _>>()?);
-            Ok((model, score))
-        };
-        Ok(try_delayed(train).named("train"))
+        let [training, validation] = Samples::chunks_on([&training, &validation], client)?;
+        let train = try_delayed(own_function((), |_| train::<E>)).with_codec::<Cbor<_>>();
+        Ok(move |model: E, steps: Range<usize>| {
+            let read = steps.clone().take(training.len()).map(|step| step % training.len());
+            let read = Vec::from_iter(read.map(|chunk| training[chunk].clone()));
+            client.submit(&train, (model, steps.len(), read, &validation))
+        })
     }
 }
 

@@ -1,5 +1,5 @@
 /// What a classifier pays for a row, as a function of its margin: its side times its decision.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Loss {
     /// Of a linear support vector machine.

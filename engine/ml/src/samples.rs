@@ -1,8 +1,11 @@
 //! Features with their targets, in chunks of whole rows.
 
+use std::io::{self, Read, Write};
+
 use shardframe_array::ndarray::{ArrayView1, ArrayView2, Axis};
-use shardframe_array::{Array, Block, Element, stream, to_value};
-use shardframe_graph::{Collection, Delayed, TaskError, delayed, persist};
+use shardframe_array::{Array, Block, Blocks, Element, stream, to_value};
+use shardframe_graph::remote::own_function;
+use shardframe_graph::{Client, Codec, Collection, Delayed, Function, Future, TaskError, persist};
 
 use crate::{Result, require};
 
@@ -45,16 +48,53 @@ impl<T: Element> Samples<T> {
 
     /// Those that have rows.
     pub(crate) fn chunks(&self) -> Result<Vec<Delayed<Chunk<T>>>> {
-        let pair = delayed(Chunk).named("chunk");
+        let pair = Chunk::pair();
+        Ok(self.blocks()?.into_iter().map(|blocks| pair.call(blocks)).collect())
+    }
+
+    /// The same, computed by `client` and kept there.
+    pub(crate) fn chunks_on(
+        sides: [&Self; 2],
+        client: &Client,
+    ) -> Result<[Vec<Future<Chunk<T>>>; 2]> {
+        let [first, second] = [sides[0].blocks()?, sides[1].blocks()?];
+        let mut chunks = client.map(Chunk::pair(), [&first[..], &second].concat());
+        let rest = chunks.split_off(first.len());
+        Ok([chunks, rest])
+    }
+
+    fn blocks(&self) -> Result<Vec<LazyBlocks<T>>> {
         let blocks = self.x.to_delayed().into_iter().zip(self.y.to_delayed());
         let filled = blocks.zip(self.y.chunks().swap_remove(0)).filter(|(_, rows)| *rows > 0);
-        let chunks: Vec<_> = filled.map(|(blocks, _)| pair.call(blocks)).collect();
-        require(!chunks.is_empty(), || "there are no samples".to_owned())?;
-        Ok(chunks)
+        let blocks: Vec<_> = filled.map(|(blocks, _)| blocks).collect();
+        require(!blocks.is_empty(), || "there are no samples".to_owned())?;
+        Ok(blocks)
     }
 }
 
-impl<T> Chunk<T> {
+type LazyBlocks<T> = (Delayed<Block<f64>>, Delayed<Block<T>>);
+
+impl<T: Element> Codec for Chunk<T> {
+    type Item = Self;
+
+    fn bytes(chunk: &Self) -> usize {
+        Blocks::bytes(&chunk.0) + Blocks::bytes(&chunk.1)
+    }
+
+    fn encode(chunk: &Self, to: &mut dyn Write) -> io::Result<()> {
+        Blocks::encode(&chunk.0, to).and_then(|()| Blocks::encode(&chunk.1, to))
+    }
+
+    fn decode(from: &mut dyn Read) -> io::Result<Self> {
+        Ok(Self(Blocks::decode(from)?, Blocks::decode(from)?))
+    }
+}
+
+impl<T: Element> Chunk<T> {
+    fn pair() -> Function<(Block<f64>, Block<T>), Self> {
+        own_function((), |_| Self).with_codec::<Self>().named("chunk")
+    }
+
     pub fn views(&self) -> Result<(ArrayView2<'_, f64>, ArrayView1<'_, T>), TaskError> {
         Ok((self.0.view().into_dimensionality()?, self.1.view().into_dimensionality()?))
     }
@@ -98,10 +138,10 @@ fn shuffled<T: Element>(
 ) -> Result<Array<T>> {
     let (mut chunks, parts) = (array.chunks(), parts.to_vec());
     chunks[0] = parts.iter().map(ExactSizeIterator::len).collect();
-    let layer = array.graph().map("split", move |chunk, block| {
+    let layer = array.graph().map_with("split", (parts, seed), |(parts, seed), chunk, block| {
         let block: &Block<T> = block.get()?;
         let mut order = Vec::from_iter(0..block.len_of(Axis(0)));
-        stream(seed, chunk as u64).shuffle(&mut order);
+        stream(*seed, chunk as u64).shuffle(&mut order);
         Ok(to_value(block.select(Axis(0), &order[parts[chunk].clone()]).into()))
     });
     Array::from_layer(layer, &chunks)

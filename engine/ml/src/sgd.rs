@@ -5,6 +5,7 @@
 
 use shardframe_array::ndarray::{Array1, ArrayView1, ArrayView2};
 use shardframe_array::stream;
+use shardframe_graph::remote::own_function;
 use shardframe_graph::{Collection, Delayed, TaskError, try_delayed};
 
 use crate::samples::Chunk;
@@ -20,7 +21,7 @@ const PATIENCE: usize = 5;
 const MAX_CLASSES: usize = 10_000;
 
 /// A linear classifier that learns chunk by chunk. Its classes are the targets that it has met.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 #[must_use]
 pub struct SgdClassifier {
     loss: Loss,
@@ -35,7 +36,7 @@ pub struct SgdClassifier {
     pass_loss: f64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 struct Class {
     label: i64,
     latest: Plane,
@@ -44,7 +45,7 @@ struct Class {
     rows_seen: u64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 struct Plane {
     weights: Array1<f64>,
     intercept: f64,
@@ -107,10 +108,12 @@ impl SgdClassifier {
     ///
     /// Each pass computes the samples anew and holds a few chunks at a time. Persist them if they fit.
     pub fn fit(mut self, samples: &Samples<i64>) -> Result<Self> {
-        let step = try_delayed(|mut model: Self, chunk: Chunk<i64>| {
-            let (x, y) = chunk.views()?;
-            model.partial_fit(x, y).map(|()| model)
-        });
+        let step = try_delayed(own_function((), |_| {
+            |mut model: Self, chunk: Chunk<i64>| {
+                let (x, y) = chunk.views()?;
+                model.partial_fit(x, y).map(|()| model)
+            }
+        }));
         let (step, chunks) = (step.named("partial_fit"), samples.chunks()?);
         let (mut best, mut stalled) = (f64::INFINITY, 0);
         for _ in 0..self.max_passes {

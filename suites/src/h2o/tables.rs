@@ -5,13 +5,17 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use shardframe::arrow::array::RecordBatch;
-use shardframe::{DataFrame, Error, Result};
+use shardframe::{DataFrame, Error, Result, Settings};
 use tempfile::TempDir;
 
+use super::stand_in::stand_in;
 use super::{Shape, generate_batch, generate_joined};
 
 /// Small enough that the cores get even shares, and large enough that a task is not overhead.
 const PARTITION_ROWS: usize = 125_000;
+
+/// A task costs Dask a thousand times as much.
+const CLUSTER_PARTITION_ROWS: usize = 500_000;
 
 /// A table of the suite.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,6 +64,7 @@ impl Storage {
 enum Origin {
     Generated(Shape),
     Folder(PathBuf),
+    StandIn { rows: u64, partition_rows: usize },
 }
 
 /// One set of the five tables.
@@ -80,6 +85,11 @@ impl Tables {
     /// From `groupby.parquet`, `x.parquet` and so on in a folder, with the files' own types.
     pub fn in_folder(folder: impl Into<PathBuf>) -> Self {
         Self::new(Origin::Folder(folder.into()))
+    }
+
+    /// Tables of any size that can be planned on, but whose rows mean nothing.
+    pub fn stand_ins(rows: u64, partition_rows: usize) -> Self {
+        Self::new(Origin::StandIn { rows, partition_rows })
     }
 
     fn new(origin: Origin) -> Self {
@@ -108,16 +118,28 @@ impl Tables {
     }
 
     fn load(&self, name: Name) -> Result<DataFrame> {
+        let is_on_cluster = Settings::default().is_on_cluster();
         let batches = match (&self.origin, name) {
+            (&Origin::StandIn { rows, partition_rows }, _) => {
+                return stand_in(name, rows, partition_rows);
+            }
+            (Origin::Folder(_), _) if is_on_cluster => {
+                return self.get(name, Storage::Parquet)?.persist();
+            }
             (Origin::Folder(_), _) => {
                 self.get(name, Storage::Parquet)?.compute()?.batches().to_vec()
             }
             (Origin::Generated(shape), Name::GroupBy) => vec![generate_batch(shape)?],
             (Origin::Generated(shape), _) => vec![generate_joined(shape, name)?],
         };
-        let parts: Vec<_> = batches.iter().flat_map(partitioned).collect();
+        let rows = if is_on_cluster { CLUSTER_PARTITION_ROWS } else { PARTITION_ROWS };
+        let parts: Vec<_> = batches.iter().flat_map(|batch| partitioned(batch, rows)).collect();
         let frame = DataFrame::from_batches(batches[0].schema_ref(), &parts)?;
-        self.partitions.map_or(Ok(frame.clone()), |count| frame.repartition(count)?.persist())
+        match self.partitions {
+            Some(count) => frame.repartition(count)?.persist(),
+            None if is_on_cluster => frame.persist(),
+            None => Ok(frame),
+        }
     }
 
     fn file(&self, name: Name, storage: Storage) -> Result<PathBuf> {
@@ -144,9 +166,8 @@ impl Tables {
     }
 }
 
-/// Cuts a batch into partitions of the size that the suite runs on, without copying it.
-fn partitioned(batch: &RecordBatch) -> impl Iterator<Item = RecordBatch> {
+/// Cuts a batch into partitions of so many rows, without copying it.
+fn partitioned(batch: &RecordBatch, each: usize) -> impl Iterator<Item = RecordBatch> {
     let rows = batch.num_rows();
-    let starts = (0..rows).step_by(PARTITION_ROWS);
-    starts.map(move |start| batch.slice(start, PARTITION_ROWS.min(rows - start)))
+    (0..rows).step_by(each).map(move |start| batch.slice(start, each.min(rows - start)))
 }

@@ -1,10 +1,10 @@
 //! The workloads. `cargo bench`, the harness, the tests and `suites h2o` all run these.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use shardframe::arrow::array::{AsArray, Float64Array, RecordBatch};
-use shardframe::arrow::datatypes::{DataType, Field, Float64Type, Schema};
-use shardframe::{DataFrame, How, Result, Table, col, corr, size};
+use shardframe::arrow::datatypes::{DataType, Field, Float64Type, Schema, SchemaRef};
+use shardframe::{DataFrame, How, Result, Table, TaskError, col, corr, size};
 
 use super::{Name, Storage, Tables};
 
@@ -41,13 +41,18 @@ impl Workload {
         self.tables().into_iter().map(|name| tables.get(name, self.storage)).collect()
     }
 
-    /// Plans and computes the answer.
-    pub fn run(&self, tables: &Tables) -> Result<Table> {
+    /// The answer, still lazy.
+    pub fn plan(&self, tables: &Tables) -> Result<DataFrame> {
         let frames = self.prepare(tables)?;
         match self.plan {
-            Plan::OfGroupBy(plan) => plan(&frames[0])?.compute(),
-            Plan::Join(_, key, how) => frames[0].merge(&frames[1], [key], how)?.compute(),
+            Plan::OfGroupBy(plan) => plan(&frames[0]),
+            Plan::Join(_, key, how) => frames[0].merge(&frames[1], [key], how),
         }
+    }
+
+    /// Plans and computes the answer.
+    pub fn run(&self, tables: &Tables) -> Result<Table> {
+        self.plan(tables)?.compute()
     }
 
     /// The same question about tables that are kept elsewhere.
@@ -113,17 +118,21 @@ pub const WORKLOADS: &[Workload] = &[
     Workload::new("assign_pow", |x| x.assign("v3", col("v3").pow(2))),
 ];
 
-/// q8 as a Dask user writes it: a shuffle, then a closure on each group.
+static LARGEST: LazyLock<SchemaRef> =
+    LazyLock::new(|| Arc::new(Schema::new(vec![Field::new("v3", DataType::Float64, true)])));
+
+/// q8 as a Dask user writes it: a shuffle, then a function of their own on each group.
 fn apply_nlargest(x: &DataFrame) -> Result<DataFrame> {
-    let meta = Arc::new(Schema::new(vec![Field::new("v3", DataType::Float64, true)]));
-    x.select(["id6", "v3"])?.group_by(["id6"])?.apply(&meta.clone(), move |group| {
-        let v3 = group["v3"].as_primitive_opt::<Float64Type>().ok_or("`v3` must be Float64")?;
-        let mut values = Vec::with_capacity(v3.len());
-        values.extend(v3.iter().flatten());
-        if values.len() > 2 {
-            values.select_nth_unstable_by(1, |a, b| b.total_cmp(a));
-        }
-        let largest = Float64Array::from_iter_values(values.into_iter().take(2));
-        Ok(RecordBatch::try_new(meta.clone(), vec![Arc::new(largest)])?)
-    })
+    x.select(["id6", "v3"])?.group_by(["id6"])?.apply(&LARGEST, two_largest)
+}
+
+pub(crate) fn two_largest(group: RecordBatch) -> Result<RecordBatch, TaskError> {
+    let v3 = group["v3"].as_primitive_opt::<Float64Type>().ok_or("`v3` must be Float64")?;
+    let mut values = Vec::with_capacity(v3.len());
+    values.extend(v3.iter().flatten());
+    if values.len() > 2 {
+        values.select_nth_unstable_by(1, |a, b| b.total_cmp(a));
+    }
+    let largest = Float64Array::from_iter_values(values.into_iter().take(2));
+    Ok(RecordBatch::try_new(LARGEST.clone(), vec![Arc::new(largest)])?)
 }

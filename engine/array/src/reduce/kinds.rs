@@ -1,14 +1,15 @@
 //! The states of each reduction.
 
 use ndarray::ArrayView1;
+use serde::{Deserialize, Serialize};
 
 use super::Reduction;
 use crate::Element;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Sum;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Mean;
 
 /// Several running totals, since each addition would otherwise wait for the one before.
@@ -61,12 +62,13 @@ totals! {
 macro_rules! extremes {
     ($($kind:ident: $empty:ident, $beats:ident;)*) => {$(
         /// NaN wins, as in NumPy.
-        #[derive(Clone, Copy)]
+        #[derive(Clone, Copy, Serialize, Deserialize)]
         pub(super) struct $kind;
 
         impl<T: Element> Reduction<T> for $kind {
             type State = T;
             type Output = T;
+            const ALLOWS_EMPTY: bool = false;
 
             fn empty() -> T {
                 T::$empty
@@ -92,33 +94,23 @@ extremes! {
     Max: LOWEST, gt;
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Variance {
     pub is_root: bool,
 }
 
-/// Merging these loses no precision to a large mean, as a sum of squares would.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Moments {
-    count: f64,
-    mean: f64,
-    squared_deviations: f64,
-}
+/// The count, the mean and the sum of squared deviations. Merging these loses no precision to a
+/// large mean, as a sum of squares would.
+type Moments = [f64; 3];
 
-impl Moments {
-    fn and(self, other: Self) -> Self {
-        if self.count == 0.0 || other.count == 0.0 {
-            return if self.count == 0.0 { other } else { self };
-        }
-        let (count, distance) = (self.count + other.count, other.mean - self.mean);
-        let step = distance * other.count / count;
-        let own = self.squared_deviations + other.squared_deviations;
-        Self {
-            count,
-            mean: self.mean + step,
-            squared_deviations: own + distance * step * self.count,
-        }
+fn both(left: Moments, right: Moments) -> Moments {
+    let ([ours, mean, squares], [theirs, their_mean, their_squares]) = (left, right);
+    if ours == 0.0 || theirs == 0.0 {
+        return if ours == 0.0 { right } else { left };
     }
+    let (count, distance) = (ours + theirs, their_mean - mean);
+    let step = distance * theirs / count;
+    [count, mean + step, squares + their_squares + distance * step * ours]
 }
 
 impl<T: Element> Reduction<T> for Variance {
@@ -132,15 +124,15 @@ impl<T: Element> Reduction<T> for Variance {
     fn add(state: Moments, value: T) -> Moments {
         let mean = value.to_f64();
         // Times zero, so that a NaN or an infinity makes a NaN even when it is alone.
-        state.and(Moments { count: 1.0, mean, squared_deviations: (mean * 0.0).abs() })
+        both(state, [1.0, mean, (mean * 0.0).abs()])
     }
 
     fn merge(left: Moments, right: Moments) -> Moments {
-        left.and(right)
+        both(left, right)
     }
 
-    fn finish(self, state: Moments, _: usize) -> Option<f64> {
-        let variance = state.squared_deviations / state.count;
+    fn finish(self, [count, _, squares]: Moments, _: usize) -> Option<f64> {
+        let variance = squares / count;
         Some(if self.is_root { variance.sqrt() } else { variance })
     }
 }

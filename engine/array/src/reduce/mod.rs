@@ -2,9 +2,11 @@
 
 mod kinds;
 
+use bytemuck::Pod;
 use kinds::{Max, Mean, Min, Sum, Variance};
 use ndarray::{ArrayD, ArrayView1, Axis};
-use shardframe_graph::{Data, Layer, Link, Value, from_fn};
+use shardframe_graph::remote::{Portable, Wire, portable};
+use shardframe_graph::{Data, Layer, Link};
 
 use crate::grid::{Grid, ravel, unravel};
 use crate::{Array, Block, Element, Result, invalid, to_value};
@@ -12,9 +14,11 @@ use crate::{Array, Block, Element, Result, invalid, to_value};
 /// How many states one task merges. Each can be as large as a block, so they are few.
 const FAN_IN: usize = 4;
 
-trait Reduction<T: Element>: Copy + Send + Sync + 'static {
-    type State: Data + Copy;
+trait Reduction<T: Element>: Copy + Wire {
+    type State: Pod + Data;
     type Output: Element;
+    /// Whether no values have a result.
+    const ALLOWS_EMPTY: bool = true;
 
     fn empty() -> Self::State;
     fn add(state: Self::State, value: T) -> Self::State;
@@ -64,36 +68,30 @@ impl<T: Element> Array<T> {
             return invalid(format!("{axes:?} has an axis twice"));
         }
         let count: usize = axes.iter().map(|&axis| shape[axis]).product();
-        if count == 0 && matches!(name, "min" | "max") {
+        if count == 0 && !R::ALLOWS_EMPTY {
             return invalid(format!("there is no {name} along an empty axis of {shape:?}"));
         }
 
-        let descending = sorted.clone();
-        let mut layer = self.layer.map(name, move |_, block| {
-            Ok(Value::new(states_of::<T, R>(block.get()?, &descending).into_shared()))
+        let mut layer = self.layer.map_with(name, sorted.clone(), |descending, _, block| {
+            Ok(to_value(states_of::<T, R>(block.get()?, descending).into_shared()))
         });
         let (mut counts, mut borders) = (self.grid.counts(), self.grid.axes().to_vec());
         for &axis in &sorted {
-            layer = merge_along(
-                &format!("{name}_merge"),
-                layer,
-                &mut counts,
-                axis,
-                R::merge,
-                Value::new,
-            )?;
+            let merge = Portable::new((), |_| R::merge);
+            layer = merge_along(&format!("{name}_merge"), layer, &mut counts, axis, merge)?;
             borders.remove(axis);
         }
-        let finished = layer.map(&format!("{name}_finish"), move |_, states| {
-            let (states, mut is_valid) = (states.get::<Block<R::State>>()?, true);
-            let results = states.mapv(|state| {
-                how.finish(state, count).unwrap_or_else(|| {
-                    is_valid = false;
-                    R::Output::default()
-                })
+        let finished =
+            layer.map_with(&format!("{name}_finish"), (how, count), |&(how, count), _, states| {
+                let (states, mut is_valid) = (states.get::<Block<R::State>>()?, true);
+                let results = states.mapv(|state| {
+                    how.finish(state, count).unwrap_or_else(|| {
+                        is_valid = false;
+                        R::Output::default()
+                    })
+                });
+                is_valid.then(|| to_value(results.into())).ok_or("the sum overflows 64 bits".into())
             });
-            is_valid.then(|| to_value(results.into())).ok_or("the sum overflows 64 bits".into())
-        });
         Ok(Array::new(finished, Grid::new(borders)?))
     }
 }
@@ -114,13 +112,12 @@ fn states_of<T: Element, R: Reduction<T>>(block: &Block<T>, axes: &[usize]) -> A
 }
 
 /// Merges the blocks of a grid along one axis, in a tree, until `counts` has one there.
-pub(crate) fn merge_along<S: Data + Copy>(
+pub(crate) fn merge_along<S: Pod + Data>(
     name: &str,
     mut layer: Layer,
     counts: &mut [usize],
     axis: usize,
-    merge: impl Fn(S, S) -> S + Copy + Send + Sync + 'static,
-    to_value: fn(Block<S>) -> Value,
+    merge: Portable<impl Fn(S, S) -> S + Copy + Send + Sync + 'static>,
 ) -> Result<Layer> {
     while counts[axis] > 1 {
         let old = counts.to_vec();
@@ -134,7 +131,7 @@ pub(crate) fn merge_along<S: Data + Copy>(
                 ravel(&position, &old)
             }))
         });
-        let operation = from_fn(name, move |_, mut inputs| {
+        let operation = portable(name, merge.clone(), |merge, _, mut inputs| {
             let mut merged = inputs.remove(0).into_owned::<Block<S>>()?;
             for input in inputs {
                 merged.zip_mut_with(input.get::<Block<S>>()?, |ours, &next| {

@@ -6,12 +6,11 @@ use arrow::array::{ArrayRef, AsArray, BooleanArray, Float64Array};
 use arrow::compute::kernels::{cmp, numeric, zip::zip};
 use arrow::datatypes::{DataType, Float64Type, Int64Type};
 use arrow::error::ArrowError;
-use serde::Serialize;
 
 use super::typing::{Signature, is_number};
 use super::{Expr, Term, Unary};
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub(super) enum Math {
     Abs,
     Sqrt,

@@ -31,10 +31,11 @@ mod when;
 
 use std::fmt::Display;
 use std::ops;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 pub use literal::Literal;
 pub(crate) use math::draw;
@@ -85,20 +86,22 @@ impl Term {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 enum Unary {
     Negate,
     Not,
     IsNull,
     IsNotNull,
-    Cast(#[serde(serialize_with = "as_text")] DataType),
+    Cast(#[serde(serialize_with = "as_text", deserialize_with = "from_text")] DataType),
+    /// A [`Program`] has an instruction in its place.
+    #[serde(skip_deserializing)]
     IsIn(Arc<[Literal]>),
     Math(math::Math),
     Text(text::Text),
     Temporal(temporal::Temporal),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 enum Binary {
     Add,
     Subtract,
@@ -112,7 +115,7 @@ enum Binary {
     FillNull,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 enum Comparison {
     Eq,
     Ne,
@@ -124,6 +127,10 @@ enum Comparison {
 
 fn as_text<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(value)
+}
+
+fn from_text<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(from: D) -> Result<T, D::Error> {
+    String::deserialize(from)?.parse().map_err(de::Error::custom)
 }
 
 /// The column of this name.

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use arrow::datatypes::{DataType, Field};
-use serde::{Serialize, Serializer};
+use shardframe_graph::remote::{Portable, Recipe};
+use shardframe_kernels::as_ipc::{self, AsIpc};
 use shardframe_kernels::{JoinKeys, JoinTable, concat, plain_type};
 
 use super::typing::{self, Operand, Signature};
@@ -13,19 +14,28 @@ use crate::schema::Columns;
 use crate::{Error, Result};
 
 /// An expression whose columns exist and whose types fit.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct Program {
+    /// Only the planner reads it.
+    #[serde(skip, default = "no_source")]
     source: Expr,
     pub(super) steps: Vec<Instruction>,
+    #[serde(with = "as_ipc")]
     field: Field,
 }
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(super) enum Instruction {
     Column(usize),
-    Literal(ArrayRef),
+    Literal(#[serde(with = "as_ipc")] ArrayRef),
     Unary(Unary, Signature),
     Binary(Binary, Signature),
-    Choose(DataType),
-    IsIn(JoinTable),
+    Choose(#[serde(with = "as_ipc")] DataType),
+    IsIn(Portable<JoinTable>),
+}
+
+fn no_source() -> Expr {
+    Expr { terms: Vec::new() }
 }
 
 /// An entry of the stack while checking.
@@ -125,12 +135,6 @@ impl Program {
     }
 }
 
-impl Serialize for Program {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.source.serialize(serializer)
-    }
-}
-
 /// Only an expression that was emptied for its size lacks an operand.
 fn pop(stack: &mut Vec<Checked>) -> Result<Checked> {
     stack.pop().ok_or_else(|| {
@@ -168,7 +172,7 @@ fn check_unary(operator: &Unary, input: Checked, steps: &mut Vec<Instruction>) -
 }
 
 /// A value that the input's type cannot hold is left out, since nothing equals it.
-fn set_of(values: &[Literal], input: &Checked) -> Result<JoinTable> {
+fn set_of(values: &[Literal], input: &Checked) -> Result<Portable<JoinTable>> {
     let data_type = plain_type(&input.operand.data_type);
     let refuse = |value: &dyn std::fmt::Display| {
         Error::WrongType(format!("`is_in` cannot look for {value} in {}", input.describe()))
@@ -183,8 +187,12 @@ fn set_of(values: &[Literal], input: &Checked) -> Result<JoinTable> {
     }
     let keys = JoinKeys::new(&[Field::new("", data_type.clone(), true)], false);
     let held = concat(data_type, held.iter().map(AsRef::as_ref))?;
-    JoinTable::new(Arc::new(keys.map_err(|_| refuse(&"values"))?), &[held])
-        .map_err(Error::from_kernel)
+    let keys = Arc::new(keys.map_err(|_| refuse(&"values"))?);
+    let set =
+        JoinTable::new(keys.clone(), std::slice::from_ref(&held)).map_err(Error::from_kernel)?;
+    let again =
+        Recipe::new((keys, AsIpc(held)), |(keys, held)| Ok(JoinTable::new(keys, &[held.0])?));
+    Ok(Portable::with(set, again))
 }
 
 fn check_choice(

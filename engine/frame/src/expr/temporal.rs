@@ -9,16 +9,24 @@ use arrow::compute::{DatePart, date_part};
 use arrow::datatypes::{DataType, Int64Type, TimeUnit};
 use arrow::error::ArrowError;
 use chrono::{DateTime, Offset, TimeZone};
-use serde::Serialize;
 use shardframe_kernels::cast;
 
 use super::typing::Signature;
 use super::{Binary, Expr, Term, Unary};
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub(super) enum Temporal {
-    Part(#[serde(serialize_with = "super::as_text")] DatePart),
+    Part(#[serde(serialize_with = "super::as_text", deserialize_with = "part_of_text")] DatePart),
     Truncate(Duration),
+}
+
+/// The parts that the methods below ask for.
+fn part_of_text<'de, D: serde::Deserializer<'de>>(from: D) -> Result<DatePart, D::Error> {
+    use DatePart::*;
+    let name: String = serde::Deserialize::deserialize(from)?;
+    let parts = [Year, Quarter, Month, Day, DayOfWeekMonday0, DayOfYear, Hour, Minute, Second];
+    let found = parts.into_iter().find(|part| part.to_string() == name);
+    found.ok_or_else(|| serde::de::Error::custom(format!("{name} is no part of a date")))
 }
 
 methods! {

@@ -7,13 +7,12 @@ use arrow::array::{ArrayRef, AsArray, BooleanArray, Int64Array, StringViewArray}
 use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 use regex::Regex;
-use serde::Serialize;
 use shardframe_kernels::is_text;
 
 use super::typing::Signature;
 use super::{Expr, Term, Unary};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(super) enum Text {
     Length,
     Lower,

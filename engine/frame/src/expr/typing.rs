@@ -16,11 +16,14 @@ pub(super) struct Operand {
 }
 
 /// Operands are cast to `working`, and the result to `output`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(super) struct Signature {
+    #[serde(with = "shardframe_kernels::as_ipc")]
     pub working: DataType,
     /// What the right operand is cast to instead, if the two differ.
+    #[serde(with = "shardframe_kernels::as_ipc")]
     pub right: Option<DataType>,
+    #[serde(with = "shardframe_kernels::as_ipc")]
     pub output: DataType,
 }
 

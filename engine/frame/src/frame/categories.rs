@@ -9,13 +9,15 @@ use shardframe_kernels::{
 
 use crate::plan::Outline;
 use crate::schema::Columns;
-use crate::spill::Piece;
+use crate::spill::pieces_of;
 use crate::{DataFrame, Error, Result};
 
 /// The distinct values of a column that have been seen so far, without null.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Distinct {
+    #[serde(with = "shardframe_kernels::as_ipc")]
     field: Field,
+    #[serde(with = "shardframe_kernels::as_ipc")]
     seen: Vec<ArrayRef>,
 }
 
@@ -60,19 +62,15 @@ impl DataFrame {
         columns.dedup();
         columns.iter().try_for_each(|&column| self.need_text(column))?;
         let empty = vec![Distinct::new(&DataType::Utf8); columns.len()];
-        let start = empty.clone();
-        let survey = move |_, pieces: &[Piece]| {
-            let mut found = start.clone();
-            for piece in pieces {
-                found
-                    .iter_mut()
-                    .zip(piece.read()?.columns())
-                    .try_for_each(|(all, new)| all.add(new))?;
+        let (task, all) = (("categorize", &*self.settings), 0..self.npartitions());
+        let found = self.plan.survey(task, (&columns, all), empty.clone(), |empty, _, rows| {
+            let mut found = empty.clone();
+            for piece in pieces_of(&rows)? {
+                let batch = piece.read()?;
+                found.iter_mut().zip(batch.columns()).try_for_each(|(all, new)| all.add(new))?;
             }
             Ok(found)
-        };
-        let all = 0..self.npartitions();
-        let found = self.plan.visit(("categorize", &self.settings), &columns, all, survey)?;
+        })?;
         let mut frame = self.clone();
         for (at, (column, empty)) in columns.into_iter().zip(empty).enumerate() {
             frame =

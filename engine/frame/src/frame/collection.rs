@@ -2,7 +2,8 @@
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::Schema;
-use shardframe_graph::{self as graph, Collection, Delayed, Layer, Value, delayed};
+use shardframe_graph::remote::Held;
+use shardframe_graph::{self as graph, Collection, Delayed, Key, Layer, Value};
 
 use super::check_npartitions;
 use crate::plan::{Outline, Plan};
@@ -21,9 +22,19 @@ impl Collection for DataFrame {
     }
 
     fn with_results(&self, results: Vec<Value>) -> graph::Result<Self> {
+        if results.first().is_some_and(|result| result.get::<Held>().is_ok()) {
+            let (plan, has_new_categories) = self.plan.held(results).map_err(Error::into_graph)?;
+            // Once more, so that the partitions are recoded now and not in every query.
+            let held = self.with(plan);
+            return if has_new_categories { self.settings.persist(&held) } else { Ok(held) };
+        }
         let plan = Plan::from_batches(self.schema(), self.finish(results)?.batches());
         let (plan, index) = (plan.map_err(Error::into_graph)?, self.plan.index.clone());
         Ok(self.with(plan.with_outline(Outline { index, ..(*plan).clone() })))
+    }
+
+    fn keys_to_hold(&self) -> Option<Vec<Key>> {
+        self.plan.keys_to_hold(&self.graph()).ok()
     }
 }
 
@@ -54,20 +65,12 @@ impl DataFrame {
 
     /// The number of rows, still lazy. [`len`](Self::len) counts them now.
     pub fn delayed_len(&self) -> Delayed<usize> {
-        let counts = self
-            .with(self.plan.keep([]))
-            .graph()
-            .map("len", |_, partition| Ok(Value::new(partition.get::<RecordBatch>()?.num_rows())));
-        let total = counts.reduce("sum", |counts| {
-            let counts = counts.into_iter().map(Value::into_owned::<usize>);
-            Ok(Value::new(counts.sum::<graph::Result<usize>>()?))
+        let partitions = self.with(self.plan.keep([])).graph();
+        let counts =
+            partitions.map_with("len", (), |(), _, rows| Ok(rows.get::<RecordBatch>()?.num_rows()));
+        let total = counts.reduce_with("sum", (), |(), _, counts| {
+            Ok(counts.into_iter().map(Value::into_owned::<usize>).sum::<graph::Result<usize>>()?)
         });
         Delayed::from_key(total.key(0))
-    }
-
-    pub(crate) fn to_delayed_table(&self) -> Delayed<Table> {
-        let schema = self.schema().clone();
-        let table = delayed(move |batches: Vec<RecordBatch>| Table::new(schema.clone(), batches));
-        table.named("table").call(self.to_delayed())
     }
 }

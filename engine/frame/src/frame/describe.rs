@@ -3,9 +3,13 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, StringArray};
-use arrow::datatypes::{DataType, Field, Schema};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use shardframe_graph::TaskError;
+use shardframe_graph::remote::Portable;
+use shardframe_kernels::as_ipc::AsIpc;
 use shardframe_kernels::{cast, concat, plain_type};
 
+use crate::plan::erased;
 use crate::{Aggregate, DataFrame, Error, Expr, Result, col};
 
 type Statistic = (&'static str, fn(Expr) -> Aggregate);
@@ -40,15 +44,20 @@ impl DataFrame {
         let fields = names.iter().map(|name| Field::new(*name, DataType::Float64, true));
         let fields = [Field::new("statistic", DataType::Utf8, false)].into_iter().chain(fields);
         let meta = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-        totals.map_partitions(&meta.clone(), move |totals| {
-            let labels = StringArray::from_iter_values(STATISTICS.map(|(label, _)| label));
-            let mut columns = vec![Arc::new(labels) as ArrayRef];
-            for totals in totals.columns().chunks(STATISTICS.len()) {
-                let floats = totals.iter().map(|total| cast(total, &DataType::Float64));
-                let floats = floats.collect::<Result<Vec<_>, _>>()?;
-                columns.push(concat(&DataType::Float64, floats.iter().map(AsRef::as_ref))?);
-            }
-            Ok(RecordBatch::try_new(meta.clone(), columns)?)
-        })
+        let turn =
+            Portable::new(AsIpc(meta.clone()), |meta| move |totals| turned(&totals, &meta.0));
+        Ok(totals.with(totals.plan.map_partitions(&meta, erased(turn))?))
     }
+}
+
+/// From one row of all totals to a row for each statistic.
+fn turned(totals: &RecordBatch, meta: &SchemaRef) -> Result<RecordBatch, TaskError> {
+    let labels = StringArray::from_iter_values(STATISTICS.map(|(label, _)| label));
+    let mut columns = vec![Arc::new(labels) as ArrayRef];
+    for totals in totals.columns().chunks(STATISTICS.len()) {
+        let floats = totals.iter().map(|total| cast(total, &DataType::Float64));
+        let floats = floats.collect::<Result<Vec<_>, _>>()?;
+        columns.push(concat(&DataType::Float64, floats.iter().map(AsRef::as_ref))?);
+    }
+    Ok(RecordBatch::try_new(meta.clone(), columns)?)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use shardframe_io::{
-    self as io, Csv, FileWrite, FolderWrite, Format, JsonLines, Known, Location, Output, Source,
+    self as io, Csv, FileWrite, FolderWrite, Format, JsonLines, Known, Location, Opened, Output,
 };
 use shardframe_kernels::{Domain, is_text};
 
@@ -15,7 +15,7 @@ use crate::spill::Piece;
 use crate::{DataFrame, Error, Result};
 
 impl DataFrame {
-    pub(crate) fn scan(source: io::Result<Arc<dyn Source>>) -> Result<Self> {
+    pub(crate) fn scan(source: io::Result<Opened>) -> Result<Self> {
         Ok(Self::new(Plan::scan(source.map_err(Error::from_io)?)?))
     }
 
@@ -126,8 +126,7 @@ impl DataFrame {
             });
             Ok((shared.write_partition(partition, &mut batches).map_err(Error::from_io)?, seen))
         };
-        let (columns, all) = (Vec::from_iter(0..self.plan.width()), 0..self.npartitions());
-        let written = self.plan.visit(("write", &self.settings), &columns, all, write_partition)?;
+        let written = self.plan.visit(("write", &self.settings), write_partition)?;
         let (files, seen): (Vec<_>, Vec<_>) = written.into_iter().unzip();
         for (at, (column, empty)) in unknown.into_iter().enumerate() {
             let categories = empty.sorted(seen.iter().map(|partition| &partition[at].1))?;

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use arrow::util::display::array_value_to_string;
+use shardframe_kernels::as_ipc::AsIpc;
 use shardframe_kernels::{SortKey, concat};
 
 use crate::plan::{Divisions, Index, Outline};
 use crate::schema::Columns;
-use crate::spill::{Piece, read_all};
+use crate::spill::whole;
 use crate::{DataFrame, Error, Literal, Result};
 
 impl DataFrame {
@@ -61,13 +62,12 @@ impl DataFrame {
     pub fn set_index_sorted(&self, name: &str) -> Result<Self> {
         let (column, field) = Columns::of(self.schema()).find(name)?;
         let empty = Arc::new(Divisions::empty(field)?);
-        let (shared, schema) = (empty.clone(), Arc::new(self.schema().project(&[column])?));
-        let survey = move |_, pieces: &[Piece]| {
-            let keys = read_all(&schema, pieces)?.column(0).clone();
-            Ok(Survey::of(&keys, &shared)?)
-        };
-        let all = 0..self.npartitions();
-        let surveys = self.plan.visit(("check_sorted", &self.settings), &[column], all, survey)?;
+        let shared = (empty.clone(), AsIpc(Arc::new(self.schema().project(&[column])?)));
+        let (task, all) = (("check_sorted", &*self.settings), 0..self.npartitions());
+        let surveys =
+            self.plan.survey(task, (&[column], all), shared, |(like, schema), _, rows| {
+                Ok(Survey::of(whole(&schema.0, &rows)?.column(0), like)?)
+            })?;
 
         let (mut starts, mut spans, mut largest) = (Vec::new(), Vec::new(), None);
         let mut latest = SortKey::new();
@@ -134,6 +134,7 @@ pub(super) fn divisions_of(
 }
 
 /// What one partition's keys show.
+#[derive(serde::Serialize, serde::Deserialize)]
 struct Survey {
     first: SortKey,
     first_text: String,

@@ -21,6 +21,7 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
+use shardframe_graph::remote::Portable;
 use shardframe_graph::{Collection, Graph, Scheduler, TaskError};
 
 pub(crate) use categories::Distinct;
@@ -32,7 +33,7 @@ pub use rows::Order;
 pub use sql::Sql;
 
 use crate::aggregate::inputs_of;
-use crate::plan::{Plan, share};
+use crate::plan::{Plan, erased, share};
 use crate::{Aggregate, Error, GroupBy, Result, Settings, Table, lit, optimize};
 
 /// Far above any useful number, and low enough that a mistaken argument fails at once.
@@ -100,7 +101,7 @@ impl DataFrame {
         make: impl Fn(usize) -> Result<RecordBatch, TaskError> + Send + Sync + 'static,
     ) -> Result<Self> {
         check_npartitions(npartitions)?;
-        Ok(Self::new(Plan::from_map(meta, npartitions, make)?))
+        Ok(Self::new(Plan::from_map(meta, npartitions, erased(Portable::user(make)))?))
     }
 
     /// The same frame, to be computed with these settings, as are all that are made from it.
@@ -128,7 +129,7 @@ impl DataFrame {
         meta: &Schema,
         function: impl Fn(RecordBatch) -> Result<RecordBatch, TaskError> + Send + Sync + 'static,
     ) -> Result<Self> {
-        Ok(self.with(self.plan.map_partitions(meta, Arc::new(function))?))
+        Ok(self.with(self.plan.map_partitions(meta, erased(Portable::user(function)))?))
     }
 
     /// Groups the rows by one or more columns.
@@ -152,7 +153,8 @@ impl DataFrame {
         self.with_settings(Settings::clone(&self.settings).scheduler(*scheduler)).compute()
     }
 
-    /// Runs the plan now, and returns a frame that starts from its partitions in memory.
+    /// Runs the plan now, and returns a frame that starts from its partitions in memory. On a
+    /// cluster, that is the memory of the workers.
     pub fn persist(&self) -> Result<Self> {
         Ok(self.settings.persist(self)?)
     }

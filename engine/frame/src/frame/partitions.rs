@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::check_npartitions;
 use super::index::divisions_of;
 use crate::plan::{Index, share};
-use crate::spill::{Piece, runs};
+use crate::spill::{Piece, pieces_of, runs};
 use crate::{DataFrame, Error, Literal, Result};
 
 impl DataFrame {
@@ -41,9 +41,13 @@ impl DataFrame {
         if bytes == 0 {
             return Err(Error::InvalidArgument("a partition needs at least one byte".to_owned()));
         }
-        let measure = |_, pieces: &[Piece]| Ok(pieces.iter().map(Piece::bytes).sum::<usize>());
         let (columns, all) = (Vec::from_iter(0..self.plan.width()), 0..self.npartitions());
-        let sizes = self.plan.visit(("measure", &self.settings), &columns, all.clone(), measure)?;
+        let sizes = self.plan.survey(
+            ("measure", &self.settings),
+            (&columns, all.clone()),
+            (),
+            |(), _, rows| Ok(pieces_of(&rows)?.iter().map(Piece::bytes).sum::<usize>()),
+        )?;
         // An empty partition weighs a byte, so that it never shares a run with one that is split.
         let runs = runs(all, bytes, |partition| sizes[partition].max(1));
         let parts = |run: &std::ops::Range<usize>| {

@@ -10,8 +10,11 @@ use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi};
 use polars::prelude::{self as pl, CompatLevel};
 use polars_arrow::ffi;
 use shardframe_graph::TaskError;
+use shardframe_graph::remote::Portable;
+use shardframe_kernels::as_ipc::AsIpc;
 use shardframe_kernels::{batch_of, cast, is_text, plain};
 
+use crate::plan::erased;
 use crate::{DataFrame, Error, Result, Table};
 
 fn export(field: &Field, column: &ArrayRef) -> Result<pl::Column, TaskError> {
@@ -81,10 +84,11 @@ impl DataFrame {
         meta: &Schema,
         function: impl Fn(pl::DataFrame) -> pl::PolarsResult<pl::DataFrame> + Send + Sync + 'static,
     ) -> Result<Self> {
-        let declared = meta.clone();
-        self.map_partitions(meta, move |batch| {
-            to_batch(&function(to_polars(&batch)?)?, Some(&declared))
-        })
+        let shared = (AsIpc(Arc::new(meta.clone())), Portable::user(function));
+        let function = Portable::new(shared, |shared| {
+            move |batch| to_batch(&(shared.1)(to_polars(&batch)?)?, Some(&shared.0.0))
+        });
+        Ok(self.with(self.plan.map_partitions(meta, erased(function))?))
     }
 }
 

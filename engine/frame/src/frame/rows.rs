@@ -2,12 +2,13 @@
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Field};
+use shardframe_kernels::as_ipc::AsIpc;
 use shardframe_kernels::{Keep, concat_batches, gather_batch, plain_type};
 
 use crate::expr::{Program, common_type};
 use crate::plan::Plan;
 use crate::schema::Columns;
-use crate::spill::Piece;
+use crate::spill::{Piece, pieces_of};
 use crate::{DataFrame, Error, Expr, Result, Table, col, lit};
 
 /// A column to sort by. A bare name ascends.
@@ -113,8 +114,10 @@ impl DataFrame {
         if let Some(known) = self.plan.lengths() {
             return Ok(known.to_vec());
         }
-        let count = |_, pieces: &[Piece]| Ok(pieces.iter().map(Piece::rows).sum::<usize>());
-        self.plan.visit(("len", &self.settings), columns, 0..self.npartitions(), count)
+        let (task, all) = (("len", &*self.settings), 0..self.npartitions());
+        self.plan.survey(task, (columns, all), (), |(), _, partition| {
+            Ok(pieces_of(&partition)?.iter().map(Piece::rows).sum::<usize>())
+        })
     }
 
     /// Whether there are no rows. It reads the frame up to its first one.
@@ -140,24 +143,28 @@ impl DataFrame {
         while missing > 0 && seen < all {
             let reach = all.min((seen * GROWTH).max(1));
             let partitions = if from_end { all - reach..all - seen } else { seen..reach };
-            let take = move |_, pieces: &[Piece]| {
-                let mut pieces = pieces.to_vec();
-                if from_end {
-                    pieces.reverse();
-                }
-                let (mut taken, mut missing) = (Vec::new(), missing);
-                for piece in pieces {
-                    if missing > 0 {
-                        taken.push(end_of(&piece.read()?, &mut missing, from_end)?);
+            let (task, read) = (("head", &*self.settings), (&columns[..], partitions));
+            let mut ends = self.plan.survey(
+                task,
+                read,
+                (missing, from_end),
+                |&(mut missing, from_end), _, rows| {
+                    let (mut pieces, mut taken) = (pieces_of(&rows)?, Vec::new());
+                    if from_end {
+                        pieces.reverse();
                     }
-                }
-                Ok(taken)
-            };
-            let mut ends = self.plan.visit(("head", &self.settings), &columns, partitions, take)?;
+                    for piece in pieces {
+                        if missing > 0 {
+                            taken.push(AsIpc(end_of(&piece.read()?, &mut missing, from_end)?));
+                        }
+                    }
+                    Ok(taken)
+                },
+            )?;
             if from_end {
                 ends.reverse();
             }
-            for batch in ends.iter().flatten() {
+            for AsIpc(batch) in ends.iter().flatten() {
                 found.push(end_of(batch, &mut missing, from_end)?);
             }
             seen = reach;

@@ -20,7 +20,7 @@ pub(super) fn apply(plan: &Plan) -> Result<Plan> {
             let input = &list[listed.inputs[0]];
             let scan = input.plan.step_as::<Scan>().filter(|_| input.readers == 1);
             skipped[listed.inputs[0]] =
-                scan.and_then(|scan| emptied(&*scan.source, predicate.source()));
+                scan.and_then(|scan| emptied(&**scan.source, predicate.source()));
         }
     }
     if skipped.iter().all(Option::is_none) {

@@ -9,17 +9,16 @@ use serde_json::json;
 use shardframe_graph::{Layer, Link, TaskError, Value};
 use shardframe_kernels::{self as kernels, BUCKETS, Bucketed, KeyLayout, Shuffled};
 
-use super::exchange::Exchanged;
 use super::map_partitions::Declared;
 use super::{
-    BatchFunction, Input, Lowering, MAX_SHUFFLED_PARTITIONS, Outline, Plan, Selection, Step,
-    buckets_of,
+    BatchFunction, Input, Lowering, Outline, Plan, Selection, Step, buckets_of, shuffled_partitions,
 };
 use crate::spill::{Sink, read_all, whole};
 use crate::{Result, schema};
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 struct Apply {
+    #[serde(with = "shardframe_kernels::as_ipc")]
     input: SchemaRef,
     keys: Vec<usize>,
     layout: Arc<KeyLayout>,
@@ -44,8 +43,11 @@ impl Plan {
         let fields = key_fields.iter().cloned().map(Arc::new).chain(meta.fields().iter().cloned());
         let fix = "leave the key out of the function's result, or use `group_keys(false)`";
         let schema = schema::distinct(fields.collect::<Vec<_>>(), fix)?;
-        let partitions =
-            self.partitions.min(if is_local { usize::MAX } else { MAX_SHUFFLED_PARTITIONS });
+        let partitions = if is_local {
+            self.partitions
+        } else {
+            shuffled_partitions(self.partitions, self.rows)
+        };
         let (input, keys) = (self.schema.clone(), keys.to_vec());
         let step = Apply { input, keys, layout, function, with_keys, partitions, is_local };
         Ok(self.then(step, Outline::new(schema, partitions, self.rows)))
@@ -97,19 +99,19 @@ impl Apply {
         })
     }
 
-    fn lower_limited(self, to: &mut Lowering, input: &Input, output: Selection) -> Result<Layer> {
+    fn lower_exchanged(self, to: &mut Lowering, input: &Input, output: Selection) -> Result<Layer> {
         let (each, step) = (to.buckets_per_reader(input.bytes(), self.partitions), self.clone());
         let (held, arguments) = (input.held.clone(), json!({ "keys": self.keys }));
-        let exchanged = to.exchange(arguments, input, None, move |batch, _| {
-            Ok(Bucketed::by_hash(
-                &step.layout,
-                &held.of(batch, &step.keys),
-                each * step.partitions,
-            )?)
-        })?;
-        let links = vec![Link::all(&exchanged)];
-        to.layer(("apply", None), self.partitions, links, move |store, index, inputs| {
-            let (rows, mut sink) = (inputs[0].get::<Exchanged>()?, Sink::new(store, &output));
+        let (link, reader) =
+            to.exchange(arguments, (input, self.partitions), None, move |batch, _| {
+                Ok(Bucketed::by_hash(
+                    &step.layout,
+                    &held.of(batch, &step.keys),
+                    each * step.partitions,
+                )?)
+            })?;
+        to.layer(("apply", None), self.partitions, vec![link], move |store, index, inputs| {
+            let (rows, mut sink) = (reader.open(&inputs)?.0, Sink::new(store, &output));
             for buckets in rows.runs(index * each..(index + 1) * each, store.work_bytes) {
                 let batch = read_all(&self.input, &rows.pieces(buckets))?;
                 self.apply_within(&batch, &output, &mut sink)?;
@@ -131,9 +133,9 @@ impl Step for Apply {
 
     fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
         let (step, input) = (self.clone(), &inputs[0]);
-        match (self.is_local, to.store.has_limit()) {
+        match (self.is_local, to.store.has_limit() || to.is_on_cluster) {
             (false, false) => step.lower_in_memory(to, input, output),
-            (false, true) => step.lower_limited(to, input, output),
+            (false, true) => step.lower_exchanged(to, input, output),
             (true, _) => {
                 let links = vec![Link::aligned(&input.layer)];
                 to.layer(("apply", None), self.partitions, links, move |store, _, inputs| {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::Array;
-use arrow::datatypes::Schema;
+use arrow::datatypes::{DataType, Schema};
 use serde_json::json;
 use shardframe_graph::{Layer, Link};
 use shardframe_kernels::{self as kernels, Domain};
@@ -12,6 +12,7 @@ use super::{Index, Input, Lowering, Outline, Plan, Selection, Step};
 use crate::spill::{Sink, pieces_of};
 use crate::{Error, Result};
 
+#[derive(serde::Serialize, serde::Deserialize)]
 struct Concat;
 
 impl Plan {
@@ -22,10 +23,13 @@ impl Plan {
             field.as_ref().clone().with_nullable(is_nullable)
         });
         let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-        let domains = (0..plans[0].width()).map(|column| union(&plans, column));
+        let domains = (0..plans[0].width()).map(|column| {
+            union(plans.iter().map(|plan| &plan.domains[column]), schema.field(column).data_type())
+        });
+        let domains = domains.collect::<Result<_>>()?;
         let rows = plans.iter().fold(0, |rows, plan| plan.rows.saturating_add(rows));
         let outline = Outline {
-            domains: domains.collect::<Result<_>>()?,
+            domains,
             index: joint_index(&plans)?,
             ..Outline::new(schema, plans.iter().map(|plan| plan.partitions).sum(), rows)
         };
@@ -33,10 +37,14 @@ impl Plan {
     }
 }
 
-fn union(plans: &[Plan], column: usize) -> Result<Domain> {
+/// The values that any of `domains` allows.
+pub(super) fn union<'a>(
+    domains: impl Iterator<Item = &'a Domain>,
+    data_type: &DataType,
+) -> Result<Domain> {
     let (mut ends, mut lists, mut any_nulls) = (Vec::new(), Vec::new(), false);
-    for plan in plans {
-        any_nulls |= match &plan.domains[column] {
+    for domain in domains {
+        any_nulls |= match domain {
             Domain::Unknown => return Ok(Domain::Unknown),
             Domain::Range { min, max, nulls } => {
                 ends.extend([*min, *max]);
@@ -52,7 +60,6 @@ fn union(plans: &[Plan], column: usize) -> Result<Domain> {
     if let (Some(&min), Some(&max)) = (ends.iter().min(), ends.iter().max()) {
         return Ok(Domain::Range { min, max, nulls: any_nulls });
     }
-    let data_type = plans[0].schema.field(column).data_type();
     let lists = lists.iter().map(|list| kernels::cast(list, data_type));
     let mut lists = lists.collect::<Result<Vec<_>, _>>()?;
     let domain = Domain::settle(data_type, &mut lists).map_err(Error::from_kernel)?;

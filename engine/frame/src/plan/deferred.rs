@@ -24,6 +24,7 @@ struct Deferred {
 }
 
 /// A step whose inputs are the plans that are computed together. It holds their columns.
+#[derive(serde::Serialize, serde::Deserialize)]
 struct Bundle(Vec<Vec<usize>>);
 
 impl Plan {

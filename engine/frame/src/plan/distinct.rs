@@ -7,13 +7,12 @@ use serde_json::json;
 use shardframe_graph::{Layer, Link, TaskError};
 use shardframe_kernels::{Bucketed, Keep, KeyLayout, distinct_rows, gather};
 
-use super::exchange::Exchanged;
 use super::lower::Rows;
 use super::{Input, Lowering, Outline, Plan, Selection, Step};
 use crate::Result;
 use crate::spill::{Sink, read_all, whole};
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 struct Distinct {
     keys: Vec<usize>,
     layout: Arc<KeyLayout>,
@@ -87,14 +86,15 @@ impl Step for Distinct {
         let thin = move |batch: &RecordBatch| first.0.rows(batch, &first.1, &first.1.columns);
         let layer = to.map_rows(name.clone(), input, input.held.clone(), thin)?;
         let each = to.buckets_per_reader(input.bytes(), partitions);
-        let exchanged =
-            to.exchange(arguments, &Input { layer, ..input.clone() }, None, move |batch, _| {
+        let thinned = Input { layer, ..input.clone() };
+        let (link, reader) =
+            to.exchange(arguments, (&thinned, partitions), None, move |batch, _| {
                 let (step, held) = &*second;
                 Ok(Bucketed::by_hash(&step.layout, &held.of(batch, &step.keys), each * partitions)?)
             })?;
-        to.layer(name, partitions, vec![Link::all(&exchanged)], move |store, at, inputs| {
+        to.layer(name, partitions, vec![link], move |store, at, inputs| {
             let ((step, held), mut sink) = (&*shared, Sink::new(store, &output));
-            let exchanged = inputs[0].get::<Exchanged>()?;
+            let exchanged = reader.open(&inputs)?.0;
             for buckets in exchanged.runs(at * each..(at + 1) * each, store.work_bytes) {
                 let batch = read_all(&held.schema, &exchanged.pieces(buckets))?;
                 let (columns, rows) = step.rows(&batch, held, &output.columns)?;

@@ -12,7 +12,7 @@ use shardframe_kernels::{SortKey, SortOrder, plain_type};
 use crate::{Error, Result};
 
 /// A column by which all rows are sorted, with nulls last.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Index {
     pub column: usize,
     pub divisions: Arc<Divisions>,
@@ -20,7 +20,9 @@ pub(crate) struct Index {
 
 /// One more key than there are partitions. A partition holds the keys from its own division up
 /// to the next. The last one also holds the last division, which may repeat, and the nulls.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct Divisions {
+    #[serde(with = "shardframe_kernels::as_ipc")]
     pub values: ArrayRef,
     pub keys: Vec<SortKey>,
     pub order: Arc<SortOrder>,

@@ -9,13 +9,15 @@
 //! ```
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use serde_json::{Value as Json, json};
 use shardframe_graph::{Layer, Link, TaskError, Value};
 use shardframe_kernels::{Bucketed, gather_batch};
 
-use super::{Input, Lowering};
+use super::relay::joined;
+use super::{Input, Lowering, Selection};
 use crate::Result;
 use crate::spill::{Piece, Stored, pieces_of, runs};
 
@@ -25,12 +27,42 @@ const LIMITED_BUCKETS: (u64, u64) = (64, 1 << 12);
 /// About what a spilled bucket takes beside its rows. All of a partition's must fit a task too.
 const BUCKET_OVERHEAD: u64 = 4 << 10;
 
-/// The rows of all partitions, by bucket.
-pub(super) struct Exchanged(Vec<Stored>);
+/// Sorts rows into buckets. It is given the value of the guide too, if there is one.
+pub(super) type Bucket =
+    dyn Fn(&RecordBatch, &[Value]) -> Result<Bucketed, TaskError> + Send + Sync;
 
-impl Exchanged {
+/// How a task finds its rows among its inputs.
+pub(super) enum Reader {
+    /// All rows are in one value.
+    Shared,
+    /// On a cluster, it is sent its own bucket in so many pieces.
+    Own { held: Selection, pieces: usize },
+}
+
+impl Reader {
+    /// The rows, and the inputs that follow them.
+    pub fn open<'a>(&self, inputs: &'a [Value]) -> Result<(Exchanged<'a>, &'a [Value]), TaskError> {
+        Ok(match self {
+            Self::Shared => (Exchanged::Shared(inputs[0].get::<Vec<Stored>>()?), &inputs[1..]),
+            Self::Own { held, pieces } => {
+                (Exchanged::Own(joined(held, &inputs[..*pieces])?), &inputs[*pieces..])
+            }
+        })
+    }
+}
+
+/// The rows of all partitions, by bucket, or only those of the reader's one bucket.
+pub(super) enum Exchanged<'a> {
+    Shared(&'a [Stored]),
+    Own(RecordBatch),
+}
+
+impl Exchanged<'_> {
     pub fn pieces(&self, buckets: Range<usize>) -> Vec<Piece<'_>> {
-        self.0.iter().filter_map(|stored| stored.piece(buckets.clone())).collect()
+        match self {
+            Self::Shared(all) => all.iter().filter_map(|one| one.piece(buckets.clone())).collect(),
+            Self::Own(rows) => vec![Piece::Batch(rows)],
+        }
     }
 
     /// Cuts `buckets` into runs of at most `limit` bytes, or of one bucket that is larger.
@@ -50,16 +82,17 @@ impl Lowering {
         (wanted.clamp(LIMITED_BUCKETS.0, LIMITED_BUCKETS.1) as usize).div_ceil(readers)
     }
 
-    /// A layer of one task, whose value is [`Exchanged`].
-    ///
-    /// `bucket` receives the value of `guide` too, if there is one.
+    /// Shuffles an input for so many readers. Gives their link, and the way to read what it brings.
     pub(super) fn exchange(
         &mut self,
         arguments: Json,
-        input: &Input,
+        (input, readers): (&Input, usize),
         guide: Option<&Layer>,
         bucket: impl Fn(&RecordBatch, &[Value]) -> Result<Bucketed, TaskError> + Send + Sync + 'static,
-    ) -> Result<Layer> {
+    ) -> Result<(Link, Reader)> {
+        if self.is_on_cluster {
+            return self.relay(arguments, (input, readers), guide, (Arc::new(bucket), None));
+        }
         let links = [Link::aligned(&input.layer)].into_iter().chain(guide.map(Link::all)).collect();
         let name = ("shuffle", Some(arguments));
         let sorted = self.layer(name, input.partitions, links, move |store, _, inputs| {
@@ -71,10 +104,16 @@ impl Lowering {
             }
             Ok(Value::new(stored))
         })?;
-        self.layer(("exchange", Some(json!({}))), 1, vec![Link::all(&sorted)], |_, _, inputs| {
-            let stored = inputs.into_iter().map(Value::take::<Vec<Stored>>);
-            let stored = stored.collect::<Result<Vec<_>, _>>()?;
-            Ok(Value::new(Exchanged(stored.into_iter().flatten().collect())))
-        })
+        let all = self.layer(
+            ("exchange", Some(json!({}))),
+            1,
+            vec![Link::all(&sorted)],
+            |_, _, inputs| {
+                let stored = inputs.into_iter().map(Value::take::<Vec<Stored>>);
+                let stored = stored.collect::<Result<Vec<_>, _>>()?;
+                Ok(Value::new(Vec::from_iter(stored.into_iter().flatten())))
+            },
+        )?;
+        Ok((Link::all(&all), Reader::Shared))
     }
 }

@@ -12,6 +12,7 @@ use super::{Input, Lowering, Plan, Selection, Step};
 use crate::expr::Program;
 use crate::{Error, Result};
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct Filter(pub Arc<Program>);
 
 impl Plan {
@@ -44,7 +45,7 @@ impl Step for Filter {
     }
 
     fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
-        let arguments = json!({ "predicate": self.0, "columns": output.names() });
+        let arguments = json!({ "predicate": self.0.source(), "columns": output.names() });
         let (predicate, held) = (self.0.clone(), inputs[0].held.clone());
         let wanted = output.columns.clone();
         to.map_rows(("filter", Some(arguments)), &inputs[0], output, move |batch| {

@@ -8,10 +8,14 @@ use super::map_partitions::{GENERATED_ROWS, declared_schema};
 use super::{Input, Lowering, Outline, Plan, Selection, Step};
 use crate::{Result, schema};
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(super) struct Imported {
+    #[serde(skip)]
     name: &'static str,
     /// Its values are record batches.
+    #[serde(skip, default = "super::lower::no_layer")]
     pub layer: Layer,
+    #[serde(with = "shardframe_kernels::as_ipc")]
     schema: SchemaRef,
 }
 

@@ -2,15 +2,19 @@
 //!
 //! Each step adds its layers after those of its inputs. The partitions of a step's last layer hold
 //! exactly the columns that are wanted of it, in the order of its schema.
+//!
+//! For a cluster, each step is also a recipe. A worker lowers that one step again, on stand-ins for
+//! its inputs, and so gets the same operations in the same order.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
-use shardframe_graph::{Layer, Link, TaskError, Value, described};
+use shardframe_graph::remote::{Operations, Portable, Recipe, Shipment};
+use shardframe_graph::{Layer, Link, Operation, TaskError, Value, from_fn};
 
-use super::{Plan, Selection};
+use super::{Plan, Selection, Step};
 use crate::optimize::{self, Optimized};
 use crate::spill::{Chunks, Sink, Store, pieces_of};
 use crate::{Result, Settings};
@@ -18,19 +22,31 @@ use crate::{Result, Settings};
 /// What the layers of one run share.
 pub(crate) struct Lowering {
     pub(super) store: Arc<Store>,
-    /// Joins that left each probing row in its partition.
-    pub(super) unmoved: HashSet<Layer>,
+    pub(super) is_on_cluster: bool,
+    /// Set by a join that leaves each probing row in its partition.
+    pub(super) leaves_in_place: bool,
     /// The results of the plans that are computed together.
     pub(super) bundled: Vec<Input>,
+    /// The recipe of the step that is being lowered, and its operations so far.
+    recipe: Option<Recipe<Operations>>,
+    operations: Operations,
 }
 
 /// What a step reads of one input.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Input {
+    #[serde(skip, default = "no_layer")]
     pub(super) layer: Layer,
     pub(super) held: Selection,
     pub(super) partitions: usize,
     pub(super) rows: u64,
+    /// It comes from a join that left each probing row in its partition.
+    pub(super) is_unmoved: bool,
+}
+
+/// What a worker has in place of a layer, whose results it is handed.
+pub(super) fn no_layer() -> Layer {
+    Layer::of_values("absent", Vec::new())
 }
 
 impl Input {
@@ -46,9 +62,7 @@ pub(super) type Rows = (Vec<ArrayRef>, usize);
 impl Plan {
     /// Makes the layers of every step. None of the last one's own columns is wanted.
     pub(super) fn lower(&self, settings: &Settings) -> Result<Lowering> {
-        let store = Arc::new(Store::new(settings));
-        let mut to = Lowering { store, unmoved: HashSet::new(), bundled: Vec::new() };
-        let mut lowered: Vec<Input> = Vec::new();
+        let (mut to, mut lowered) = (Lowering::new(settings, settings.is_on_cluster()), Vec::new());
         for Optimized { listed, wanted } in optimize::steps(self, &[], settings.optimize)? {
             let plan = &listed.plan;
             let inputs = listed.inputs.iter().zip(&plan.0.inputs).enumerate().map(|(at, input)| {
@@ -56,19 +70,105 @@ impl Plan {
                 to.narrow(&lowered[*input.0], reads)
             });
             let inputs = inputs.collect::<Result<Vec<_>>>()?;
-            let layer = plan.step().lower(&mut to, &inputs, wanted.clone())?;
-            lowered.push(Input {
-                layer,
-                held: wanted,
-                partitions: plan.partitions,
-                rows: plan.rows,
-            });
+            let layer = to.step(&plan.0.step, &inputs, wanted.clone())?;
+            let (partitions, is_unmoved) =
+                (plan.partitions, std::mem::take(&mut to.leaves_in_place));
+            lowered.push(Input { layer, held: wanted, partitions, rows: plan.rows, is_unmoved });
         }
         Ok(to)
     }
 }
 
+type Run = dyn Fn(usize, Vec<Value>) -> Result<Value, TaskError> + Send + Sync;
+
+/// The operation of one layer of a step.
+#[derive(Clone)]
+struct Lowered {
+    name: &'static str,
+    arguments: Option<Arc<Json>>,
+    run: Arc<Run>,
+    recipe: Option<(Recipe<Operations>, usize)>,
+}
+
+impl Operation for Lowered {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn arguments(&self) -> Option<Json> {
+        self.arguments.as_deref().cloned()
+    }
+
+    fn run(&self, index: usize, inputs: Vec<Value>) -> Result<Value, TaskError> {
+        (self.run)(index, inputs)
+    }
+
+    fn ship(&self, _: usize) -> Result<Shipment, TaskError> {
+        let (recipe, position) = self.recipe.clone().ok_or("it was planned for one machine")?;
+        Ok(Shipment::Recipe(recipe, position))
+    }
+}
+
+/// Drops the columns that only other readers of its input want.
+#[derive(Serialize, Deserialize)]
+struct Narrow;
+
+impl Step for Narrow {
+    fn describe(&self) -> String {
+        "select".to_owned()
+    }
+
+    fn reads(&self, _: usize, wanted: &[usize]) -> Vec<usize> {
+        wanted.to_vec()
+    }
+
+    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
+        let name = ("select", Some(json!({ "columns": output.names() })));
+        let (all, columns) = (inputs[0].held.clone(), output.columns.clone());
+        let pick = move |batch: &RecordBatch| Ok((all.of(batch, &columns), batch.num_rows()));
+        to.map_rows(name, &inputs[0], output, pick)
+    }
+}
+
 impl Lowering {
+    fn new(settings: &Settings, is_on_cluster: bool) -> Self {
+        // There, it is Dask that keeps to a limit and spills.
+        let store =
+            if is_on_cluster { Store::new(&Settings::default()) } else { Store::new(settings) };
+        Self {
+            store: Arc::new(store),
+            is_on_cluster,
+            leaves_in_place: false,
+            bundled: Vec::new(),
+            recipe: None,
+            operations: Vec::new(),
+        }
+    }
+
+    fn step(
+        &mut self,
+        step: &Portable<Arc<dyn Step>>,
+        inputs: &[Input],
+        output: Selection,
+    ) -> Result<Layer> {
+        self.operations.clear();
+        self.recipe = self.is_on_cluster.then(|| {
+            Recipe::new(
+                (step.clone(), inputs.to_vec(), output.clone()),
+                |(step, mut inputs, output)| {
+                    for input in &mut inputs {
+                        let absent = from_fn("absent", |_, _| Err("it runs elsewhere".into()));
+                        input.layer = Layer::new(absent, input.partitions, [])?;
+                    }
+                    let mut to = Self::new(&Settings::default(), true);
+                    step.lower(&mut to, &inputs, output)?;
+                    Ok(to.operations)
+                },
+            )
+        });
+        step.lower(self, inputs, output)
+    }
+
     /// Adds `len` tasks. `arguments` are `None` if they include a user's closure or data.
     pub(super) fn layer(
         &mut self,
@@ -78,7 +178,13 @@ impl Lowering {
         run: impl Fn(&Store, usize, Vec<Value>) -> Result<Value, TaskError> + Send + Sync + 'static,
     ) -> Result<Layer> {
         let store = self.store.clone();
-        let operation = described(name, arguments, move |index, inputs| run(&store, index, inputs));
+        let operation = Lowered {
+            name,
+            arguments: arguments.map(Arc::new),
+            run: Arc::new(move |index, inputs| run(&store, index, inputs)),
+            recipe: self.recipe.clone().map(|recipe| (recipe, self.operations.len())),
+        };
+        self.operations.push(Arc::new(operation.clone()));
         Ok(Layer::new(operation, len, links)?)
     }
 
@@ -101,15 +207,13 @@ impl Lowering {
         })
     }
 
-    /// Drops the columns that only other readers of `input` want.
     fn narrow(&mut self, input: &Input, held: Selection) -> Result<Input> {
         if held.columns == input.held.columns {
             return Ok(input.clone());
         }
-        let name = ("select", Some(json!({ "columns": held.names() })));
-        let (all, columns) = (input.held.clone(), held.columns.clone());
-        let pick = move |batch: &RecordBatch| Ok((all.of(batch, &columns), batch.num_rows()));
-        Ok(Input { layer: self.map_rows(name, input, held.clone(), pick)?, held, ..input.clone() })
+        let step = Portable::new(Narrow, |step| step as _);
+        let layer = self.step(&step, std::slice::from_ref(input), held.clone())?;
+        Ok(Input { layer, held, ..input.clone() })
     }
 
     /// The same partitions, spilled if need be. For an input that may have to wait for another.

@@ -6,7 +6,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 use shardframe_graph::{Layer, Link, TaskError};
 
-use super::{BatchFunction, Input, Lowering, Outline, Plan, Selection, Step};
+use super::{BatchFunction, Input, Lowering, Maker, Outline, Plan, Selection, Step};
 use crate::spill::whole;
 use crate::{Result, schema};
 
@@ -25,8 +25,9 @@ fn checked(schema: &SchemaRef, result: RecordBatch) -> Result<RecordBatch, TaskE
 }
 
 /// A user's function, with the schema that it promised.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(super) struct Declared {
+    #[serde(with = "shardframe_kernels::as_ipc")]
     pub schema: SchemaRef,
     function: BatchFunction,
     /// The number of columns that it is given. Which of them it uses is not known.
@@ -47,13 +48,15 @@ impl Declared {
     }
 }
 
+#[derive(serde::Serialize, serde::Deserialize)]
 struct MapPartitions(Declared);
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 struct FromMap {
+    #[serde(with = "shardframe_kernels::as_ipc")]
     schema: SchemaRef,
     partitions: usize,
-    make: Arc<dyn Fn(usize) -> Result<RecordBatch, TaskError> + Send + Sync>,
+    make: Maker<usize>,
 }
 
 impl Plan {
@@ -63,14 +66,10 @@ impl Plan {
         Ok(self.then(MapPartitions(function), outline))
     }
 
-    pub fn from_map(
-        meta: &Schema,
-        partitions: usize,
-        make: impl Fn(usize) -> Result<RecordBatch, TaskError> + Send + Sync + 'static,
-    ) -> Result<Self> {
+    pub fn from_map(meta: &Schema, partitions: usize, make: Maker<usize>) -> Result<Self> {
         let schema = declared_schema(meta)?;
         let outline = Outline::new(schema.clone(), partitions, partitions as u64 * GENERATED_ROWS);
-        Ok(Self::new(FromMap { schema, partitions, make: Arc::new(make) }, Vec::new(), outline))
+        Ok(Self::new(FromMap { schema, partitions, make }, Vec::new(), outline))
     }
 }
 

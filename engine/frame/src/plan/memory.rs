@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::Schema;
 use shardframe_graph::Layer;
+use shardframe_graph::remote::at_home;
 use shardframe_kernels::Domain;
 
 use super::{Input, Lowering, Outline, Plan, Selection, Step};
@@ -38,7 +39,7 @@ impl Plan {
         let rows: Arc<[_]> = batches.iter().map(RecordBatch::num_rows).collect();
         let outline = Outline::new(schema, rows.len(), rows.iter().sum::<usize>() as u64);
         let outline = Outline { domains: domains.into(), ..outline }.with_lengths(rows.clone());
-        Ok(Self::new(Memory { columns: columns.into(), rows }, Vec::new(), outline))
+        Ok(Self::at_home(Memory { columns: columns.into(), rows }, outline))
     }
 }
 
@@ -51,11 +52,12 @@ impl Step for Memory {
         Vec::new()
     }
 
-    fn lower(&self, to: &mut Lowering, _: &[Input], output: Selection) -> Result<Layer> {
+    fn lower(&self, _: &mut Lowering, _: &[Input], output: Selection) -> Result<Layer> {
         let Self { columns, rows } = self.clone();
-        to.layer(("from_batches", None), rows.len(), Vec::new(), move |_, index, _| {
+        let partitions = at_home("from_batches", move |index| {
             let chunks = output.columns.iter().map(|&column| columns[column][index].clone());
             output.partition(chunks.collect(), rows[index])
-        })
+        });
+        Ok(Layer::new(partitions, self.rows.len(), [])?)
     }
 }

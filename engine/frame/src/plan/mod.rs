@@ -10,6 +10,7 @@ mod distinct;
 mod divisions;
 mod exchange;
 mod filter;
+mod held;
 mod imported;
 mod join;
 mod lower;
@@ -17,6 +18,7 @@ mod map_partitions;
 mod memory;
 mod project;
 mod regroup;
+mod relay;
 mod row_order;
 mod run;
 mod scan;
@@ -33,6 +35,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
+use shardframe_graph::remote::{Portable, Recipe, Wire};
 use shardframe_graph::{Layer, TaskError};
 use shardframe_kernels::{BUCKETS, Domain, KeyLayout};
 
@@ -48,8 +51,16 @@ pub(crate) use window::{Extent, Window};
 use crate::{Error, Result};
 
 /// A user's function from batch to batch.
-pub(crate) type BatchFunction =
-    Arc<dyn Fn(RecordBatch) -> Result<RecordBatch, TaskError> + Send + Sync>;
+pub(crate) type BatchFunction = Maker<RecordBatch>;
+
+type Maker<From> = Portable<Arc<dyn Fn(From) -> Result<RecordBatch, TaskError> + Send + Sync>>;
+
+/// Forgets the type of a function that makes a batch.
+pub(crate) fn erased<From: 'static>(
+    function: Portable<impl Fn(From) -> Result<RecordBatch, TaskError> + Send + Sync + 'static>,
+) -> Maker<From> {
+    function.map(|function| Arc::new(function) as _)
+}
 
 /// An operation on some frames. A source has none.
 pub(crate) trait Step: Any + Send + Sync {
@@ -132,7 +143,7 @@ impl Outline {
 pub(crate) struct Plan(Arc<Node>);
 
 struct Node {
-    step: Arc<dyn Step>,
+    step: Portable<Arc<dyn Step>>,
     inputs: Vec<Plan>,
     outline: Outline,
 }
@@ -167,11 +178,17 @@ pub(crate) struct Listed {
 }
 
 impl Plan {
-    pub fn new(step: impl Step, inputs: Vec<Self>, outline: Outline) -> Self {
-        Self(Arc::new(Node { step: Arc::new(step), inputs, outline }))
+    pub fn new(step: impl Step + Wire, inputs: Vec<Self>, outline: Outline) -> Self {
+        Self(Arc::new(Node { step: Portable::new(step, |step| step as _), inputs, outline }))
     }
 
-    fn then(&self, step: impl Step, outline: Outline) -> Self {
+    /// A source whose data is in this process. Its results travel, and it never does.
+    fn at_home(step: impl Step, outline: Outline) -> Self {
+        let step = Portable::with(Arc::new(step) as _, Recipe::refused("its data is not there"));
+        Self(Arc::new(Node { step, inputs: Vec::new(), outline }))
+    }
+
+    fn then(&self, step: impl Step + Wire, outline: Outline) -> Self {
         Self::new(step, vec![self.clone()], outline)
     }
 
@@ -219,9 +236,17 @@ pub(crate) fn share(total: usize, parts: usize, part: usize) -> Range<usize> {
     start(part)..start(part + 1)
 }
 
-/// The second stage of a group-by has at most this many tasks. It is enough to balance the cores
-/// of a large machine, and few enough that a small result is not all overhead.
-const MAX_SHUFFLED_PARTITIONS: usize = 64;
+/// Enough to balance the cores of a large machine, and few enough that a small result is not all
+/// overhead.
+const SHUFFLED_PARTITIONS: usize = 64;
+
+/// There are more if each would have more rows than this, which a worker could not hold.
+const SHUFFLED_PARTITION_ROWS: u64 = 1 << 22;
+
+/// The tasks of the second stage of a group-by, for a guess at its `rows`.
+fn shuffled_partitions(partitions: usize, rows: u64) -> usize {
+    partitions.min(SHUFFLED_PARTITIONS.max((rows / SHUFFLED_PARTITION_ROWS) as usize))
+}
 
 fn buckets_of(partition: usize, partitions: usize) -> Range<usize> {
     share(BUCKETS, partitions, partition)

@@ -11,7 +11,9 @@ use super::{Index, Input, Lowering, Outline, Plan, Selection, Step};
 use crate::Result;
 use crate::expr::Program;
 
+#[derive(serde::Serialize, serde::Deserialize)]
 struct Project {
+    #[serde(skip)]
     name: &'static str,
     programs: Arc<[Program]>,
 }
@@ -61,7 +63,7 @@ impl Step for Project {
     fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
         let (programs, held) = (self.programs.clone(), inputs[0].held.clone());
         let wanted = output.columns.clone();
-        let columns: Vec<_> = wanted.iter().map(|&column| &programs[column]).collect();
+        let columns: Vec<_> = wanted.iter().map(|&column| programs[column].source()).collect();
         let name = (self.name, Some(json!({ "columns": columns })));
         to.map_rows(name, &inputs[0], output, move |batch| {
             let column = |column| batch.column(held.position(column)).clone();

@@ -13,7 +13,7 @@ use crate::Result;
 use crate::spill::{Piece, Sink, pieces_of};
 
 /// Which rows of its sources a new partition takes.
-#[derive(Clone, serde::Serialize)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 enum Cut {
     All,
     Share { part: usize, parts: usize },
@@ -23,8 +23,9 @@ enum Cut {
 /// The keys that a sorted partition may hold: from the first, and up to the bound.
 pub(crate) type Span = (SortKey, Bound<SortKey>);
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 struct Regroup {
+    #[serde(skip)]
     name: &'static str,
     /// For each new partition, the old ones that it reads.
     parts: Arc<[(Vec<usize>, Cut)]>,

@@ -10,7 +10,6 @@ use serde_json::json;
 use shardframe_graph::{Layer, Link};
 use shardframe_kernels::{Bucketed, Domain, SortOrder, gather_batch};
 
-use super::exchange::Exchanged;
 use super::{Index, Input, Lowering, Outline, Plan, Selection, Step};
 use crate::spill::{Sink, pieces_of, read_all};
 use crate::{Error, Result, schema};
@@ -18,12 +17,13 @@ use crate::{Error, Result, schema};
 /// The low bits of a tag, which hold the place in the partition.
 const PLACE_BITS: u32 = 40;
 
+#[derive(serde::Serialize, serde::Deserialize)]
 struct Tag {
     column: usize,
 }
 
 /// Sorts each partition by a column. If that is a tag, rows first go back to their partitions.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 struct Arrange {
     column: usize,
     order: Arc<SortOrder>,
@@ -104,23 +104,24 @@ impl Step for Arrange {
     fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
         let (Self { column, order, home_partitions }, input) = (self.clone(), inputs[0].clone());
         let (position, arguments) = (input.held.position(column), json!({ "column": column }));
-        let moved = home_partitions.filter(|_| !to.unmoved.contains(&input.layer));
-        let link = match moved {
-            None => Link::aligned(&input.layer),
+        let moved = home_partitions.filter(|_| !input.is_unmoved);
+        let (link, reader) = match moved {
+            None => (Link::aligned(&input.layer), None),
             Some(partitions) => {
-                Link::all(&to.exchange(arguments.clone(), &input, None, move |batch, _| {
-                    let tags = batch.column(position).as_primitive::<UInt64Type>().values();
-                    Ok(Bucketed::new(
-                        tags.iter().map(|tag| (tag >> PLACE_BITS) as usize),
-                        partitions,
-                    ))
-                })?)
+                let (link, reader) =
+                    to.exchange(arguments.clone(), (&input, partitions), None, move |batch, _| {
+                        let tags = batch.column(position).as_primitive::<UInt64Type>().values();
+                        let homes = tags.iter().map(|tag| (tag >> PLACE_BITS) as usize);
+                        Ok(Bucketed::new(homes, partitions))
+                    })?;
+                (link, Some(reader))
             }
         };
         let partitions = moved.unwrap_or(input.partitions);
         to.layer(("arrange", Some(arguments)), partitions, vec![link], move |_, at, inputs| {
-            let pieces = match moved {
-                Some(_) => inputs[0].get::<Exchanged>()?.pieces(at..at + 1),
+            let exchanged = reader.as_ref().map(|reader| reader.open(&inputs)).transpose()?;
+            let pieces = match &exchanged {
+                Some((rows, _)) => rows.pieces(at..at + 1),
                 None => pieces_of(&inputs[0])?,
             };
             let mut batch = read_all(&input.held.schema, &pieces)?;

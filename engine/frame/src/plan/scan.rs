@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 use shardframe_graph::Layer;
-use shardframe_io::Source;
+use shardframe_io::Opened;
 use shardframe_kernels::Domain;
 
 use super::{Divisions, Index, Input, Lowering, Outline, Plan, Selection, Step};
@@ -12,15 +12,15 @@ use crate::schema::Columns;
 use crate::spill::Sink;
 use crate::{Error, Result, schema};
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Scan {
-    pub source: Arc<dyn Source>,
+    pub source: Opened,
     /// The blocks that a later filter would empty. They are not read.
     pub skipped: Arc<[bool]>,
 }
 
 impl Plan {
-    pub fn scan(source: Arc<dyn Source>) -> Result<Self> {
+    pub fn scan(source: Opened) -> Result<Self> {
         let schema = schema::distinct(source.schema().fields().clone(), "rename one in the file")?;
         let mut outline = Outline::new(schema.clone(), source.partitions().len(), source.rows());
         let (columns, known) = (Columns::of(&schema), source.known());

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch};
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{Field, Schema, SchemaRef};
 use shardframe_graph::{TaskError, Value};
-use shardframe_kernels::{Domain, batch_of, is_same_array, recode};
+use shardframe_kernels::{Domain, batch_of, cast, dictionary_of, is_same_array, plain, recode};
 
 use super::Outline;
 use crate::Result;
@@ -14,12 +14,14 @@ use crate::Result;
 const VARIABLE_WIDTH: usize = 32;
 
 /// The columns of a schema that a layer's partitions hold.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Selection {
     /// Positions in the whole schema, ascending.
     pub columns: Vec<usize>,
+    #[serde(with = "shardframe_kernels::as_ipc")]
     pub schema: SchemaRef,
     /// The dictionary of each column whose categories are known, by its position here.
+    #[serde(with = "shardframe_kernels::as_ipc")]
     categories: Vec<(usize, ArrayRef)>,
 }
 
@@ -79,8 +81,41 @@ impl Selection {
         Ok(batch_of(self.schema.clone(), columns, rows)?)
     }
 
+    /// The same rows, with only the codes of the columns whose categories are known.
+    pub fn coded(&self, batch: &RecordBatch) -> Result<RecordBatch, TaskError> {
+        let mut columns =
+            self.batch(batch.columns().to_vec(), batch.num_rows())?.columns().to_vec();
+        for (at, _) in &self.categories {
+            columns[*at] = columns[*at].as_any_dictionary().keys().slice(0, batch.num_rows());
+        }
+        unnamed(columns, batch.num_rows())
+    }
+
+    /// The same rows without any dictionary, of which each piece of a shuffle would carry a copy.
+    pub fn packed(&self, batch: &RecordBatch) -> Result<RecordBatch, TaskError> {
+        let columns = self.coded(batch)?.columns().iter().map(plain).collect::<Result<_, _>>()?;
+        unnamed(columns, batch.num_rows())
+    }
+
+    /// Undoes [`coded`](Self::coded) or [`packed`](Self::packed).
+    pub fn restored(&self, columns: &[ArrayRef], rows: usize) -> Result<RecordBatch, TaskError> {
+        let mut columns = columns.to_vec();
+        for (at, categories) in &self.categories {
+            if columns[*at].data_type().is_integer() {
+                columns[*at] = dictionary_of(&columns[*at], categories)?;
+            }
+        }
+        let typed = columns.iter().zip(self.schema.fields()).map(|(c, of)| cast(c, of.data_type()));
+        self.batch(typed.collect::<Result<_, _>>()?, rows)
+    }
+
     /// The partition of `columns`, which are the selected ones.
     pub fn partition(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<Value, TaskError> {
         Ok(Value::new(self.batch(columns, rows)?))
     }
+}
+
+fn unnamed(columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch, TaskError> {
+    let fields = columns.iter().map(|column| Field::new("", column.data_type().clone(), true));
+    Ok(batch_of(Arc::new(Schema::new(Vec::from_iter(fields))), columns, rows)?)
 }

@@ -8,12 +8,13 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use serde_json::json;
+use shardframe_graph::remote::Cbor;
 use shardframe_graph::{Layer, Link, TaskError, Value};
 use shardframe_kernels::{Sample, SortKey, SortOrder, gather};
 
 use super::exchange::Exchanged;
 use super::{Divisions, Index, Input, Lowering, Plan, Selection, Step};
-use crate::spill::{Piece, Sink, Store, pieces_of, read_all};
+use crate::spill::{Sink, Store, pieces_of, read_all};
 use crate::{Error, Result, Settings};
 
 /// With this many samples, a range is rarely more than half as large again as it should be.
@@ -25,7 +26,7 @@ const RANGE_ROWS: f64 = (1 << 17) as f64;
 /// Each range is a separate read from every partition.
 const MAX_RANGES: f64 = (1 << 14) as f64;
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 struct Sort {
     keys: Vec<usize>,
     description: String,
@@ -36,6 +37,7 @@ struct Sort {
 }
 
 /// The keys between ranges, and the bucket at which each partition starts and the last one ends.
+#[derive(serde::Serialize, serde::Deserialize)]
 struct Splitters {
     keys: Vec<SortKey>,
     starts: Vec<usize>,
@@ -76,17 +78,18 @@ impl Plan {
     ) -> Result<Divisions> {
         let empty = Divisions::empty(self.schema.field(column))?;
         let (order, count) = (empty.order.clone(), samples_each(parts, self.partitions));
-        let sample = move |_, pieces: &[Piece]| {
-            let mut sample = Sample::default();
-            for piece in pieces {
-                let values = piece.read()?.column(0).clone();
-                let values =
-                    arrow::compute::filter(&values, &arrow::compute::is_not_null(&values)?)?;
-                order.sample(&[values], count, true, &mut sample)?;
-            }
-            Ok(sample)
-        };
-        let samples = self.visit(("sample", settings), &[column], 0..self.partitions, sample)?;
+        let (name, all) = (("sample", settings), 0..self.partitions);
+        let samples =
+            self.survey(name, (&[column], all), (order, count), |(order, count), _, rows| {
+                let mut sample = Sample::default();
+                for piece in pieces_of(&rows)? {
+                    let values = piece.read()?.column(0).clone();
+                    let values =
+                        arrow::compute::filter(&values, &arrow::compute::is_not_null(&values)?)?;
+                    order.sample(&[values], *count, true, &mut sample)?;
+                }
+                Ok(sample)
+            })?;
         let mut starts = Sample::quantiles(samples.iter(), parts);
         let largest = starts.pop();
         empty.of_starts(starts, largest)
@@ -187,27 +190,33 @@ impl Step for Sort {
                 )?;
                 ranges += own;
             }
-            Ok(Value::new((sample, ranges)))
+            Ok(Value::with_codec::<Cbor<_>>((sample, ranges)))
         })?;
 
         let (sort, name) = (step.clone(), ("sort_splitters", Some(arguments.clone())));
         let splitters = to.layer(name, 1, vec![Link::all(&samples)], move |_, _, samples| {
             let samples = samples.iter().map(Value::get).collect::<Result<Vec<_>, _>>()?;
-            Ok(Value::new(sort.splitters(&samples)))
+            Ok(Value::with_codec::<Cbor<_>>(sort.splitters(&samples)))
         })?;
 
-        let (sort, held) = (step.clone(), input.held.clone());
-        let exchanged =
-            to.exchange(arguments.clone(), &input, Some(&splitters), move |batch, guide| {
-                Ok(sort
-                    .order
-                    .bucket(&held.of(batch, &sort.keys), &guide[0].get::<Splitters>()?.keys)?)
-            })?;
+        // On a cluster, all ranges of a partition travel as one bucket.
+        let (sort, held, is_coarse) = (step.clone(), input.held.clone(), to.is_on_cluster);
+        let (rows, guide) = ((&input, self.partitions), Some(&splitters));
+        let (link, reader) = to.exchange(arguments.clone(), rows, guide, move |batch, guide| {
+            let splitters: &Splitters = guide[0].get()?;
+            let mut ranges = sort.order.bucket(&held.of(batch, &sort.keys), &splitters.keys)?;
+            if is_coarse {
+                ranges.starts = splitters.starts.iter().map(|&at| ranges.starts[at]).collect();
+            }
+            Ok(ranges)
+        })?;
 
-        let links = vec![Link::all(&exchanged), Link::all(&splitters)];
+        let links = vec![link, Link::all(&splitters)];
         to.layer(("sort", Some(arguments)), self.partitions, links, move |store, at, inputs| {
-            let starts = &inputs[1].get::<Splitters>()?.starts;
-            step.read(store, (inputs[0].get()?, starts[at]..starts[at + 1]), (&input.held, &output))
+            let (rows, guide) = reader.open(&inputs)?;
+            let starts = &guide[0].get::<Splitters>()?.starts;
+            let buckets = if is_coarse { 0..1 } else { starts[at]..starts[at + 1] };
+            step.read(store, (&rows, buckets), (&input.held, &output))
         })
     }
 }

@@ -25,7 +25,7 @@ use crate::Result;
 use crate::spill::whole;
 
 /// Its input holds the values, in the type that the kernel takes, and then the index if it is needed.
-#[derive(Clone, Copy, Debug, serde::Serialize)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Window {
     Shift(i64),
     Cumulative(Cumulative),
@@ -33,7 +33,7 @@ pub(crate) enum Window {
 }
 
 /// How far back a rolling window reaches.
-#[derive(Clone, Copy, Debug, serde::Serialize)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Extent {
     Rows(usize),
     /// Less than so many of the index's units.

@@ -12,6 +12,7 @@ use super::{Input, Lowering, Outline, Plan, Selection, Step};
 use crate::Result;
 use crate::spill::{Sink, pieces_of, whole};
 
+#[derive(serde::Serialize, serde::Deserialize)]
 struct Zip {
     /// The position of the new column, which is the last.
     column: usize,

@@ -1,3 +1,5 @@
+use arrow::array::RecordBatch;
+use shardframe_graph::remote::own_function;
 use shardframe_graph::{Data, Delayed, try_delayed};
 
 use super::Lazy;
@@ -31,9 +33,14 @@ impl Scalar {
     /// The value as a [`Delayed`], to be computed with other collections. `None` is null.
     pub fn to_delayed<T: Native + Data>(&self) -> Result<Delayed<Option<T>>> {
         let (frame, name) = self.lazy.named()?;
-        let (table, name) = (frame.to_delayed_table(), name.to_owned());
-        let value = move |table: Table| table.column(&name).map(|mut all| all.pop().flatten());
-        Ok(try_delayed(value).named("scalar").call(table))
+        let value = own_function(name.to_owned(), |name| {
+            move |batch: RecordBatch| {
+                Table::new(batch.schema(), vec![batch])
+                    .column(&name)
+                    .map(|mut all| all.pop().flatten())
+            }
+        });
+        Ok(try_delayed(value).named("scalar").call(&frame.repartition(1)?.to_delayed()[0]))
     }
 
     /// Runs the plan. `None` is null.

@@ -4,6 +4,7 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use super::job::{Handle, Listener};
+use crate::remote::Shipment;
 use crate::{Data, Delayed, Key, Layer, Operation, Result, TaskError, Value};
 
 /// The result of a task that a [`Client`](crate::Client) is working on. Clones share it.
@@ -12,7 +13,7 @@ use crate::{Data, Delayed, Key, Layer, Operation, Result, TaskError, Value};
 /// not started by then, it never does.
 #[must_use = "a future that is dropped does not run"]
 pub struct Future<T> {
-    handle: Handle,
+    pub(super) handle: Handle,
     of: PhantomData<fn() -> T>,
 }
 
@@ -20,7 +21,7 @@ pub struct Future<T> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Status {
-    /// It waits for its inputs, or for a worker.
+    /// It waits for its inputs, or for a worker. On a cluster it may be running.
     Pending,
     /// A worker has it.
     Running,
@@ -44,7 +45,7 @@ impl<T> Future<T> {
 
     /// How far it has come.
     pub fn status(&self) -> Status {
-        self.handle.job().status()
+        self.handle.status()
     }
 
     /// Ends it, and all that need it, with [`Error::Cancelled`](crate::Error::Cancelled).
@@ -52,7 +53,7 @@ impl<T> Future<T> {
     /// A function that is running cannot be stopped; its result is thrown away. Returns `false`
     /// if the future had already ended.
     pub fn cancel(&self) -> bool {
-        self.handle.job().cancel()
+        self.handle.cancel()
     }
 
     /// Waits until it ends, or at most this long. Returns whether it has ended.
@@ -73,7 +74,7 @@ impl<T> Future<T> {
 impl<T: Data> Future<T> {
     /// Waits for it. An error names the task that first failed, which may be an input of this one.
     pub fn result(&self) -> Result<T> {
-        self.handle.job().result()?.into_owned()
+        self.handle.result()?.into_owned()
     }
 }
 
@@ -102,7 +103,13 @@ impl Operation for Awaited {
     }
 
     fn run(&self, _: usize, _: Vec<Value>) -> Result<Value, TaskError> {
-        Ok(self.0.job().result()?)
+        Ok(self.0.result()?)
+    }
+
+    /// The cluster cannot wait for a task of this process, so that is waited for now.
+    fn ship(&self, _: usize) -> Result<Shipment, TaskError> {
+        let held = self.0.held().cloned().map(Value::new);
+        Ok(Shipment::Result(held.map_or_else(|| self.0.result(), Ok)?))
     }
 }
 

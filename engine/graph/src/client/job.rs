@@ -15,6 +15,7 @@ use std::time::Duration;
 use super::Status;
 use super::pool::Pool;
 use crate::operation::call;
+use crate::remote::Held;
 use crate::view::Observers;
 use crate::{Error, Operation, Result, Value, lock};
 
@@ -60,6 +61,8 @@ pub(super) struct Handle(Arc<Owner>);
 struct Owner {
     job: Arc<Job>,
     is_released: bool,
+    /// Where the result is, if the task runs on a cluster.
+    held: Option<Held>,
 }
 
 impl Handle {
@@ -68,24 +71,61 @@ impl Handle {
         work.observers.planned(work.operation.name(), 1);
         let inputs: Vec<_> = work.inputs.iter().map(|input| input.job().clone()).collect();
         let (key, missing_inputs) = (work.operation.key(work.index), inputs.len() + 1);
-        let handle = Self::of(key, State { work: Some(work), missing_inputs, ..State::default() });
+        let handle =
+            Self::of(key, State { work: Some(work), missing_inputs, ..State::default() }, None);
         inputs.iter().for_each(|input| input.listen(Listener::Dependant(handle.job().clone())));
         handle
     }
 
     pub fn settled(key: String, outcome: Result<Value>) -> Self {
-        Self::of(key, State { outcome: Some(outcome), ..State::default() })
+        Self::of(key, State { outcome: Some(outcome), ..State::default() }, None)
     }
 
-    fn of(key: String, state: State) -> Self {
+    /// A job that ends when a task on the cluster does.
+    pub fn on_cluster(held: Held) -> Self {
+        let handle = Self::of(held.ending().key.clone(), State::default(), Some(held.clone()));
+        let job = handle.job().clone();
+        held.listen(move |outcome| _ = job.settle_now(outcome.map(Value::new)));
+        handle
+    }
+
+    fn of(key: String, state: State, held: Option<Held>) -> Self {
         static JOBS: AtomicU64 = AtomicU64::new(0);
         let (number, state) = (JOBS.fetch_add(1, Relaxed), Mutex::new(state));
         let job = Arc::new(Job { number, key, state, settled: Condvar::new() });
-        Self(Arc::new(Owner { job, is_released: false }))
+        Self(Arc::new(Owner { job, is_released: false, held }))
     }
 
     pub fn job(&self) -> &Arc<Job> {
         &self.0.job
+    }
+
+    pub fn held(&self) -> Option<&Held> {
+        self.0.held.as_ref()
+    }
+
+    /// Waits for the result, and leaves it where it is.
+    pub fn result_in_place(&self) -> Result<Value> {
+        let value = self.job().result()?;
+        Ok(self.held().cloned().map_or(value, Value::new))
+    }
+
+    pub fn result(&self) -> Result<Value> {
+        Held::resolve(self.result_in_place()?)
+    }
+
+    pub fn status(&self) -> Status {
+        match self.job().status() {
+            // A cluster does not say when a task starts.
+            Status::Running if self.held().is_some() => Status::Pending,
+            status => status,
+        }
+    }
+
+    pub fn cancel(&self) -> bool {
+        let was_open = self.job().cancel();
+        self.held().filter(|_| was_open).into_iter().for_each(Held::cancel);
+        was_open
     }
 
     /// Drops it. If it was the last, its job is left to the caller to cancel.
@@ -137,7 +177,7 @@ impl Job {
         let Some(work) = lock(&self.state).work.take() else { return };
         let Work { operation, index, inputs, retries, observers, .. } = work;
         // Each handle goes as it is read, so that a task can take an input that only it reads.
-        let inputs: Result<Vec<_>> = inputs.into_iter().map(|input| input.job().result()).collect();
+        let inputs: Result<Vec<_>> = inputs.into_iter().map(|input| input.result()).collect();
         let outcome = observers.time((operation.as_ref(), index), worker, || {
             let inputs = inputs?;
             for _ in 0..retries {
@@ -196,7 +236,7 @@ impl Job {
         drop(freed);
     }
 
-    pub fn status(&self) -> Status {
+    fn status(&self) -> Status {
         let state = lock(&self.state);
         match &state.outcome {
             None if state.work.is_some() => Status::Pending,

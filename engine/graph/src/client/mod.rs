@@ -1,4 +1,4 @@
-//! Runs tasks as they are submitted, on threads of this process.
+//! Runs tasks as they are submitted, on threads of this process or on a cluster.
 
 mod future;
 mod job;
@@ -14,6 +14,7 @@ use job::{Handle, Work};
 use pool::Pool;
 
 use crate::collection::keys_of;
+use crate::remote::{Site, fetch_all, submit};
 use crate::run::{cull, order};
 use crate::view::Observers;
 use crate::{
@@ -46,6 +47,7 @@ pub struct Client {
     retries: usize,
     observers: Observers,
     dashboard_link: Option<String>,
+    site: Site,
 }
 
 struct Pools {
@@ -60,15 +62,17 @@ impl Drop for Pools {
     }
 }
 
-/// With a worker for each core.
+/// On the cluster if one is connected, and otherwise with a worker for each core.
 impl Default for Client {
     fn default() -> Self {
-        Self::with_workers(Scheduler::default().threads())
+        let site = Site::by_default();
+        let dashboard_link = site.remote().and_then(|remote| Some(remote.dashboard_link()?.into()));
+        Self { site, dashboard_link, ..Self::with_workers(Scheduler::default().threads()) }
     }
 }
 
 impl Client {
-    /// A client that runs so many tasks at once.
+    /// A client that runs so many tasks at once, in this process.
     pub fn new(workers: usize) -> Result<Self> {
         if !(1..=MAX_WORKERS).contains(&workers) {
             let message = format!("a client has 1 to {MAX_WORKERS} workers, not {workers}");
@@ -85,10 +89,11 @@ impl Client {
             retries: 0,
             observers: Observers::default(),
             dashboard_link: None,
+            site: Site::Here,
         }
     }
 
-    /// The number of tasks that it runs at once, besides those that wait on I/O.
+    /// The number of tasks that it runs at once in this process, besides those that wait on I/O.
     pub fn workers(&self) -> usize {
         self.pools.compute.size()
     }
@@ -143,7 +148,11 @@ impl Client {
     ) -> Vec<Future<T>> {
         let function = function.into_function();
         let keys = Vec::from_iter(items.into_iter().map(|item| function.call(item).key().clone()));
-        self.start(&keys).unwrap_or_else(|error| {
+        self.start_or_fail(&keys)
+    }
+
+    fn start_or_fail<T>(&self, keys: &[Key]) -> Vec<Future<T>> {
+        self.start(keys).unwrap_or_else(|error| {
             let failed = |key: &Key| Handle::settled(key.to_string(), Err(error.clone()));
             keys.iter().map(failed).map(Future::new).collect()
         })
@@ -154,12 +163,17 @@ impl Client {
         &self,
         futures: impl IntoIterator<Item = &'a Future<T>>,
     ) -> Result<Vec<T>> {
-        futures.into_iter().map(Future::result).collect()
+        let results = futures.into_iter().map(|future| future.handle.result_in_place());
+        fetch_all(results.collect::<Result<_>>()?)?.into_iter().map(Value::into_owned).collect()
     }
 
     /// Hands over a value once, for many tasks to read.
     pub fn scatter<T: Data>(&self, value: T) -> Future<T> {
-        Future::new(Handle::settled("scattered".to_owned(), Ok(Value::new(value))))
+        let (name, value) = ("scattered", Value::new(value));
+        match self.site {
+            Site::Here => Future::new(Handle::settled(name.to_owned(), Ok(value))),
+            _ => self.start_or_fail(&[Layer::of_values(name, vec![value]).key(0)]).remove(0),
+        }
     }
 
     /// Computes a collection on the workers.
@@ -178,17 +192,32 @@ impl Client {
     where
         C: Collection<Output: Data> + Data,
     {
-        let finished = |collection: &C| {
-            let (links, collection) = (keys_of(collection, true)?, collection.clone());
+        let collections = Vec::from_iter(collections);
+        let keys = collections.iter().map(|collection| keys_of(*collection, true));
+        let mut keys = keys.collect::<Result<Vec<_>>>()?;
+        if self.site != Site::Here {
+            let started = self.start::<()>(&keys.concat())?;
+            keys.iter_mut().flatten().zip(started).for_each(|(key, own)| *key = own.to_key());
+        }
+        let finished = |(collection, keys): (&C, Vec<Key>)| {
+            let collection = collection.clone();
             let finish = from_fn("finish", move |_, all| Ok(Value::new(collection.finish(all)?)));
-            Ok(Layer::new(finish, 1, links.into_iter().map(Link::one))?.key(0))
+            Ok(Layer::new(finish, 1, keys.into_iter().map(Link::one))?.key(0))
         };
-        self.start(&collections.into_iter().map(finished).collect::<Result<Vec<_>>>()?)
+        let outputs = collections.into_iter().zip(keys).map(finished);
+        self.start_here(&outputs.collect::<Result<Vec<_>>>()?)
+    }
+
+    fn start<T>(&self, outputs: &[Key]) -> Result<Vec<Future<T>>> {
+        let Site::Cluster(remote) = &self.site else { return self.start_here(outputs) };
+        let graph = Graph::build(outputs, None, Some(self.site.clone()))?;
+        let held = submit(&graph, remote, self.retries)?;
+        Ok(held.into_iter().map(Handle::on_cluster).map(Future::new).collect())
     }
 
     /// Makes a job of each task. They are numbered in the graph's order, and workers follow that.
-    fn start<T>(&self, outputs: &[Key]) -> Result<Vec<Future<T>>> {
-        let graph = Graph::new(outputs)?;
+    fn start_here<T>(&self, outputs: &[Key]) -> Result<Vec<Future<T>>> {
+        let graph = Graph::build(outputs, None, Some(Site::Here))?;
         let tasks = cull(&graph)?;
         let pool = if self.waits_on_io { &self.pools.io } else { &self.pools.compute };
         let (mut handles, mut jobs) = (vec![None; tasks.places.len()], Vec::new());

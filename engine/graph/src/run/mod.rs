@@ -15,6 +15,7 @@ use std::thread;
 
 use cull::Node;
 pub(crate) use cull::{Culled, cull};
+pub(crate) use fuse::fuse;
 pub(crate) use order::order;
 use pace::{AHEAD_PER_THREAD, Pace, peak_of};
 use spill::Spill;
@@ -104,7 +105,7 @@ impl<'a> Run<'a> {
     fn new(graph: &'a Graph, tasks: Culled, is_paced: bool) -> Self {
         let (settings, len) = (&graph.settings, tasks.places.len());
         let fused_after =
-            if settings.applies(Optimization::Fuse) { fuse::fuse(&tasks) } else { vec![None; len] };
+            if settings.applies(Optimization::Fuse) { fuse(&tasks) } else { vec![None; len] };
         let mut chains = match settings.applies(Optimization::Order) {
             true => order(&tasks),
             false => tasks.nodes().collect(),

@@ -1,9 +1,8 @@
 //! Keeps results that must wait: in memory while a budget lasts, and on disk after that.
 
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::operation::message_of;
+use crate::operation::caught;
 use crate::value::Coding;
 use crate::{Budget, Disk, Extent, Reservation, Settings, Value};
 
@@ -42,11 +41,4 @@ impl Spill {
             Err(_) => Ok(value),
         }
     }
-}
-
-/// A codec is a user's code, and must not take a worker with it.
-fn caught<T>(call: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| {
-        Err(io::Error::other(format!("a codec panicked: {}", message_of(&*panic))))
-    })
 }

@@ -18,10 +18,10 @@ use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use encoding_rs::Encoding;
 use shardframe_kernels::batch_of;
 
-use crate::files::{Reader, table};
-use crate::storage::find;
+use crate::files::{Reader, opened, table};
+use crate::storage::Found;
 use crate::text::{BLOCK_BYTES, Blocks};
-use crate::{Cause, Format, Location, Result, Source};
+use crate::{Cause, Format, Location, Opened, Result, Source};
 use column::{Builder, Column};
 use header::Head;
 use records::{Dialect, Records};
@@ -30,12 +30,13 @@ use records::{Dialect, Records};
 const ROWS_AT_ONCE: usize = 512;
 
 /// How to read CSV. By default the first line has the names, and the rest is found out.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 #[must_use]
 pub struct Csv {
     delimiter: Option<u8>,
     has_header: bool,
     skip_lines: usize,
+    #[serde(with = "shardframe_kernels::as_ipc")]
     types: HashMap<String, DataType>,
     null_values: Vec<String>,
     decimal_comma: Option<bool>,
@@ -117,8 +118,11 @@ impl Csv {
 }
 
 /// Reads each file's header, and the sample.
-pub fn read_csv(location: &Location, options: &Csv) -> Result<Arc<dyn Source>> {
-    let found = find(location, Format::Csv)?;
+pub fn read_csv(location: &Location, options: &Csv) -> Result<Opened> {
+    opened(location, Format::Csv, options.clone(), |options, at, found| open(options, &at, found))
+}
+
+fn open(options: &Csv, location: &Location, found: Found) -> Result<Arc<dyn Source>> {
     let columns = infer::columns(found.files.iter().map(|(_, file)| file), options)?;
     if let Some(name) = options.types.keys().filter(|name| !columns.contains_key(*name)).min() {
         return Err(

@@ -14,8 +14,9 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::{DataType, Field, Int64Type, Schema, SchemaRef};
 use shardframe_kernels::{batch_of, bytes_of, concat};
+use shardframe_wire::{Portable, Recipe};
 
-use crate::{Cause, Error, Known, Result, Source};
+use crate::{Cause, Error, Known, Opened, Result, Source};
 
 /// So many rows tell the size of a row.
 const MEASURED_ROWS: u64 = 1000;
@@ -65,9 +66,10 @@ pub struct Request {
 }
 
 /// Text with numbered placeholders, and their values.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 struct Statement {
     text: String,
+    #[serde(with = "shardframe_kernels::as_ipc")]
     values: Vec<ArrayRef>,
     placeholder: char,
 }
@@ -145,26 +147,33 @@ fn refused(place: &str, cause: &Cause) -> Error {
 }
 
 /// Asks for the types, the number of rows, and the borders of the partitions.
-pub fn read(url: &str, request: Request) -> Result<Arc<dyn Source>> {
-    let database = database(url).map_err(|cause| refused("the database", &cause))?;
-    let place = database.place();
-    Ok(Arc::new(Table::plan(database, request).map_err(|cause| refused(&place, &cause))?))
+pub fn read(url: &str, request: Request) -> Result<Opened> {
+    let here = database(url).map_err(|cause| refused("the database", &cause))?;
+    let place = here.place();
+    // A worker has a working folder of its own.
+    let url = if url.starts_with("sqlite://") { format!("sqlite://{place}") } else { url.into() };
+    let database = Portable::with(here, Recipe::new(url, |url| database(&url)));
+    let table = Table::plan(database, request).map_err(|cause| refused(&place, &cause))?;
+    Ok(Portable::new(table, |table| table))
 }
 
+#[derive(serde::Serialize, serde::Deserialize)]
 struct Table {
-    database: Box<dyn Database>,
-    name: &'static str,
+    database: Portable<Box<dyn Database>>,
+    is_query: bool,
     /// All columns of the rows that pass the filter.
     rows: Statement,
     count: u64,
+    #[serde(with = "shardframe_kernels::as_ipc")]
     schema: SchemaRef,
     /// The column to split by, quoted, and where each partition but the first starts.
+    #[serde(with = "shardframe_kernels::as_ipc")]
     split: Option<(String, ArrayRef)>,
     known: Known,
 }
 
 impl Table {
-    fn plan(database: Box<dyn Database>, request: Request) -> Result<Self, Cause> {
+    fn plan(database: Portable<Box<dyn Database>>, request: Request) -> Result<Self, Cause> {
         let mut connection = database.connect()?;
         let (source, fields) = source_of(&mut *connection, database.placeholder(), &request)?;
         // SQLite would take an unknown name in quotes for a string.
@@ -202,14 +211,10 @@ impl Table {
                 limit.min(i64::MAX as u64)
             ));
         }
-        let name = if matches!(request.origin, Origin::Table(_)) {
-            "read_sql_table"
-        } else {
-            "read_sql_query"
-        };
+        let is_query = matches!(request.origin, Origin::Query(_));
         let count = count_of(&mut *connection, &rows)?;
         let mut table =
-            Self { database, name, rows, count, schema, split: None, known: Known::default() };
+            Self { database, is_query, rows, count, schema, split: None, known: Known::default() };
         if let Some((field, split)) = split {
             let partitions = if request.limit.is_some() {
                 1
@@ -341,7 +346,7 @@ fn count_of(connection: &mut dyn Connection, rows: &Statement) -> Result<u64, Ca
 
 impl Source for Table {
     fn name(&self) -> &'static str {
-        self.name
+        if self.is_query { "read_sql_query" } else { "read_sql_table" }
     }
 
     fn place(&self) -> String {

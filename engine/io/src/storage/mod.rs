@@ -1,6 +1,7 @@
 //! Files on this machine or in a bucket, behind one interface.
 
 mod find;
+mod pinned;
 #[cfg(feature = "s3")]
 pub(crate) mod s3;
 
@@ -13,6 +14,7 @@ use std::time::SystemTime;
 use bytes::Bytes;
 
 pub(crate) use find::{Found, find, walk};
+pub(crate) use pinned::Pinned;
 
 use crate::{Cause, Error};
 
@@ -28,12 +30,10 @@ pub struct Location {
     pub(crate) path: PathBuf,
     endpoint: Option<String>,
     region: Option<String>,
-    #[cfg_attr(not(feature = "s3"), expect(dead_code))]
     access: Option<Access>,
 }
 
-#[derive(Clone)]
-#[cfg_attr(not(feature = "s3"), expect(dead_code))]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 enum Access {
     Anonymous,
     Keys(String, String),

@@ -28,7 +28,7 @@ pub const STAGING_PREFIX: &str = ".shardframe-";
 pub type Batches<'a> = dyn Iterator<Item = Result<RecordBatch, Cause>> + 'a;
 
 /// A kind of file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Format {
     /// Compressed with Snappy.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use arrow::array::ArrayRef;
 use arrow::datatypes::Float64Type;
 
+use super::summary::{loaded_numbers, saved_numbers};
 use super::var_std::Moments;
 use super::{Accumulator, pairs, results, same_type, values};
 use crate::keys::Group;
@@ -61,5 +62,20 @@ impl Accumulator for Corr {
             (state.products / (state.x.squares.sqrt() * state.y.squares.sqrt())).clamp(-1.0, 1.0)
         });
         results::<Float64Type>(correlations.collect(), counts, 0)
+    }
+
+    fn save(&self, groups: &[Group]) -> Option<ArrayRef> {
+        saved_numbers(groups, 2, |group| {
+            let Comoments { count, x, y, products } = self.groups[group];
+            [x.to_numbers(count), y.to_numbers(products)]
+        })
+    }
+
+    fn load(&mut self, saved: &ArrayRef) {
+        let load = |numbers: [_; 2]| {
+            let [(count, x), (products, y)] = numbers.map(Moments::from_numbers);
+            Comoments { count, x, y, products }
+        };
+        self.groups = loaded_numbers(saved).into_iter().map(load).collect();
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, PrimitiveArray};
+use arrow::array::{ArrayRef, AsArray, PrimitiveArray};
 use arrow::datatypes::ArrowPrimitiveType;
 
 use super::{Accumulator, pairs, same_type, values};
@@ -46,5 +46,14 @@ impl<T: ArrowPrimitiveType> Accumulator for End<T> {
         Some(Arc::new(PrimitiveArray::<T>::from_iter(
             self.chosen[1..=counts.len()].iter().copied(),
         )))
+    }
+
+    fn save(&self, groups: &[Group]) -> Option<ArrayRef> {
+        let chosen = groups.iter().map(|&group| self.chosen[group as usize]);
+        Some(Arc::new(PrimitiveArray::<T>::from_iter(chosen)))
+    }
+
+    fn load(&mut self, saved: &ArrayRef) {
+        self.chosen = saved.as_primitive::<T>().iter().collect();
     }
 }

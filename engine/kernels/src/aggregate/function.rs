@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, BooleanArray};
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{DataType, Field, Float64Type, Int32Type, Int64Type, UInt64Type};
+use shardframe_wire::Portable;
 
 use super::corr::Corr;
 use super::first_last::End;
@@ -20,7 +21,7 @@ use crate::views::to_views;
 use crate::{Error, Result};
 
 /// What is computed for a group. All but `Size` skip nulls.
-#[derive(Clone, Debug, serde::Serialize)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub enum Function {
     /// The number of rows. It has no input.
     Size,
@@ -48,9 +49,8 @@ pub enum Function {
     Last,
     /// The number of distinct values.
     NUnique,
-    /// A user's own. It cannot be serialised.
-    #[serde(skip)]
-    Custom(Custom),
+    /// A user's own.
+    Custom(Portable<Custom>),
     /// Pearson's correlation of two inputs, over the rows that have both.
     Corr,
     /// Up to this many of the largest values, a row for each, largest first.
@@ -121,10 +121,12 @@ impl Function {
 }
 
 /// A function, checked against the types of its inputs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Reduction {
     function: Function,
+    #[serde(with = "crate::as_ipc")]
     pub(super) working_types: Vec<DataType>,
+    #[serde(with = "crate::as_ipc")]
     output: Field,
 }
 

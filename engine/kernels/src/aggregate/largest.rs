@@ -8,6 +8,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, PrimitiveArray};
 
 use super::collected::Collected;
+use super::summary::{loaded_numbers, saved_numbers};
 use super::{Accumulator, pairs, same_type, values};
 use crate::keys::Group;
 use crate::ranks::Ranked;
@@ -73,6 +74,16 @@ impl<T: Ranked> Accumulator for Slots<T> {
         let groups = self.ranks.chunks_exact(self.n).skip(1).zip(counts);
         let used = groups.flat_map(|(slots, &count)| slots.iter().take(count as usize));
         to_array::<T>(used.copied().collect())
+    }
+
+    fn save(&self, groups: &[Group]) -> Option<ArrayRef> {
+        saved_numbers(groups, self.n, |group| {
+            self.ranks[group * self.n..][..self.n].iter().copied()
+        })
+    }
+
+    fn load(&mut self, saved: &ArrayRef) {
+        self.ranks = loaded_numbers(saved);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BinaryViewArray};
+use arrow::array::{ArrayRef, AsArray, BinaryViewArray, PrimitiveArray};
 use arrow::datatypes::{ArrowNativeTypeOp, ArrowPrimitiveType};
 
 use super::{Accumulator, pairs, results, same_type, values};
@@ -49,6 +49,15 @@ impl<T: ArrowPrimitiveType, const MAX: bool> Accumulator for Extreme<T, MAX> {
 
     fn finish(self: Box<Self>, counts: &[u64]) -> Option<ArrayRef> {
         results::<T>(self.best[1..=counts.len()].to_vec(), counts, 1)
+    }
+
+    fn save(&self, groups: &[Group]) -> Option<ArrayRef> {
+        let best = groups.iter().map(|&group| self.best[group as usize]);
+        Some(Arc::new(PrimitiveArray::<T>::from_iter_values(best)))
+    }
+
+    fn load(&mut self, saved: &ArrayRef) {
+        self.best = saved.as_primitive::<T>().values().to_vec();
     }
 }
 
@@ -96,5 +105,14 @@ impl Accumulator for ChosenText {
     fn finish(self: Box<Self>, counts: &[u64]) -> Option<ArrayRef> {
         let best = self.best[1..=counts.len()].iter().map(Option::as_deref);
         Some(Arc::new(best.collect::<BinaryViewArray>()))
+    }
+
+    fn save(&self, groups: &[Group]) -> Option<ArrayRef> {
+        let best = groups.iter().map(|&group| self.best[group as usize].as_deref());
+        Some(Arc::new(best.collect::<BinaryViewArray>()))
+    }
+
+    fn load(&mut self, saved: &ArrayRef) {
+        self.best = saved.as_binary_view().iter().map(|best| best.map(Vec::from)).collect();
     }
 }

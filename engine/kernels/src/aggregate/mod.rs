@@ -25,6 +25,7 @@ mod nunique;
 mod quantile;
 mod state;
 mod sum;
+mod summary;
 mod var_std;
 
 use std::any::Any;
@@ -83,6 +84,15 @@ trait Accumulator: Any + Send + Sync {
     /// The results of the groups from 1 on, given the number of values that each received.
     /// `None` means that one of them overflowed.
     fn finish(self: Box<Self>, counts: &[u64]) -> Option<ArrayRef>;
+
+    /// The state of each of `groups` as one value. `None` after an overflow, and for the
+    /// reductions that have no [summaries](Aggregation::has_summaries).
+    fn save(&self, _groups: &[Group]) -> Option<ArrayRef> {
+        None
+    }
+
+    /// Takes the states that `save` gave as its groups, from 0 on.
+    fn load(&mut self, _saved: &ArrayRef) {}
 }
 
 fn same_type<A: Accumulator>(other: &dyn Accumulator) -> &A {

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, Int64Array};
+use arrow::array::{ArrayRef, AsArray, Int64Array, UInt64Array};
+use arrow::datatypes::UInt64Type;
 
 use super::{Accumulator, Aggregation, Function, pairs};
 use crate::keys::{Group, NO_GROUP};
@@ -100,6 +101,40 @@ impl State {
                 ours.merge(into, theirs.as_ref(), from);
             }
         }
+    }
+
+    /// The columns of a summary that follow its keys.
+    pub fn save(&self, aggregation: &Aggregation, groups: &[Group]) -> Result<Vec<ArrayRef>> {
+        let counts = |all: &[u64]| -> ArrayRef {
+            let counts = groups.iter().map(|&group| all.get(group as usize).copied().unwrap_or(0));
+            Arc::new(UInt64Array::from_iter_values(counts))
+        };
+        let mut saved = vec![counts(&self.sizes)];
+        for (column, reduction) in self.columns.iter().zip(&aggregation.reductions) {
+            saved.extend((!column.inputs.is_empty()).then(|| counts(&column.skipped)));
+            if let Some(accumulator) = &column.accumulator {
+                let overflow = || Error::Overflow(reduction.output().name().clone());
+                saved.push(accumulator.save(groups).ok_or_else(overflow)?);
+            }
+        }
+        Ok(saved)
+    }
+
+    /// From what [`save`](Self::save) gave. It can only be merged into others.
+    pub fn load(aggregation: &Aggregation, saved: &[ArrayRef]) -> Self {
+        let (mut state, mut saved) = (Self::new(aggregation), saved.iter());
+        let mut next = || saved.next().expect("all summaries of an aggregation are made alike");
+        let counts = |saved: &ArrayRef| saved.as_primitive::<UInt64Type>().values().to_vec();
+        state.sizes = counts(next());
+        for column in &mut state.columns {
+            if !column.inputs.is_empty() {
+                column.skipped = counts(next());
+            }
+            if let Some(accumulator) = &mut column.accumulator {
+                accumulator.load(next());
+            }
+        }
+        state
     }
 
     /// Finishes the groups from 1 up to `end`.

@@ -7,6 +7,7 @@ use arrow::datatypes::{
     ArrowPrimitiveType, DataType, Float64Type, Int32Type, Int64Type, UInt64Type,
 };
 
+use super::summary::{loaded_numbers, saved_numbers};
 use super::{Accumulator, pairs, results, same_type, values};
 use crate::keys::{Group, NO_GROUP};
 
@@ -32,7 +33,7 @@ impl Summable for Float64Type {
     type Total = f64;
 }
 
-pub(super) trait Total: Copy + Default + Send + Sync {
+pub(super) trait Total: bytemuck::Pod + Default + Send + Sync {
     /// The sum, and whether it overflowed.
     fn plus(self, other: Self) -> (Self, bool);
     fn to_float(self) -> f64;
@@ -121,6 +122,14 @@ impl<T: Summable> Accumulator for Sum<T> {
             Some(DataType::UInt64) => results::<UInt64Type>(narrowed(totals)?, counts, 0),
             Some(_) => results::<Float64Type>(totals.map(|t| t.to_float()).collect(), counts, 0),
         }
+    }
+
+    fn save(&self, groups: &[Group]) -> Option<ArrayRef> {
+        saved_numbers(groups, 1, |group| [self.totals[group]]).filter(|_| !self.overflowed)
+    }
+
+    fn load(&mut self, saved: &ArrayRef) {
+        self.totals = loaded_numbers(saved);
     }
 }
 

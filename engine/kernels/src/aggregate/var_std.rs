@@ -9,6 +9,7 @@ use std::ops::Range;
 use arrow::array::ArrayRef;
 use arrow::datatypes::Float64Type;
 
+use super::summary::{loaded_numbers, saved_numbers};
 use super::{Accumulator, pairs, results, same_type, values};
 use crate::keys::Group;
 
@@ -21,6 +22,15 @@ pub(crate) struct Moments {
 }
 
 impl Moments {
+    /// With one number of its owner's.
+    pub(super) fn to_numbers(self, other: f64) -> [f64; 4] {
+        [other, self.origin, self.mean, self.squares]
+    }
+
+    pub(super) fn from_numbers([other, origin, mean, squares]: [f64; 4]) -> (f64, Self) {
+        (other, Self { origin, mean, squares })
+    }
+
     /// Adds the `count`th value. Returns its distance from the old mean and from the new.
     #[inline]
     pub fn add(&mut self, value: f64, count: f64) -> (f64, f64) {
@@ -89,5 +99,13 @@ impl Accumulator for Variance {
         let groups = self.groups[1..=counts.len()].iter();
         let variances = groups.map(|(count, moments)| moments.squares / (count - 1.0));
         results::<Float64Type>(variances.map(self.from_variance).collect(), counts, 2)
+    }
+
+    fn save(&self, groups: &[Group]) -> Option<ArrayRef> {
+        saved_numbers(groups, 4, |group| self.groups[group].1.to_numbers(self.groups[group].0))
+    }
+
+    fn load(&mut self, saved: &ArrayRef) {
+        self.groups = loaded_numbers(saved).into_iter().map(Moments::from_numbers).collect();
     }
 }

@@ -22,8 +22,9 @@ use crate::types::{cast, is_bytes, plain};
 use crate::{Bucketed, Domain, Result};
 
 /// The types in which both sides' keys are compared.
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub struct JoinKeys {
+    #[serde(with = "crate::as_ipc")]
     types: Vec<DataType>,
     nulls_equal: bool,
     /// Has a code for null.

@@ -40,7 +40,7 @@ macro_rules! impl_bits {
 impl_bits!(u8, u16, u32, u64);
 
 /// Some bits of one word of a key.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub(super) struct Place {
     pub word: usize,
     pub shift: u32,
@@ -54,9 +54,10 @@ impl Place {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub(super) struct FixedColumn {
     /// The dictionary that all partitions share. The column's codes are then its values.
+    #[serde(with = "crate::as_ipc")]
     pub categories: Option<ArrayRef>,
     pub min: u64,
     pub place: Place,

@@ -13,8 +13,9 @@ use crate::views::{from_views, to_views};
 use crate::{Domain, Error, Result};
 
 /// How the key columns of one group-by are packed. All of its tasks share one layout.
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub struct KeyLayout {
+    #[serde(with = "crate::as_ipc")]
     fields: Vec<Field>,
     /// `None` for text, which has no fixed width.
     columns: Vec<Option<FixedColumn>>,

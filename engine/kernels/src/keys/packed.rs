@@ -1,8 +1,11 @@
 //! Keys in the form that tasks exchange.
 
-use arrow::array::{Array, AsArray, BinaryViewArray, UInt32Array, UInt64Array};
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, UInt32Array, UInt64Array};
 use arrow::compute::take;
 
+use super::KeyLayout;
 use super::hash::{BUCKET_SEED, Fingerprint, mix};
 use crate::Result;
 
@@ -13,6 +16,20 @@ pub(crate) struct PackedKeys {
 }
 
 impl PackedKeys {
+    pub fn into_columns(self) -> impl Iterator<Item = ArrayRef> {
+        let words = self.words.into_iter().map(|words| Arc::new(words) as ArrayRef);
+        words.chain(self.texts.into_iter().map(|texts| Arc::new(texts) as ArrayRef))
+    }
+
+    /// The keys that `columns` start with, and the rest.
+    pub fn split_from<'a>(layout: &KeyLayout, columns: &'a [ArrayRef]) -> (Self, &'a [ArrayRef]) {
+        let (words, rest) = columns.split_at(layout.words());
+        let (texts, rest) = rest.split_at(layout.texts());
+        let words = words.iter().map(|words| words.as_primitive().clone()).collect();
+        let texts = texts.iter().map(|texts| texts.as_binary_view().clone()).collect();
+        (Self { words, texts }, rest)
+    }
+
     pub fn len(&self) -> usize {
         self.words.first().map_or_else(|| self.texts[0].len(), Array::len)
     }

@@ -10,7 +10,7 @@ use arrow::datatypes::{
 use crate::Result;
 
 /// What is carried from row to row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Cumulative {
     /// The sum so far.
     Sum,

@@ -9,7 +9,7 @@ use arrow::array::{Array, Float64Array};
 use crate::aggregate::Moments;
 
 /// What is computed of a window. All skip nulls.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Rolled {
     /// The sum.
     Sum,

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
-use shardframe::DataFrame;
+use shardframe::cluster::{Cluster, WorkerUsage};
+use shardframe::{DataFrame, Scheduler, Settings};
 use suites::h2o::{Tables, Workload, all_workloads};
 
 use crate::{best_of, print_json};
@@ -24,6 +25,9 @@ pub struct Args {
     /// Write each answer to OUT/NAME.parquet
     #[arg(long, value_name = "OUT")]
     answers: Option<PathBuf>,
+    /// Run on the Dask scheduler at this address. Python is SHARDFRAME_PYTHON, or else python3
+    #[arg(long, value_name = "ADDRESS")]
+    cluster: Option<String>,
 }
 
 #[derive(serde::Serialize)]
@@ -35,9 +39,18 @@ pub struct Timing {
 
 impl Args {
     pub fn run(&self) -> Result<()> {
+        let cluster = self.cluster.as_deref().map(Cluster::connect).transpose()?;
         let tables = Tables::in_folder(&self.dir);
         for workload in chosen(&self.only) {
             print_json(&time(workload, &tables, self.runs, self.answers.as_deref())?)?;
+        }
+        if let Some(cluster) = &cluster {
+            for WorkerUsage { address, tasks, peak_memory_bytes, .. } in cluster.usage()?.workers {
+                eprintln!(
+                    "{address} ran {tasks} tasks, in at most {} MiB",
+                    peak_memory_bytes >> 20
+                );
+            }
         }
         Ok(())
     }
@@ -62,7 +75,8 @@ pub fn time(
     let (best, answer) = best_of(runs, || workload.run(tables)).context(question)?;
     if let Some(folder) = answers {
         let frame = DataFrame::from_batches(answer.schema(), answer.batches())?;
-        frame.to_parquet(folder.join(format!("{question}.parquet")))?;
+        let here = Settings::default().scheduler(Scheduler::default());
+        frame.with_settings(here).to_parquet(folder.join(format!("{question}.parquet")))?;
     }
     Ok(Timing { question, seconds: best.as_secs_f64(), rows: answer.num_rows() })
 }

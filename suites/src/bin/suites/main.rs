@@ -1,5 +1,6 @@
 //! Runs a suite on your own files, or beside other engines.
 
+mod estimate;
 mod graphs;
 mod h2o;
 mod peers;
@@ -26,14 +27,18 @@ enum Command {
     H2o(h2o::Args),
     /// Time the h2o questions beside Polars, DuckDB and DataFusion, and check the answers
     Peers(peers::Args),
+    /// Count the tasks and bytes of the h2o questions on a cluster, from their plans alone
+    Estimate(estimate::Args),
     /// Time graphs of trivial tasks, an array and a bag, and print a line of JSON for each
     Graphs(graphs::Args),
 }
 
 fn main() -> ExitCode {
+    suites::registry().install();
     let outcome = match Command::parse() {
         Command::H2o(args) => args.run().map(|()| ExitCode::SUCCESS),
         Command::Peers(args) => args.run(),
+        Command::Estimate(args) => args.run().map(|()| ExitCode::SUCCESS),
         Command::Graphs(args) => args.run().map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {

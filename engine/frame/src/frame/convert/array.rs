@@ -6,7 +6,8 @@ use arrow::datatypes::{
 };
 use shardframe_array::ndarray::{Array2, ArrayView1, Axis};
 use shardframe_array::{Array, Block, Element};
-use shardframe_graph::{Collection, TaskError, Value};
+use shardframe_graph::{Collection, TaskError};
+use shardframe_kernels::as_ipc::AsIpc;
 use shardframe_kernels::{batch_of, cast, plain, plain_type};
 
 use crate::{DataFrame, Error, Result};
@@ -50,11 +51,12 @@ impl DataFrame {
                 return Err(Error::WrongType(message + "; cast it or select the others"));
             }
         }
-        let blocks = self.graph().map("to_array", |_, batch| {
+        let blocks = self.graph().map_with("to_array", (), |(), _, batch| {
             Ok(shardframe_array::to_value(matrix_of::<T>(batch.get()?)?.into_dyn().into()))
         });
-        // Under a limit, the width of its rows decides how a join moves them.
-        let read = if self.settings.memory_limit.is_some() { self.plan.width() } else { 0 };
+        // Under a limit and on a cluster, the width of its rows decides how a join moves them.
+        let goes_by_size = self.settings.memory_limit.is_some() || self.settings.is_on_cluster();
+        let read = if goes_by_size { self.plan.width() } else { 0 };
         let lengths = self.partition_lengths(&Vec::from_iter(0..read))?;
         Ok(Array::from_layer(blocks, &[lengths, vec![self.plan.width()]])?)
     }
@@ -75,14 +77,16 @@ impl DataFrame {
         let (chunks, meta) = (array.chunks(), schema.clone());
         let whole_rows = array
             .rechunk_to(&[vec![chunks[0].clone()], vec![vec![width]]].concat()[..shape.len()])?;
-        let batches = whole_rows.graph().map("to_batch", move |_, block| {
-            let block: &Block<T> = block.get()?;
-            let column = |values: ArrayView1<T>| {
-                Arc::new(PrimitiveArray::<T::Arrow>::from_iter_values(values.iter().copied())) as _
-            };
-            let columns: Vec<ArrayRef> = block.lanes(Axis(0)).into_iter().map(column).collect();
-            Ok(Value::new(batch_of(schema.clone(), columns, block.shape()[0])?))
-        });
+        let batches =
+            whole_rows.graph().map_with("to_batch", AsIpc(schema), |AsIpc(schema), _, block| {
+                let block: &Block<T> = block.get()?;
+                let column = |values: ArrayView1<T>| {
+                    Arc::new(PrimitiveArray::<T::Arrow>::from_iter_values(values.iter().copied()))
+                        as _
+                };
+                let columns: Vec<ArrayRef> = block.lanes(Axis(0)).into_iter().map(column).collect();
+                Ok(batch_of(schema.clone(), columns, block.shape()[0])?)
+            });
         let frame = Self::from_layer("from_array", &meta, batches)?;
         let outline = (*frame.plan).clone().with_lengths(chunks[0].as_slice().into());
         Ok(frame.with(frame.plan.with_outline(outline)))

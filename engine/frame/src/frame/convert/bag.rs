@@ -6,7 +6,8 @@ use arrow::json::ReaderBuilder;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use shardframe_bag::Bag;
-use shardframe_graph::{Collection, Data, Value};
+use shardframe_graph::{Collection, Data};
+use shardframe_kernels::as_ipc::AsIpc;
 use shardframe_kernels::{batch_of, cast, plain_type};
 
 use super::row::Rows;
@@ -18,8 +19,8 @@ impl DataFrame {
     /// A null needs an `Option`. Dates, times and decimals arrive as text.
     pub fn to_bag<T: DeserializeOwned + Data>(&self) -> Bag<T> {
         Bag::from_layer(
-            self.graph().map("to_bag", |_, batch| {
-                Ok(Value::new(Rows::of(batch.get()?)?.deserialize::<T>()?))
+            self.graph().map_with("to_bag", (), |(), _, batch| {
+                Ok(Rows::of(batch.get()?)?.deserialize::<T>()?)
             }),
         )
     }
@@ -37,23 +38,25 @@ impl DataFrame {
                 plain.clone()
             })
         });
-        let (decoded, schema) =
-            (Arc::new(Schema::new(Vec::from_iter(decoded))), Arc::new(meta.clone()));
-        let batches = bag.graph().map("to_batch", move |_, items| {
-            let mut decoder =
-                ReaderBuilder::new(decoded.clone()).with_coerce_primitive(true).build_decoder()?;
-            decoder.serialize(items.get::<Vec<T>>()?)?;
-            let batch = decoder.flush()?.unwrap_or_else(|| RecordBatch::new_empty(decoded.clone()));
-            let columns = batch.columns().iter().zip(schema.fields()).map(|(column, field)| {
-                cast(column, field.data_type())
-                    .map_err(|cause| format!("in `{}`: {cause}", field.name()))
-            });
-            Ok(Value::new(batch_of(
-                schema.clone(),
-                columns.collect::<Result<_, _>>()?,
-                batch.num_rows(),
-            )?))
-        });
+        let schemas =
+            [Schema::new(Vec::from_iter(decoded)), meta.clone()].map(|s| AsIpc(Arc::new(s)));
+        let batches = bag.graph().map_with(
+            "to_batch",
+            schemas,
+            |[AsIpc(decoded), AsIpc(schema)], _, items| {
+                let mut decoder = ReaderBuilder::new(decoded.clone())
+                    .with_coerce_primitive(true)
+                    .build_decoder()?;
+                decoder.serialize(items.get::<Vec<T>>()?)?;
+                let batch =
+                    decoder.flush()?.unwrap_or_else(|| RecordBatch::new_empty(decoded.clone()));
+                let columns = batch.columns().iter().zip(schema.fields()).map(|(column, field)| {
+                    cast(column, field.data_type())
+                        .map_err(|cause| format!("in `{}`: {cause}", field.name()))
+                });
+                Ok(batch_of(schema.clone(), columns.collect::<Result<_, _>>()?, batch.num_rows())?)
+            },
+        );
         Self::from_layer("from_bag", meta, batches)
     }
 }

@@ -10,9 +10,11 @@ use shardframe_kernels::{JoinTable, batch_of, concat};
 use super::run::Joiner;
 use super::{How, Join, LEFT, Meeting, Origin, RIGHT};
 use crate::Result;
-use crate::plan::exchange::Exchanged;
 use crate::plan::{Input, Lowering, Selection, Step};
-use crate::spill::{Piece, Sink, Store, pieces_of};
+use crate::spill::{Piece, Sink, Store, pieces_of, read_all};
+
+/// On a cluster, each task is handed a broadcast side and builds its own table of it.
+const SENT_BYTES: u64 = 32 << 20;
 
 impl Step for Join {
     fn describe(&self) -> String {
@@ -51,11 +53,14 @@ impl Step for Join {
         let held = [LEFT, RIGHT].map(|side| inputs[side].held.clone());
         let joiner = Arc::new(Joiner { join: self.clone(), held, output });
         let sides = (&inputs[self.build], &inputs[1 - self.build]);
-        let fits = sides.0.bytes() <= to.store.work_bytes as u64;
+        let room = if to.is_on_cluster { SENT_BYTES } else { to.store.work_bytes as u64 };
+        let fits = sides.0.bytes() <= room;
         match self.meeting {
             Meeting::Divisions => along_divisions(to, joiner, sides),
             Meeting::Broadcast { is_forced } if fits || is_forced => {
-                by_broadcast(to, joiner, sides)
+                to.leaves_in_place = true;
+                let lower = if to.is_on_cluster { by_copies } else { by_broadcast };
+                lower(to, joiner, sides)
             }
             _ => by_shuffle(to, joiner, sides),
         }
@@ -72,7 +77,17 @@ fn named(name: &'static str, joiner: &Joiner) -> (&'static str, Option<serde_jso
 
 fn along_divisions(to: &mut Lowering, joiner: Arc<Joiner>, (build, probe): Sides) -> Result<Layer> {
     let links = vec![Link::aligned(&to.hold(build)?.layer), Link::aligned(&to.hold(probe)?.layer)];
-    to.layer(named("join", &joiner), probe.partitions, links, move |store, _, inputs| {
+    join_pairs(to, joiner, probe.partitions, links)
+}
+
+/// Each task has two inputs: rows of the built side, and of the probing one.
+fn join_pairs(
+    to: &mut Lowering,
+    joiner: Arc<Joiner>,
+    tasks: usize,
+    links: Vec<Link>,
+) -> Result<Layer> {
+    to.layer(named("join", &joiner), tasks, links, move |store, _, inputs| {
         let mut sink = Sink::new(store, &joiner.output);
         joiner.join(store, &pieces_of(&inputs[0])?, &pieces_of(&inputs[1])?, &mut sink)?;
         sink.finish()
@@ -82,15 +97,19 @@ fn along_divisions(to: &mut Lowering, joiner: Arc<Joiner>, (build, probe): Sides
 fn by_shuffle(to: &mut Lowering, joiner: Arc<Joiner>, (build, probe): Sides) -> Result<Layer> {
     let partitions = joiner.join.partitions;
     let each = to.buckets_per_reader(build.bytes(), partitions);
-    let mut links = Vec::new();
+    let (mut links, mut readers) = (Vec::new(), Vec::new());
     for (input, side) in [(build, joiner.join.build), (probe, 1 - joiner.join.build)] {
         let (joiner, arguments) = (joiner.clone(), json!({ "keys": joiner.join.keys[side] }));
-        links.push(Link::all(&to.exchange(arguments, input, None, move |batch, _| {
-            Ok(joiner.join.types.bucket(&joiner.keys(side, batch), each * partitions)?)
-        })?));
+        let (link, reader) =
+            to.exchange(arguments, (input, partitions), None, move |batch, _| {
+                Ok(joiner.join.types.bucket(&joiner.keys(side, batch), each * partitions)?)
+            })?;
+        links.push(link);
+        readers.push(reader);
     }
     to.layer(named("join", &joiner), partitions, links, move |store, at, inputs| {
-        let (build, probe) = (inputs[0].get::<Exchanged>()?, inputs[1].get::<Exchanged>()?);
+        let (build, rest) = readers[0].open(&inputs)?;
+        let (probe, _) = readers[1].open(rest)?;
         let mut sink = Sink::new(store, &joiner.output);
         for buckets in build.runs(at * each..(at + 1) * each, store.work_bytes) {
             joiner.join(
@@ -102,6 +121,16 @@ fn by_shuffle(to: &mut Lowering, joiner: Arc<Joiner>, (build, probe): Sides) -> 
         }
         sink.finish()
     })
+}
+
+fn by_copies(to: &mut Lowering, joiner: Arc<Joiner>, (build, probe): Sides) -> Result<Layer> {
+    let (name, held) =
+        (("join_build", Some(json!({ "broadcast_bytes": build.bytes() }))), build.held.clone());
+    let gathered = to.layer(name, 1, vec![Link::all(&build.layer)], move |_, _, inputs| {
+        Ok(Value::new(read_all(&held.schema, &all_pieces(&inputs)?)?))
+    })?;
+    let links = vec![Link::all(&gathered), Link::aligned(&probe.layer)];
+    join_pairs(to, joiner, probe.partitions, links)
 }
 
 /// What the tasks that gather the built side make: the first a table, and each other one a column.
@@ -121,30 +150,26 @@ fn by_broadcast(to: &mut Lowering, joiner: Arc<Joiner>, (build, probe): Sides) -
         })?;
 
     let links = vec![Link::aligned(&to.hold(probe)?.layer), Link::all(&gathered)];
-    let joined =
-        to.layer(named("join", &joiner), probe.partitions, links, move |store, _, inputs| {
-            let (probe, mut sink) = (pieces_of(&inputs[0])?, Sink::new(store, &joiner.output));
-            let gathered =
-                inputs[1..].iter().map(Value::get).collect::<Result<Vec<&Gathered>, _>>()?;
-            let columns = gathered.iter().filter_map(|part| match part {
-                Gathered::Column(column) => Some(column.clone()),
-                _ => None,
-            });
-            match gathered[0] {
-                Gathered::Table(table, rows) => {
-                    let schema = joiner.held[joiner.join.build].schema.clone();
-                    let built = batch_of(schema, columns.collect(), *rows)?;
-                    joiner.probe(store, (table, &built), &probe, &mut sink)?;
-                }
-                Gathered::Partitions(build) => {
-                    joiner.join(store, &all_pieces(build)?, &probe, &mut sink)?
-                }
-                Gathered::Column(_) => unreachable!("the first task makes no column"),
+    to.layer(named("join", &joiner), probe.partitions, links, move |store, _, inputs| {
+        let (probe, mut sink) = (pieces_of(&inputs[0])?, Sink::new(store, &joiner.output));
+        let gathered = inputs[1..].iter().map(Value::get).collect::<Result<Vec<&Gathered>, _>>()?;
+        let columns = gathered.iter().filter_map(|part| match part {
+            Gathered::Column(column) => Some(column.clone()),
+            _ => None,
+        });
+        match gathered[0] {
+            Gathered::Table(table, rows) => {
+                let schema = joiner.held[joiner.join.build].schema.clone();
+                let built = batch_of(schema, columns.collect(), *rows)?;
+                joiner.probe(store, (table, &built), &probe, &mut sink)?;
             }
-            sink.finish()
-        })?;
-    to.unmoved.insert(joined.clone());
-    Ok(joined)
+            Gathered::Partitions(build) => {
+                joiner.join(store, &all_pieces(build)?, &probe, &mut sink)?
+            }
+            Gathered::Column(_) => unreachable!("the first task makes no column"),
+        }
+        sink.finish()
+    })
 }
 
 fn all_pieces(partitions: &[Value]) -> Result<Vec<Piece<'_>>, TaskError> {

@@ -14,7 +14,7 @@ use crate::schema::Columns;
 use crate::{Error, Result, schema};
 
 /// Which rows a join keeps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum How {
     /// Each pair of rows whose keys match.
@@ -63,14 +63,14 @@ pub(crate) struct JoinSpec<'a> {
 }
 
 /// Where a column of the result comes from.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 enum Origin {
     Side(usize, usize),
     /// A key of an outer join: the left column, or the right one where that has no row.
     Either([usize; 2]),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 enum Meeting {
     Divisions,
     /// Unless it was asked for, a memory limit may still turn it into a shuffle.
@@ -80,7 +80,7 @@ enum Meeting {
     Shuffle,
 }
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 struct Join {
     how: How,
     keys: [Vec<usize>; 2],

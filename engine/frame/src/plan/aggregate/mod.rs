@@ -1,5 +1,7 @@
 //! Lowers a grouped aggregation to three layers: fold, seal and merge.
 
+mod cluster;
+
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,7 +14,7 @@ use shardframe_kernels::{
 };
 
 use super::{
-    Input, Lowering, MAX_SHUFFLED_PARTITIONS, Outline, Plan, Selection, Step, buckets_of, share,
+    Input, Lowering, Outline, Plan, Selection, Step, buckets_of, share, shuffled_partitions,
 };
 use crate::spill::{Piece, Sink, Store, Stored, pieces_of, runs};
 use crate::{Result, schema};
@@ -24,6 +26,7 @@ const GROUPS_IN_ONE_PARTITION: u64 = 1 << 12;
 const BYTES_PER_STATE: usize = 48;
 
 /// Its input holds the keys, then the inputs of each reduction in turn.
+#[derive(serde::Serialize, serde::Deserialize)]
 struct Aggregate {
     keys: Arc<KeyLayout>,
     reductions: Vec<Reduction>,
@@ -58,14 +61,14 @@ impl Plan {
         let groups = layout.max_groups().unwrap_or(u64::MAX);
         let is_small = groups <= GROUPS_IN_ONE_PARTITION
             && !reductions.iter().any(Reduction::keeps_all_values);
+        let rows = if reductions.iter().any(sets_rows) { self.rows } else { self.rows.min(groups) };
         let partitions = match (is_local, is_small || is_total) {
             (true, _) => self.partitions,
             (false, true) => 1,
-            (false, false) => self.partitions.min(MAX_SHUFFLED_PARTITIONS),
+            (false, false) => shuffled_partitions(self.partitions, rows),
         };
         let unknown = reductions.iter().map(|_| Domain::Unknown);
         let domains = self.domains[..keys].iter().cloned().chain(unknown).collect();
-        let rows = if reductions.iter().any(sets_rows) { self.rows } else { self.rows.min(groups) };
         let step = Aggregate { keys: layout, reductions, partitions, is_local, is_total };
         Ok(self.then(step, Outline { domains, ..Outline::new(schema, partitions, rows) }))
     }
@@ -124,6 +127,10 @@ impl Step for Aggregate {
         let reductions = needed.map(|reduction| self.reductions[reduction].clone()).collect();
         let aggregation = Arc::new(Aggregation { keys: self.keys.clone(), reductions });
         let arguments = arguments_of(&aggregation);
+        let merge = Merge { aggregation: aggregation.clone(), output, is_total: self.is_total };
+        if to.is_on_cluster {
+            return self.lower_for_cluster(to, &inputs[0], (merge, arguments));
+        }
 
         // Each lane adds a state to merge, so there are only as many as the machine has cores. The
         // scheduler has no say: that would change the order in which floats are added.
@@ -151,11 +158,10 @@ impl Step for Aggregate {
                 Ok(Value::new((lane.finish()?, passed_on)))
             })?;
 
-        let (partitions, is_total) = (self.partitions, self.is_total);
-        let arguments = arguments
-            .map(|of| json!({ "of": of, "partitions": partitions, "columns": output.names() }));
+        let (partitions, columns) = (self.partitions, merge.output.names());
+        let arguments =
+            arguments.map(|of| json!({ "of": of, "partitions": partitions, "columns": columns }));
         let link = if is_local { Link::aligned(&sealed) } else { Link::all(&sealed) };
-        let merge = Merge { aggregation, output, is_total };
         to.layer(("group_by_merge", arguments), partitions, vec![link], move |store, at, lanes| {
             merge.run(store, if is_local { 0..BUCKETS } else { buckets_of(at, partitions) }, &lanes)
         })
@@ -213,12 +219,24 @@ impl Merge {
             let kept = lanes.iter().flat_map(|(_, kept)| kept);
             kept.filter_map(|kept| kept.piece(bucket..bucket + 1)).map(|piece| piece.bytes()).sum()
         };
-        let (mut sink, mut groups) = (Sink::new(store, &self.output), 0);
-        for buckets in runs(buckets, store.chunk_bytes(), bytes) {
+        let merged = runs(buckets, store.chunk_bytes(), bytes).into_iter().map(|buckets| {
             let read = lanes.iter().map(|(_, kept)| self.read(kept, buckets.clone()));
             let read = read.collect::<Result<Vec<_>, _>>()?;
             let partials: Vec<_> = lanes.iter().zip(&read).map(|(l, r)| (&l.0, &r[..])).collect();
-            let merged = kernels::merge(&self.aggregation, &partials, buckets)?;
+            Ok(kernels::merge(&self.aggregation, &partials, buckets)?)
+        });
+        self.finish(store, merged)
+    }
+
+    /// The partition of some runs of groups, each with all keys and the needed reductions.
+    fn finish(
+        &self,
+        store: &Store,
+        runs: impl IntoIterator<Item = Result<Vec<ArrayRef>, TaskError>>,
+    ) -> Result<Value, TaskError> {
+        let (mut sink, mut groups) = (Sink::new(store, &self.output), 0);
+        for merged in runs {
+            let merged = merged?;
             let (keys, reduced) = merged.split_at(self.aggregation.keys.fields().len());
             groups += keys[0].len();
             sink.push(self.wanted(keys, reduced), keys[0].len())?;

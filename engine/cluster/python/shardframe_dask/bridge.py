@@ -1,0 +1,256 @@
+"""Dask's client, on behalf of a Shardframe program. `bridge.rs` is the other end."""
+
+import contextlib
+import hashlib
+import io
+import logging
+import os
+import threading
+import time
+import zipfile
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import dask
+from distributed import Client, Future, LocalCluster
+
+from . import graphs, install, worker
+from .channel import Channel, Value
+from .local import local_cluster
+from .process import TaskFailure
+
+Command = Mapping[str, Any]
+
+# `python.rs` waits a little longer.
+SECONDS_TO_END = 15
+SECONDS_BETWEEN_PINGS = 0.5
+TOTALS = ("tasks", "compute", "transfer", "spill")
+
+
+class Refusal(Exception):
+    """Its text is for the user as it is."""
+
+
+def serve(channel: Channel, tidy_up: Callable[[], None]) -> None:
+    """Runs until the program closes its socket or dies."""
+    # Large data is in the graph on purpose: Dask can then make it again after losing a worker.
+    dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})
+    # The program is told of a lost scheduler, and reports it in its own way.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    bridge = Bridge(channel)
+    with contextlib.suppress(ConnectionError):
+        if bridge.start(channel.receive()[0]):
+            while True:
+                bridge.accept(*channel.receive())
+    ending = threading.Thread(target=bridge.close, daemon=True)
+    ending.start()
+    ending.join(SECONDS_TO_END)
+    tidy_up()
+    # Threads may still be waiting for a scheduler that has gone.
+    os._exit(0)
+
+
+def _archive(package: Path) -> bytes:
+    with io.BytesIO() as buffer:
+        with zipfile.ZipFile(buffer, "w") as archive:
+            for source in package.glob("*.py"):
+                archive.writestr(f"{package.name}/{source.name}", source.read_bytes())
+        return buffer.getvalue()
+
+
+def _failure(error: BaseException) -> Any:
+    if isinstance(error, TaskFailure):
+        return error.args[0]
+    if isinstance(error, CancelledError):
+        return {"kind": "cancelled"}
+    return {"kind": "other", "message": f"{type(error).__name__}: {error}"}
+
+
+class Bridge:
+    client: Client
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._local: LocalCluster | None = None
+        self._address = ""
+        self._program = ""
+        self._is_connected = False
+        self._futures: dict[int, Future] = {}
+        self._totals: dict[str, Mapping[str, float]] = {}
+        # Commands keep their order. Questions wait for the cluster, so they run beside them.
+        self._commands = ThreadPoolExecutor(1)
+        self._questions = ThreadPoolExecutor(16)
+
+    def start(self, options: Command) -> bool:
+        try:
+            self._connect(options)
+            self._install(options)
+            self._usage()
+        except Exception as error:
+            cause = error if isinstance(error, Refusal) else f"cannot use the cluster: {error!r}"
+            self._tell({"event": "lost", "message": str(cause)})
+            return False
+        self._is_connected = True
+        link = self.client.dashboard_link or None
+        self._tell({"event": "ready", "address": self._address, "dashboard_link": link})
+        threading.Thread(target=self._watch, args=[options["timeout"]], daemon=True).start()
+        return True
+
+    def _connect(self, options: Command) -> None:
+        self._address = options["address"]
+        if self._address is None:
+            limit = options["memory_limit"] or "auto"
+            self._local = local_cluster(options["workers"], options["threads"], limit)
+            self._address = self._local.scheduler_address
+        try:
+            self.client = Client(
+                self._address,
+                timeout=options["timeout"],
+                set_as_default=False,
+                direct_to_workers=self._local is not None,
+            )
+        except (OSError, ValueError, RuntimeError, TypeError) as error:
+            cause = error.__cause__ or error
+            raise Refusal(
+                f"cannot reach a scheduler at {self._address}: {error} ({cause!r})"
+            ) from error
+
+    def _install(self, options: Command) -> None:
+        cloudpickle.register_pickle_by_value(install)
+        systems = self.client.run(install.system)
+        self._refuse({at: install.mismatch(own, install.system()) for at, own in systems.items()})
+        package = Path(__file__).parent
+        archive, executable = _archive(package), Path(options["executable"]).read_bytes()
+        self._program = f"shardframe-{hashlib.sha256(executable).hexdigest()}"
+        is_there, stale = self.client.run_on_scheduler(
+            install.claim, package.name, archive, self._program, self.client.id
+        )
+        for name in stale:
+            self.client.unregister_worker_plugin(name)
+        if not is_there:
+            self.client.register_plugin(
+                install.Program(
+                    self._program, package.name, archive, executable, options["argument"]
+                )
+            )
+        self._refuse(self._ask_pools("trial"))
+
+    @staticmethod
+    def _refuse(reasons: Mapping[str, str | None]) -> None:
+        for address, reason in reasons.items():
+            if reason:
+                raise Refusal(f"the worker {address} cannot run this program: {reason}")
+
+    def _ask_pools(self, method: str) -> dict[str, Any]:
+        """A worker that is just joining or leaving has no answer."""
+        answers = self.client.run(worker.ask_pool, self._program, method, on_error="ignore")
+        return dict(answers)
+
+    def _watch(self, timeout: float) -> None:
+        while self._is_connected:
+            try:
+                self.client.sync(self.client.scheduler.echo, callback_timeout=timeout)
+            except Exception as error:
+                is_silent = isinstance(error, TimeoutError)
+                self._lose(f"it was silent for {timeout:g} s" if is_silent else "it has gone")
+            time.sleep(SECONDS_BETWEEN_PINGS)
+
+    def _lose(self, cause: str) -> None:
+        self._is_connected = False
+        self._tell({"event": "lost", "message": f"lost the scheduler at {self._address}: {cause}"})
+
+    def _tell(self, event: Any, values: Sequence[Value] = ()) -> None:
+        # If the program has gone, the main thread is about to notice.
+        with contextlib.suppress(OSError):
+            self._channel.send(event, values)
+
+    def _tell_failure(self, event: Mapping[str, Any], error: BaseException) -> None:
+        if self.client.status == "running":
+            self._tell({**event, "failure": _failure(error)})
+        else:
+            self._lose("it has gone")
+
+    def accept(self, command: Command, values: Sequence[Value]) -> None:
+        self._commands.submit(self._obey, command, values)
+
+    def _obey(self, command: Command, values: Sequence[Value]) -> None:
+        match command["command"]:
+            case "submit":
+                self._submit(command, values)
+            case "release":
+                if future := self._futures.pop(command["id"], None):
+                    future.release()
+            case "cancel":
+                if future := self._futures.get(command["id"]):
+                    future.cancel()
+            case "fetch":
+                futures = [self._futures[number] for number in command["ids"]]
+                self._questions.submit(
+                    self._answer, command, lambda: (None, self.client.gather(futures))
+                )
+            case "usage":
+                self._questions.submit(self._answer, command, lambda: (self._usage(), []))
+
+    def _submit(self, command: Command, values: Sequence[Value]) -> None:
+        ids = [number for _, number in command["outputs"]]
+        try:
+            graph, outputs = graphs.build(self._program, command, values, self._futures)
+            keys = [output for output in outputs if not isinstance(output, Future)]
+            started = iter(
+                self.client.get(graph, keys, sync=False, retries=command["retries"]) if keys else []
+            )
+        except Exception as error:
+            for number in ids:
+                self._tell_failure({"event": "ended", "id": number}, error)
+            return
+        for number, output in zip(ids, outputs, strict=True):
+            future = (
+                Future(output.key, self.client) if isinstance(output, Future) else next(started)
+            )
+            self._futures[number] = future
+            future.add_done_callback(partial(self._report, number))
+
+    def _report(self, number: int, future: Future) -> None:
+        event = {"event": "ended", "id": number}
+        if future.status == "cancelled":
+            self._tell_failure(event, CancelledError())
+        elif future.status == "error":
+            self._tell_failure(event, future.exception())
+        else:
+            self._tell(event)
+
+    def _answer(self, command: Command, find: Callable[[], tuple[Any, Sequence[Value]]]) -> None:
+        event = {"event": "answer", "question": command["question"], "content": None}
+        try:
+            content, values = find()
+        except (Exception, CancelledError) as error:
+            self._tell_failure(event, error)
+        else:
+            self._tell({**event, "content": content}, values)
+
+    def _usage(self) -> dict[str, Any]:
+        before, self._totals = self._totals, self._ask_pools("usage")
+        workers = [
+            {
+                **now,
+                **{name: now[name] - before.get(at, {}).get(name, 0) for name in TOTALS},
+                "address": at,
+            }
+            for at, now in sorted(self._totals.items())
+        ]
+        return {"workers": workers, **{name: sum(own[name] for own in workers) for name in TOTALS}}
+
+    def close(self) -> None:
+        was_connected, self._is_connected = self._is_connected, False
+        with contextlib.suppress(Exception):
+            if was_connected and self._local is None:
+                self.client.cancel(list(self._futures.values()))
+                self._ask_pools("rest")
+            if was_connected:
+                self.client.close()
+        if self._local is not None:
+            self._local.close()

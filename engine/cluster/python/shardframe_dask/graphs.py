@@ -1,0 +1,57 @@
+"""Turns a submission of the program into a Dask graph."""
+
+import hashlib
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dask.task_spec import DataNode, Task, TaskRef
+from distributed import Future
+
+from .worker import Chain, fail, pick, run
+
+# A smaller recipe travels inside each of its tasks. The larger ones share one key, since Dask only
+# holds back the tasks at the start of a graph if they have very few dependencies.
+INLINE_BYTES = 16 << 10
+
+
+def number_of(recipe: bytes) -> int:
+    """Equal recipes of different submissions get one number, so a process follows them once."""
+    return int.from_bytes(hashlib.sha256(recipe).digest()[:8], "little")
+
+
+def build(
+    program: str, submission: Mapping[str, Any], values: Sequence[Any], held: Mapping[int, Future]
+) -> tuple[dict[Any, Any], list[Any]]:
+    """The graph, and the key of each output."""
+    token = uuid.uuid4().hex
+    numbers = [number_of(recipe) for recipe in values[: submission["recipes"]]]
+    recipes = dict(zip(numbers, values, strict=False))
+    large = {number: recipe for number, recipe in recipes.items() if len(recipe) > INLINE_BYTES}
+    shared = f"recipes-{token}"
+    graph: dict[Any, Any] = {shared: DataNode(shared, large)} if large else {}
+    references: list[Any] = []
+    keys = []
+    for position, task in enumerate(submission["tasks"]):
+        key = (f"{task['name']}-{token}", position)
+        inputs = [references[at] for at in task["inputs"]]
+        future = held.get(task["held"])
+        if future is not None and not future.cancelled():
+            references.append(future)
+            keys.append(None)
+            continue
+        if task["held"] is not None:
+            graph[key] = Task(key, fail, {"kind": "cancelled"})
+        elif task["data"] is not None:
+            graph[key] = DataNode(key, values[task["data"]])
+        elif not task["steps"]:
+            graph[key] = Task(key, pick, task["picks"], *inputs)
+        else:
+            steps = [{**step, "recipe": numbers[step["recipe"]]} for step in task["steps"]]
+            own = {step["recipe"] for step in steps}
+            small = {number: recipes[number] for number in own if number not in large}
+            chain = Chain(program, task["picks"], steps, small)
+            graph[key] = Task(key, run, chain, TaskRef(shared) if own - set(small) else {}, *inputs)
+        references.append(TaskRef(key))
+        keys.append(key)
+    return graph, [keys[position] or references[position] for position, _ in submission["outputs"]]

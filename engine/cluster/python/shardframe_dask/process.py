@@ -1,0 +1,78 @@
+"""One long-lived copy of the user's program, which runs tasks for a worker."""
+
+import socket
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import psutil
+
+from .channel import Bytes, Channel, Value
+
+# Past either, the process drops the operations that it has made, and is sent their recipes again.
+MAX_RECIPES = 1000
+MAX_RECIPE_BYTES = 32 << 20
+
+
+class TaskFailure(Exception):
+    """Its one argument is a `Failure` of `message.rs`."""
+
+
+class Process:
+    def __init__(self, command: Sequence[str]) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self._child = subprocess.Popen(command, stdin=theirs)
+        self._channel = Channel(ours)
+        self._status = psutil.Process(self._child.pid)
+        self._recipe_sizes: dict[int, int] = {}
+        self._is_greeted = False
+        self.idle_since = time.monotonic()
+        # Why it was killed, if that was on purpose.
+        self.killed_for: str | None = None
+
+    def greet(self) -> None:
+        """Waits until it is ready."""
+        if not self._is_greeted:
+            self._channel.receive()
+            self._is_greeted = True
+
+    def run(
+        self,
+        steps: Sequence[Mapping[str, Any]],
+        recipes: Mapping[int, Bytes],
+        inputs: Sequence[Value],
+    ) -> Value:
+        """Raises `ConnectionError` if the process ends, and `TaskFailure` if only the task does."""
+        self.greet()
+        known = self._recipe_sizes
+        if len(known) > MAX_RECIPES or sum(known.values()) > MAX_RECIPE_BYTES:
+            known.clear()
+        new = {step["recipe"]: recipes[step["recipe"]] for step in steps}
+        new = {number: recipe for number, recipe in new.items() if number not in known}
+        request = {"forget_recipes": not known, "new_recipes": list(new), "steps": steps}
+        self._channel.send(request, [*new.values(), *inputs])
+        failure, values = self._channel.receive()
+        self.idle_since = time.monotonic()
+        if failure:
+            raise TaskFailure(failure)
+        known.update((number, len(recipe)) for number, recipe in new.items())
+        return values[0]
+
+    def memory(self) -> int:
+        try:
+            return int(self._status.memory_info().rss)
+        except psutil.Error:
+            return 0
+
+    def kill(self, reason: str) -> None:
+        """For other threads than the one that runs its task, which then has to `end` it."""
+        self.killed_for = reason
+        self._child.kill()
+
+    def end(self) -> int:
+        """Gives its exit status, which is negative for a signal."""
+        self._child.kill()
+        self._channel.close()
+        return self._child.wait()

@@ -1,0 +1,190 @@
+"""What a Dask worker does for one program: it keeps copies of it, and hands them tasks."""
+
+import threading
+import time
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import dask
+from distributed import Worker, get_worker
+from tornado.ioloop import PeriodicCallback
+
+from .channel import Bytes, Value
+from .process import Process, TaskFailure
+
+# A process may have been killed from outside, but one that dies this often dies of its task.
+ATTEMPTS = 3
+IDLE_SECONDS = 60
+SAMPLE_MILLISECONDS = 100
+# Allocators keep their pages. Idle processes that hold more than this share of the worker's limit
+# are ended, since Dask could spill all that it has and still not get the memory back.
+IDLE_SHARE = 0.15
+# After a process was killed for memory, this is how long Dask gets to spill before the next try.
+SPILL_SECONDS = 2
+CANCELLED = "it was cancelled"
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Fused tasks of a graph. Recipes that are too large to repeat come as the first input."""
+
+    program: str
+    picks: Sequence[int] | None
+    steps: Sequence[Mapping[str, Any]]
+    recipes: Mapping[int, Bytes]
+
+
+def pick(positions: Sequence[int], parts: Sequence[Bytes]) -> list[Bytes]:
+    return [parts[position] for position in positions]
+
+
+def run(chain: Chain, large_recipes: Mapping[int, Bytes], *inputs: Any) -> Value:
+    worker = get_worker()
+    given = inputs if chain.picks is None else [pick(chain.picks, inputs[0])]
+    recipes = {**large_recipes, **chain.recipes}
+    return pool_of(chain.program, worker).run(worker.get_current_task(), chain, recipes, given)
+
+
+def fail(failure: Mapping[str, str]) -> None:
+    raise TaskFailure(failure)
+
+
+def pool_of(program: str, worker: Worker) -> "Pool":
+    plugin: Any = worker.plugins[program]
+    pool: Pool = plugin.pool
+    return pool
+
+
+def ask_pool(program: str, method: str, dask_worker: Worker) -> Any:
+    """For `Client.run`."""
+    return getattr(pool_of(program, dask_worker), method)()
+
+
+class Pool:
+    """The processes of one program: as many as the worker has run of its tasks at once."""
+
+    def __init__(self, worker: Worker, command: Sequence[str], refusal: str | None) -> None:
+        self._worker = worker
+        self._command = command
+        self._refusal = refusal
+        self._lock = threading.Lock()
+        self._idle: list[Process] = []
+        self._busy: dict[Hashable, Process] = {}
+        self._tasks = 0
+        self._compute_seconds = 0.0
+        self._peak_memory = 0
+        self._limit = worker.memory_manager.memory_limit
+        # Dask spills and pauses by this figure.
+        others = worker.monitor.get_process_memory
+        worker.monitor.get_process_memory = lambda: others() + self._memory()  # type: ignore[method-assign]
+        self._watch = PeriodicCallback(self._check, SAMPLE_MILLISECONDS)
+        self._watch.start()
+
+    def run(
+        self, key: Hashable, chain: Chain, recipes: Mapping[int, Bytes], inputs: Sequence[Value]
+    ) -> Value:
+        reason = self._refusal
+        for _ in range(0 if reason else ATTEMPTS):
+            process, start = self._take(key), time.perf_counter()
+            try:
+                return process.run(chain.steps, recipes, inputs)
+            except ConnectionError:
+                status = process.end()
+                reason = process.killed_for or f"its process ended with status {status}"
+                process.killed_for = reason
+            finally:
+                self._give_back(key, time.perf_counter() - start)
+            if reason == CANCELLED:
+                break
+            time.sleep(SPILL_SECONDS if "memory" in reason else 0)
+        raise TaskFailure({"kind": "failed", "task": chain.steps[-1]["key"], "message": reason})
+
+    def _take(self, key: Hashable) -> Process:
+        with self._lock:
+            self._busy[key] = self._idle.pop() if self._idle else Process(self._command)
+            return self._busy[key]
+
+    def _give_back(self, key: Hashable, seconds: float) -> None:
+        self._sample()
+        with self._lock:
+            process = self._busy.pop(key)
+            self._tasks += 1
+            self._compute_seconds += seconds
+            kept = sum(idle.memory() for idle in [process, *self._idle])
+            if not process.killed_for and not (self._limit and kept > IDLE_SHARE * self._limit):
+                self._idle.append(process)
+                return
+        process.end()
+
+    def _memory(self) -> int:
+        with self._lock:
+            return sum(process.memory() for process in [*self._idle, *self._busy.values()])
+
+    def _sample(self) -> int:
+        total = self._worker.monitor.get_process_memory()
+        self._peak_memory = max(self._peak_memory, total)
+        return total
+
+    def _check(self) -> None:
+        """The nanny only sees the worker's own memory, so its last resort is repeated here."""
+        total, share = self._sample(), dask.config.get("distributed.worker.memory.terminate")
+        with self._lock:
+            if self._limit and share and total > share * self._limit and self._busy:
+                max(self._busy.values(), key=Process.memory).kill(
+                    f"it took the worker past its memory limit of {self._limit} bytes; "
+                    "use smaller partitions, or raise the limit"
+                )
+        self.rest(IDLE_SECONDS)
+
+    def cancel(self, key: Hashable) -> None:
+        with self._lock:
+            if key in self._busy:
+                self._busy[key].kill(CANCELLED)
+
+    def rest(self, idle_seconds: float = 0) -> None:
+        """Ends the processes that have been idle for so long."""
+        with self._lock:
+            since = time.monotonic() - idle_seconds
+            ending = [process for process in self._idle if process.idle_since <= since]
+            self._idle = [process for process in self._idle if process not in ending]
+        for process in ending:
+            process.end()
+
+    def close(self) -> None:
+        self._watch.stop()
+        for key in list(self._busy):
+            self.cancel(key)
+        self.rest()
+
+    def trial(self) -> str | None:
+        """Starts a process. If that fails, it says why."""
+        if self._refusal:
+            return self._refusal
+        try:
+            process = Process(self._command)
+        except OSError as error:
+            return f"the program does not start there: {error}"
+        try:
+            process.greet()
+        except ConnectionError:
+            return (
+                f"the program ended there with status {process.end()}; see the worker's log, and "
+                "build the program for the same system libraries"
+            )
+        with self._lock:
+            self._idle.append(process)
+        return None
+
+    def usage(self) -> dict[str, float]:
+        """Totals since the start, but the peak since the last call."""
+        self._sample()
+        peak, self._peak_memory = self._peak_memory, 0
+        spilling = getattr(self._worker.data, "cumulative_metrics", {})
+        return {
+            "tasks": self._tasks,
+            "compute": self._compute_seconds,
+            "transfer": self._worker.digests_total.get("transfer-duration", 0),
+            "spill": sum(value for label, value in spilling.items() if label[-1] == "seconds"),
+            "peak_memory_bytes": peak,
+        }
