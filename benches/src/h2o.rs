@@ -1,5 +1,6 @@
 //! The h2o suite as a bench target.
 
+use std::cell::RefCell;
 use std::process::ExitCode;
 
 use benchgate_bench::Selection;
@@ -7,14 +8,16 @@ use benchgate_probe::Suite;
 use shardframe::Table;
 use suites::h2o::{Storage, Tables, Workload};
 
+use crate::cluster::readings;
 use crate::digest::digest;
-use crate::series::{Engine, Plan, Series};
+use crate::series::{Engine, Plan, Series, Stage};
 use crate::timing::{exit, or_exit, run_criterion};
 
 const GROUP: &str = "h2o";
 
 /// Serves Benchgate if it started this process, and acts as `cargo bench` expects if not.
 pub fn main() -> ExitCode {
+    suites::registry().install();
     if benchgate_probe::is_driven() {
         serve(Workload::run);
         return ExitCode::SUCCESS;
@@ -27,18 +30,21 @@ pub fn serve(run: impl Fn(&Workload, &Tables) -> shardframe::Result<Table>) {
     let plan = plan();
     let mut suite = Suite::new();
     for series in &plan.series {
-        let (workload, tables, run, engine) =
-            (&series.workload, plan.tables_of(series), &run, plan.engine);
+        let (workload, plan, run) = (&series.workload, &plan, &run);
         suite.add(full_name(series), move |bencher| {
-            or_exit(workload.prepare(tables));
-            let bencher = bencher.input(|| {
+            let stage = or_exit(plan.stage(series));
+            let tables = &*stage.tables;
+            let mut bencher = bencher.input(|| {
                 let frames = or_exit(workload.from(Storage::Memory).prepare(tables));
                 let batches =
                     frames.iter().flat_map(|frame| or_exit(frame.compute()).batches().to_vec());
                 or_exit(digest(&batches.collect::<Vec<_>>()))
             });
+            if let Some(cluster) = &stage.cluster {
+                bencher = bencher.report(|| or_exit(readings(cluster)));
+            }
             let check = |answer: &Table| or_exit(digest(answer.batches()));
-            match engine {
+            match plan.engine {
                 Engine::Shardframe => {
                     bencher.iter_checked(|| or_exit(run(workload, tables)), check)
                 }
@@ -80,9 +86,13 @@ fn in_polars(
 fn time() -> Selection {
     let plan = plan();
     let all = plan.series.iter().map(|series| (series.name.as_str(), series.shape.rows));
+    // criterion calls back for every sample, and a cluster must last for all of them.
+    let current = RefCell::new(None::<(usize, Stage)>);
     run_criterion(GROUP, &all.collect::<Vec<_>>(), |at, bencher| {
-        let (workload, tables) = (&plan.series[at].workload, plan.tables_of(&plan.series[at]));
-        or_exit(workload.prepare(tables));
+        let (series, mut current) = (&plan.series[at], current.borrow_mut());
+        current.take_if(|(staged, _)| *staged != at);
+        let (_, stage) = current.get_or_insert_with(|| (at, or_exit(plan.stage(series))));
+        let (workload, tables) = (&series.workload, &*stage.tables);
         match plan.engine {
             Engine::Shardframe => bencher.iter(|| or_exit(workload.run(tables))),
             #[cfg(feature = "polars")]

@@ -2,6 +2,7 @@
 
 use benchgate_probe::CountingAllocator;
 
+mod cluster;
 mod digest;
 pub mod graphs;
 pub mod h2o;

@@ -1,8 +1,12 @@
 //! Which benchmarks the environment asks for.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
+use shardframe::cluster::Cluster;
 use suites::h2o::{Shape, Skew, Storage, Tables, WORKLOADS, Workload, all_workloads};
+
+use crate::cluster::Venue;
 
 /// What computes the answers.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,8 +26,15 @@ pub(crate) struct Series {
 pub(crate) struct Plan {
     pub engine: Engine,
     pub series: Vec<Series>,
+    venue: Venue,
     /// None is made until a workload runs.
-    tables: HashMap<Shape, Tables>,
+    tables: HashMap<Shape, Rc<Tables>>,
+}
+
+/// What one benchmark runs on.
+pub(crate) struct Stage {
+    pub tables: Rc<Tables>,
+    pub cluster: Option<Cluster>,
 }
 
 impl Plan {
@@ -39,16 +50,31 @@ impl Plan {
                 return Err(format!("H2O_ENGINE must be {known}, not `{other}`"));
             }
         };
+        let venue = Venue::from_settings(setting)?;
+        if engine != Engine::Shardframe && !matches!(venue, Venue::ThisProcess) {
+            return Err(
+                "only H2O_ENGINE=shardframe runs on a cluster; set H2O_WORKERS=0".to_owned()
+            );
+        }
         let mut series = series_of(&setting("H2O_SUITE"), &shape)?;
         series.retain(|series| {
             engine == Engine::Shardframe || series.workload.storage == Storage::Memory
         });
-        let tables = |series: &Series| (series.shape.clone(), Tables::generated(&series.shape));
-        Ok(Self { engine, tables: series.iter().map(tables).collect(), series })
+        let tables =
+            |series: &Series| (series.shape.clone(), Tables::generated(&series.shape).into());
+        Ok(Self { engine, venue, tables: series.iter().map(tables).collect(), series })
     }
 
-    pub fn tables_of(&self, series: &Series) -> &Tables {
-        &self.tables[&series.shape]
+    /// Each benchmark gets a cluster of its own, or the tables and freed pages of those before it
+    /// would count towards its workers' memory.
+    pub fn stage(&self, series: &Series) -> shardframe::Result<Stage> {
+        let cluster = self.venue.open()?;
+        let tables = match cluster {
+            Some(_) => Tables::generated(&series.shape).into(),
+            None => self.tables[&series.shape].clone(),
+        };
+        series.workload.prepare(&tables)?;
+        Ok(Stage { tables, cluster })
     }
 }
 

@@ -47,6 +47,7 @@ impl Conditions {
 }
 
 fn main() -> Result<()> {
+    suites::registry().install();
     if benchgate_probe::is_driven() {
         return suite::be_a_side();
     }
