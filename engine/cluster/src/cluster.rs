@@ -87,6 +87,7 @@ impl Options {
             return Err(Error::InvalidArgument(format!("workers cannot run this program; {fix}")));
         }
         let start = json!({
+            "command": "start",
             "address": address,
             "workers": workers,
             "threads": self.threads,

@@ -24,6 +24,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "channel.py",
     "graphs.py",
     "install.py",
+    "lineage.py",
     "local.py",
     "process.py",
     "worker.py"

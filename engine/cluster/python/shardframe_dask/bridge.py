@@ -20,6 +20,7 @@ from distributed import Client, Future, LocalCluster
 
 from . import graphs, install, worker
 from .channel import Channel, Value
+from .lineage import Lineage
 from .local import local_cluster
 from .process import TaskFailure
 
@@ -43,9 +44,8 @@ def serve(channel: Channel, tidy_up: Callable[[], None]) -> None:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     bridge = Bridge(channel)
     with contextlib.suppress(ConnectionError):
-        if bridge.start(channel.receive()[0]):
-            while True:
-                bridge.accept(*channel.receive())
+        while True:
+            bridge.accept(*channel.receive())
     ending = threading.Thread(target=bridge.close, daemon=True)
     ending.start()
     ending.join(SECONDS_TO_END)
@@ -76,48 +76,53 @@ class Bridge:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._local: LocalCluster | None = None
+        self._starting = threading.Lock()
         self._address = ""
         self._program = ""
         self._is_connected = False
-        self._futures: dict[int, Future] = {}
+        self._futures: dict[int, Future[Any]] = {}
+        self._lineage = Lineage()
         self._totals: dict[str, Mapping[str, float]] = {}
         # Commands keep their order. Questions wait for the cluster, so they run beside them.
         self._commands = ThreadPoolExecutor(1)
         self._questions = ThreadPoolExecutor(16)
 
-    def start(self, options: Command) -> bool:
+    def _start(self, options: Command) -> None:
         try:
-            self._connect(options)
+            if options["address"] is None:
+                with self._starting:
+                    limit = options["memory_limit"] or "auto"
+                    self._local = local_cluster(options["workers"], options["threads"], limit)
+            self._address = self._local.scheduler_address if self._local else options["address"]
+            self._connect(options["timeout"])
+            threading.Thread(target=self._watch, args=[options["timeout"]], daemon=True).start()
             self._install(options)
             self._usage()
         except Exception as error:
             cause = error if isinstance(error, Refusal) else f"cannot use the cluster: {error!r}"
             self._tell({"event": "lost", "message": str(cause)})
-            return False
-        self._is_connected = True
-        link = self.client.dashboard_link or None
-        self._tell({"event": "ready", "address": self._address, "dashboard_link": link})
-        threading.Thread(target=self._watch, args=[options["timeout"]], daemon=True).start()
-        return True
+        else:
+            link = self.client.dashboard_link or None
+            self._tell({"event": "ready", "address": self._address, "dashboard_link": link})
 
-    def _connect(self, options: Command) -> None:
-        self._address = options["address"]
-        if self._address is None:
-            limit = options["memory_limit"] or "auto"
-            self._local = local_cluster(options["workers"], options["threads"], limit)
-            self._address = self._local.scheduler_address
+    def _connect(self, timeout: float) -> None:
+        unreachable = f"cannot reach a scheduler at {self._address}"
+        # Dask would wait for ever on something that accepts the connection and says nothing.
+        silence = {"event": "lost", "message": f"{unreachable}: it was silent for {timeout:g} s"}
+        alarm = threading.Timer(timeout + 1, self._tell, [silence])
+        alarm.start()
         try:
             self.client = Client(
                 self._address,
-                timeout=options["timeout"],
+                timeout=timeout,
                 set_as_default=False,
                 direct_to_workers=self._local is not None,
             )
-        except (OSError, ValueError, RuntimeError, TypeError) as error:
-            cause = error.__cause__ or error
-            raise Refusal(
-                f"cannot reach a scheduler at {self._address}: {error} ({cause!r})"
-            ) from error
+        except Exception as error:
+            raise Refusal(f"{unreachable}: {error.__cause__ or error}") from error
+        finally:
+            alarm.cancel()
+        self._is_connected = True
 
     def _install(self, options: Command) -> None:
         cloudpickle.register_pickle_by_value(install)
@@ -151,9 +156,10 @@ class Bridge:
         return dict(answers)
 
     def _watch(self, timeout: float) -> None:
+        scheduler: Any = self.client.scheduler
         while self._is_connected:
             try:
-                self.client.sync(self.client.scheduler.echo, callback_timeout=timeout)
+                self.client.sync(scheduler.echo, callback_timeout=timeout)
             except Exception as error:
                 is_silent = isinstance(error, TimeoutError)
                 self._lose(f"it was silent for {timeout:g} s" if is_silent else "it has gone")
@@ -179,27 +185,37 @@ class Bridge:
 
     def _obey(self, command: Command, values: Sequence[Value]) -> None:
         match command["command"]:
+            case "start":
+                self._start(command)
             case "submit":
                 self._submit(command, values)
             case "release":
-                if future := self._futures.pop(command["id"], None):
-                    future.release()
+                self._release(command["id"])
             case "cancel":
-                if future := self._futures.get(command["id"]):
-                    future.cancel()
+                for number in self._lineage.cancel(command["id"]):
+                    self._tell({"event": "ended", "id": number, "failure": {"kind": "cancelled"}})
+                    self._release(number)
             case "fetch":
-                futures = [self._futures[number] for number in command["ids"]]
-                self._questions.submit(
-                    self._answer, command, lambda: (None, self.client.gather(futures))
-                )
+                futures = [self._futures.get(number) for number in command["ids"]]
+                self._questions.submit(self._answer, command, partial(self._fetch, futures))
             case "usage":
                 self._questions.submit(self._answer, command, lambda: (self._usage(), []))
+
+    def _release(self, number: int) -> None:
+        self._lineage.end(number)
+        if future := self._futures.pop(number, None):
+            future.release()
+
+    def _fetch(self, futures: Sequence["Future[Any] | None"]) -> tuple[None, Sequence[Value]]:
+        if None in futures:
+            raise CancelledError
+        return None, self.client.gather(futures)
 
     def _submit(self, command: Command, values: Sequence[Value]) -> None:
         ids = [number for _, number in command["outputs"]]
         try:
             graph, outputs = graphs.build(self._program, command, values, self._futures)
-            keys = [output for output in outputs if not isinstance(output, Future)]
+            keys = [output.key for output in outputs if not isinstance(output, Future)]
             started = iter(
                 self.client.get(graph, keys, sync=False, retries=command["retries"]) if keys else []
             )
@@ -207,6 +223,7 @@ class Bridge:
             for number in ids:
                 self._tell_failure({"event": "ended", "id": number}, error)
             return
+        self._lineage.add(command)
         for number, output in zip(ids, outputs, strict=True):
             future = (
                 Future(output.key, self.client) if isinstance(output, Future) else next(started)
@@ -214,7 +231,8 @@ class Bridge:
             self._futures[number] = future
             future.add_done_callback(partial(self._report, number))
 
-    def _report(self, number: int, future: Future) -> None:
+    def _report(self, number: int, future: "Future[Any]") -> None:
+        self._lineage.end(number)
         event = {"event": "ended", "id": number}
         if future.status == "cancelled":
             self._tell_failure(event, CancelledError())
@@ -227,7 +245,7 @@ class Bridge:
         event = {"event": "answer", "question": command["question"], "content": None}
         try:
             content, values = find()
-        except (Exception, CancelledError) as error:
+        except Exception as error:
             self._tell_failure(event, error)
         else:
             self._tell({**event, "content": content}, values)
@@ -248,9 +266,10 @@ class Bridge:
         was_connected, self._is_connected = self._is_connected, False
         with contextlib.suppress(Exception):
             if was_connected and self._local is None:
-                self.client.cancel(list(self._futures.values()))
                 self._ask_pools("rest")
             if was_connected:
+                # The scheduler then drops this client's tasks, and workers kill those that run.
                 self.client.close()
-        if self._local is not None:
-            self._local.close()
+        with self._starting:
+            if self._local is not None:
+                self._local.close()

@@ -21,9 +21,12 @@ def number_of(recipe: bytes) -> int:
 
 
 def build(
-    program: str, submission: Mapping[str, Any], values: Sequence[Any], held: Mapping[int, Future]
+    program: str,
+    submission: Mapping[str, Any],
+    values: Sequence[Any],
+    held: Mapping[int, "Future[Any]"],
 ) -> tuple[dict[Any, Any], list[Any]]:
-    """The graph, and the key of each output."""
+    """The graph, and for each output its future if it has one, or else a reference to its key."""
     token = uuid.uuid4().hex
     numbers = [number_of(recipe) for recipe in values[: submission["recipes"]]]
     recipes = dict(zip(numbers, values, strict=False))
@@ -31,14 +34,12 @@ def build(
     shared = f"recipes-{token}"
     graph: dict[Any, Any] = {shared: DataNode(shared, large)} if large else {}
     references: list[Any] = []
-    keys = []
     for position, task in enumerate(submission["tasks"]):
         key = (f"{task['name']}-{token}", position)
         inputs = [references[at] for at in task["inputs"]]
         future = held.get(task["held"])
         if future is not None and not future.cancelled():
             references.append(future)
-            keys.append(None)
             continue
         if task["held"] is not None:
             graph[key] = Task(key, fail, {"kind": "cancelled"})
@@ -53,5 +54,4 @@ def build(
             chain = Chain(program, task["picks"], steps, small)
             graph[key] = Task(key, run, chain, TaskRef(shared) if own - set(small) else {}, *inputs)
         references.append(TaskRef(key))
-        keys.append(key)
-    return graph, [keys[position] or references[position] for position, _ in submission["outputs"]]
+    return graph, [references[position] for position, _ in submission["outputs"]]

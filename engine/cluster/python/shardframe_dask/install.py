@@ -7,7 +7,6 @@ import importlib
 import os
 import platform
 import sys
-from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
@@ -83,11 +82,6 @@ class Program(WorkerPlugin):
         refusal = mismatch(system(), self._system)
         refusal = refusal and f"the worker {worker.address} cannot run it: {refusal}"
         self.pool = module.Pool(worker, [str(self._path), self._argument], refusal)
-
-    def transition(self, key: Hashable, start: str, finish: str, **details: Any) -> None:
-        # Dask cannot stop a thread, but a process can be killed.
-        if finish == "cancelled":
-            self.pool.cancel(key)
 
     def teardown(self, worker: Worker) -> None:
         self.pool.close()

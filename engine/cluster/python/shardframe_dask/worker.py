@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import dask
-from distributed import Worker, get_worker
+from distributed import Reschedule, Worker, get_worker
 from tornado.ioloop import PeriodicCallback
 
 from .channel import Bytes, Value
@@ -96,7 +96,8 @@ class Pool:
             finally:
                 self._give_back(key, time.perf_counter() - start)
             if reason == CANCELLED:
-                break
+                # In case the scheduler has asked for it again since.
+                raise Reschedule
             time.sleep(SPILL_SECONDS if "memory" in reason else 0)
         raise TaskFailure({"kind": "failed", "task": chain.steps[-1]["key"], "message": reason})
 
@@ -127,7 +128,11 @@ class Pool:
         return total
 
     def _check(self) -> None:
-        """The nanny only sees the worker's own memory, so its last resort is repeated here."""
+        for key in list(self._busy):
+            # Dask cannot stop a thread, but a process can be killed.
+            if (task := self._worker.state.tasks.get(key)) and task.state == "cancelled":
+                self._cancel(key)
+        # The nanny only sees the worker's own memory, so its last resort is repeated here.
         total, share = self._sample(), dask.config.get("distributed.worker.memory.terminate")
         with self._lock:
             if self._limit and share and total > share * self._limit and self._busy:
@@ -137,7 +142,7 @@ class Pool:
                 )
         self.rest(IDLE_SECONDS)
 
-    def cancel(self, key: Hashable) -> None:
+    def _cancel(self, key: Hashable) -> None:
         with self._lock:
             if key in self._busy:
                 self._busy[key].kill(CANCELLED)
@@ -154,12 +159,12 @@ class Pool:
     def close(self) -> None:
         self._watch.stop()
         for key in list(self._busy):
-            self.cancel(key)
+            self._cancel(key)
         self.rest()
 
     def trial(self) -> str | None:
-        """Starts a process. If that fails, it says why."""
-        if self._refusal:
+        """Starts a process unless one runs. If that fails, it says why."""
+        if self._refusal or self._idle or self._busy:
             return self._refusal
         try:
             process = Process(self._command)
