@@ -23,7 +23,7 @@ class Process:
     def __init__(self, command: Sequence[str]) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
-            self._child = subprocess.Popen(command, stdin=theirs)
+            self._child = subprocess.Popen(command, stdin=theirs.fileno())
         self._channel = Channel(ours)
         self._status = psutil.Process(self._child.pid)
         self._recipe_sizes: dict[int, int] = {}

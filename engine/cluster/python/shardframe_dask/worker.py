@@ -2,11 +2,12 @@
 
 import threading
 import time
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import dask
+from dask.typing import Key
 from distributed import Reschedule, Worker, get_worker
 from tornado.ioloop import PeriodicCallback
 
@@ -70,7 +71,7 @@ class Pool:
         self._refusal = refusal
         self._lock = threading.Lock()
         self._idle: list[Process] = []
-        self._busy: dict[Hashable, Process] = {}
+        self._busy: dict[Key, Process] = {}
         self._tasks = 0
         self._compute_seconds = 0.0
         self._peak_memory = 0
@@ -82,7 +83,7 @@ class Pool:
         self._watch.start()
 
     def run(
-        self, key: Hashable, chain: Chain, recipes: Mapping[int, Bytes], inputs: Sequence[Value]
+        self, key: Key, chain: Chain, recipes: Mapping[int, Bytes], inputs: Sequence[Value]
     ) -> Value:
         reason = self._refusal
         for _ in range(0 if reason else ATTEMPTS):
@@ -101,12 +102,12 @@ class Pool:
             time.sleep(SPILL_SECONDS if "memory" in reason else 0)
         raise TaskFailure({"kind": "failed", "task": chain.steps[-1]["key"], "message": reason})
 
-    def _take(self, key: Hashable) -> Process:
+    def _take(self, key: Key) -> Process:
         with self._lock:
             self._busy[key] = self._idle.pop() if self._idle else Process(self._command)
             return self._busy[key]
 
-    def _give_back(self, key: Hashable, seconds: float) -> None:
+    def _give_back(self, key: Key, seconds: float) -> None:
         self._sample()
         with self._lock:
             process = self._busy.pop(key)
@@ -142,7 +143,7 @@ class Pool:
                 )
         self.rest(IDLE_SECONDS)
 
-    def _cancel(self, key: Hashable) -> None:
+    def _cancel(self, key: Key) -> None:
         with self._lock:
             if key in self._busy:
                 self._busy[key].kill(CANCELLED)
