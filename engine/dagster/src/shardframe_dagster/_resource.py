@@ -11,6 +11,7 @@ from pydantic import Field, PrivateAttr
 from shardframe_dask import local_cluster
 
 from shardframe_dagster._executable import find_executable
+from shardframe_dagster._messages import WholeLineReader
 
 
 class ShardframeResource(dg.ConfigurableResource["ShardframeResource"]):
@@ -65,7 +66,7 @@ class ShardframeResource(dg.ConfigurableResource["ShardframeResource"]):
         if isinstance(command, str | os.PathLike) or not command:
             raise ValueError(f"`command` is a list of a program and its arguments, not {command!r}")
         program, *arguments = command
-        return dg.PipesSubprocessClient().run(
+        return dg.PipesSubprocessClient(message_reader=WholeLineReader()).run(
             context=context,
             command=[find_executable(program), *(os.fspath(each) for each in arguments)],
             extras=extras,
