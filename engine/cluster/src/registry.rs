@@ -16,7 +16,7 @@ static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
 
 /// The functions and the types of value that a program uses on a cluster.
 ///
-/// Numbers, `bool`, `char`, `String` and `()`, a `Vec` or an `Option` of each, record batches,
+/// Numbers, `bool`, `char` and `String`, a `Vec` or an `Option` of each, `()`, record batches,
 /// array blocks and the engine's models are known from the start.
 #[derive(Default)]
 #[must_use = "nothing is registered until `install` is called"]
@@ -64,32 +64,16 @@ fn built_in() -> Registry {
     macro_rules! with_options {
         ($($type:ty),*) => { Registry::new()$(.value::<$type>().codec::<Cbor<Option<$type>>>())* };
     }
-    with_options!(
-        i8,
-        i16,
-        i32,
-        i64,
-        isize,
-        u8,
-        u16,
-        u32,
-        u64,
-        usize,
-        f32,
-        f64,
-        bool,
-        char,
-        String,
-        ()
-    )
-    .codec::<Batches>()
-    .codec::<Blocks<f32>>()
-    .codec::<Blocks<f64>>()
-    .codec::<Blocks<i32>>()
-    .codec::<Blocks<i64>>()
-    .codec::<Cbor<SgdClassifier>>()
-    // A model's score on a chunk, and its rows.
-    .codec::<Cbor<(f64, usize)>>()
+    with_options!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f32, f64, bool, char, String)
+        .value::<()>()
+        .codec::<Batches>()
+        .codec::<Blocks<f32>>()
+        .codec::<Blocks<f64>>()
+        .codec::<Blocks<i32>>()
+        .codec::<Blocks<i64>>()
+        .codec::<Cbor<SgdClassifier>>()
+        // A model's score on a chunk, and its rows.
+        .codec::<Cbor<(f64, usize)>>()
 }
 
 struct Batches;

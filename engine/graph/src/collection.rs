@@ -36,6 +36,12 @@ pub trait Collection: Sized {
         None
     }
 
+    /// Whether it has one key, whose value is its output as it is.
+    #[doc(hidden)]
+    fn is_one_value(&self) -> bool {
+        false
+    }
+
     /// Its task graph, to look at or to run.
     fn to_graph(&self) -> Result<Graph> {
         Graph::new(&keys_of(self, true)?)

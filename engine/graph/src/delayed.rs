@@ -78,6 +78,10 @@ impl<T: Data> Collection for Delayed<T> {
         Ok(Self::from_key(Layer::of_values("value", results).key(0)))
     }
 
+    fn is_one_value(&self) -> bool {
+        true
+    }
+
     fn keys_to_hold(&self) -> Option<Vec<Key>> {
         Some(vec![self.key.clone()])
     }

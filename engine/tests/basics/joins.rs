@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use shardframe::arrow::array::{DictionaryArray, Int64Array, RecordBatch};
+use shardframe::arrow::array::{ArrayRef, DictionaryArray, Int64Array, RecordBatch};
 use shardframe::arrow::datatypes::{DataType, Int8Type};
 use shardframe::{DataFrame, How, Merge, Settings, Strategy, col, size};
 
@@ -109,4 +109,23 @@ fn a_left_join_on_unique_keys_does_not_copy_the_left_columns() {
         joined.batches()[0]["k"].to_data().buffers()[0].as_ptr(),
         values.values().inner().as_ptr()
     );
+}
+
+#[test]
+fn rows_are_in_the_same_partitions_whichever_columns_are_read() -> shardframe::Result<()> {
+    let numbers: ArrayRef = Arc::new(Int64Array::from_iter_values(0..1000));
+    let batch =
+        RecordBatch::try_from_iter(["key", "a", "b", "c"].map(|name| (name, numbers.clone())))?;
+    let frame = DataFrame::from_batch(&batch, 4)?;
+    // A task may hold the keys of the right side, but not all of its columns.
+    let settings = Settings::default().scheduler(shardframe::Scheduler::Synchronous);
+    let left = frame.select(["key"])?.with_settings(settings.memory_limit(12 * 10_000));
+    let joined = left.merge(&frame, ["key"], How::Left)?;
+    let lengths = |of: &DataFrame| {
+        Ok::<_, shardframe::Error>(Vec::from_iter(
+            of.compute()?.batches().iter().map(RecordBatch::num_rows),
+        ))
+    };
+    assert_eq!(lengths(&joined.select(["key"])?)?, lengths(&joined)?);
+    Ok(())
 }

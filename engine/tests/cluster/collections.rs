@@ -96,6 +96,8 @@ fn bags_agree() -> Outcome {
         &digits.distinct(),
     );
     assert_eq!(shardframe::compute(all)?, here().compute(all)?);
+    let (once, again) = (digits.count(), shardframe::persist((&digits, &digits))?.1);
+    assert_eq!(shardframe::compute((&once, &once, &again.count()))?, (500, 500, 500));
     assert_eq!(odd.take(3)?, [1, 9, 25]);
 
     let file = tempfile::NamedTempFile::new()?;
@@ -136,6 +138,8 @@ fn a_panic_comes_back_with_its_key() -> Outcome {
     let error = client.submit(sum, &checked).result().unwrap_err();
     assert!(matches!(&error, graph::Error::TaskPanicked { task, .. } if task == checked[2].key()));
     assert!(error.to_string().contains("no sevens") && checked[3].result()? == 8);
+    let failed = client.compute(&delayed(refuse_seven).call(7))?;
+    assert_fails(client.submit(square, failed).result(), &["task refuse_seven-", "panicked"]);
     let fused = Bag::from_sequence(0..10_i64, 5)?.map(refuse_seven).filter(is_odd);
     assert_fails(fused.compute(), &["task map[3] panicked"]);
     Ok(())

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
-use shardframe::arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
+use shardframe::arrow::array::{
+    ArrayRef, BooleanArray, DictionaryArray, Float64Array, Int64Array, RecordBatch, StringArray,
+};
 use shardframe::arrow::compute::cast;
 use shardframe::arrow::datatypes::DataType;
 use shardframe::cluster::{Registry, estimate};
@@ -22,6 +24,7 @@ tests![
     a_persisted_frame_knows_its_categories_and_can_be_read_anywhere,
     workers_read_files_and_the_program_writes_them,
     time_series_have_windows_and_scalars,
+    dictionaries_of_any_type_are_shuffled,
     a_closure_or_a_state_without_a_codec_is_refused,
     the_tasks_of_a_shuffle_grow_as_n_log_n,
 ];
@@ -195,6 +198,17 @@ fn time_series_have_windows_and_scalars() -> Outcome {
         Ok::<_, shardframe::Error>(x.column("id").max().to_delayed::<i64>()?.compute()?)
     };
     assert_eq!((largest(&there)?, there.delayed_len().compute()?), (largest(&local)?, 192));
+    Ok(())
+}
+
+fn dictionaries_of_any_type_are_shuffled() -> Outcome {
+    let codes = Int64Array::from(vec![1, 0, 1, 0]);
+    let flags =
+        DictionaryArray::new(codes.clone(), Arc::new(BooleanArray::from(vec![true, false])));
+    let columns = [("key", Arc::new(codes) as ArrayRef), ("flag", Arc::new(flags))];
+    let frame = DataFrame::from_batch(&RecordBatch::try_from_iter(columns)?, 2)?;
+    let flags = frame.sort_values(["key"])?.compute()?.column::<bool>("flag")?;
+    assert_eq!(flags, [true, true, false, false].map(Some));
     Ok(())
 }
 

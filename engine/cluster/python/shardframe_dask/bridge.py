@@ -216,20 +216,17 @@ class Bridge:
         try:
             graph, outputs = graphs.build(self._program, command, values, self._futures)
             keys = [output.key for output in outputs if not isinstance(output, Future)]
-            started = iter(
-                self.client.get(graph, keys, sync=False, retries=command["retries"]) if keys else []
-            )
+            # Dask makes one future for each key. Each result needs its own, to be released alone.
+            started = keys and self.client.get(graph, keys, sync=False, retries=command["retries"])
         except Exception as error:
             for number in ids:
                 self._tell_failure({"event": "ended", "id": number}, error)
             return
         self._lineage.add(command)
         for number, output in zip(ids, outputs, strict=True):
-            future = (
-                Future(output.key, self.client) if isinstance(output, Future) else next(started)
-            )
-            self._futures[number] = future
+            future = self._futures[number] = Future(output.key, self.client)
             future.add_done_callback(partial(self._report, number))
+        del started
 
     def _report(self, number: int, future: "Future[Any]") -> None:
         self._lineage.end(number)

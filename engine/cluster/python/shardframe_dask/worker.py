@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,6 +62,16 @@ def ask_pool(program: str, method: str, dask_worker: Worker) -> Any:
     return getattr(pool_of(program, dask_worker), method)()
 
 
+def _memory_counted_by(worker: Worker) -> set[Callable[[], int]]:
+    """What adds up to the figure that Dask spills and pauses by. All programs share the set."""
+    monitor: Any = worker.monitor
+    if not hasattr(monitor, "shardframe_counted"):
+        monitor.shardframe_counted = parts = {monitor.get_process_memory}
+        monitor.get_process_memory = lambda: sum(part() for part in list(parts))
+    counted: set[Callable[[], int]] = monitor.shardframe_counted
+    return counted
+
+
 class Pool:
     """The processes of one program: as many as the worker has run of its tasks at once."""
 
@@ -76,9 +86,8 @@ class Pool:
         self._compute_seconds = 0.0
         self._peak_memory = 0
         self._limit = worker.memory_manager.memory_limit
-        # Dask spills and pauses by this figure.
-        others = worker.monitor.get_process_memory
-        worker.monitor.get_process_memory = lambda: others() + self._memory()  # type: ignore[method-assign]
+        self._counted = _memory_counted_by(worker)
+        self._counted.add(self._memory)
         self._watch = PeriodicCallback(self._check, SAMPLE_MILLISECONDS)
         self._watch.start()
 
@@ -159,6 +168,7 @@ class Pool:
 
     def close(self) -> None:
         self._watch.stop()
+        self._counted.discard(self._memory)
         for key in list(self._busy):
             self._cancel(key)
         self.rest()

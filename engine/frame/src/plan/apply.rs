@@ -10,9 +10,7 @@ use shardframe_graph::{Layer, Link, TaskError, Value};
 use shardframe_kernels::{self as kernels, BUCKETS, Bucketed, KeyLayout, Shuffled};
 
 use super::map_partitions::Declared;
-use super::{
-    BatchFunction, Input, Lowering, Outline, Plan, Selection, Step, buckets_of, shuffled_partitions,
-};
+use super::{BatchFunction, Input, Lowering, Outline, Plan, Selection, Step, buckets_of};
 use crate::spill::{Sink, read_all, whole};
 use crate::{Result, schema};
 
@@ -43,11 +41,8 @@ impl Plan {
         let fields = key_fields.iter().cloned().map(Arc::new).chain(meta.fields().iter().cloned());
         let fix = "leave the key out of the function's result, or use `group_keys(false)`";
         let schema = schema::distinct(fields.collect::<Vec<_>>(), fix)?;
-        let partitions = if is_local {
-            self.partitions
-        } else {
-            shuffled_partitions(self.partitions, self.rows)
-        };
+        let partitions =
+            if is_local { self.partitions } else { self.shuffled_partitions(self.rows) };
         let (input, keys) = (self.schema.clone(), keys.to_vec());
         let step = Apply { input, keys, layout, function, with_keys, partitions, is_local };
         Ok(self.then(step, Outline::new(schema, partitions, self.rows)))

@@ -48,7 +48,7 @@ pub(crate) use scan::Scan;
 pub(crate) use selection::Selection;
 pub(crate) use window::{Extent, Window};
 
-use crate::{Error, Result};
+use crate::{Error, Result, Settings};
 
 /// A user's function from batch to batch.
 pub(crate) type BatchFunction = Maker<RecordBatch>;
@@ -243,9 +243,14 @@ const SHUFFLED_PARTITIONS: usize = 64;
 /// There are more if each would have more rows than this, which a worker could not hold.
 const SHUFFLED_PARTITION_ROWS: u64 = 1 << 22;
 
-/// The tasks of the second stage of a group-by, for a guess at its `rows`.
-fn shuffled_partitions(partitions: usize, rows: u64) -> usize {
-    partitions.min(SHUFFLED_PARTITIONS.max((rows / SHUFFLED_PARTITION_ROWS) as usize))
+impl Outline {
+    /// The tasks of the second stage of a group-by that gives up to so many `rows`.
+    fn shuffled_partitions(&self, rows: u64) -> usize {
+        // One machine spills a large partition in pieces, so there a guess is no reason for more.
+        let is_sized = self.lengths().is_some() || Settings::default().is_on_cluster();
+        let by_size = if is_sized { rows / SHUFFLED_PARTITION_ROWS } else { 0 };
+        self.partitions.min(SHUFFLED_PARTITIONS.max(by_size as usize))
+    }
 }
 
 fn buckets_of(partition: usize, partitions: usize) -> Range<usize> {

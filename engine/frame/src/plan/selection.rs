@@ -5,7 +5,9 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use shardframe_graph::{TaskError, Value};
-use shardframe_kernels::{Domain, batch_of, cast, dictionary_of, is_same_array, plain, recode};
+use shardframe_kernels::{
+    Domain, batch_of, cast, dictionary_of, is_same_array, is_text, plain, recode,
+};
 
 use super::Outline;
 use crate::Result;
@@ -91,9 +93,13 @@ impl Selection {
         unnamed(columns, batch.num_rows())
     }
 
-    /// The same rows without any dictionary, of which each piece of a shuffle would carry a copy.
+    /// The same rows without dictionaries of text, of which each piece of a shuffle would carry a copy.
     pub fn packed(&self, batch: &RecordBatch) -> Result<RecordBatch, TaskError> {
-        let columns = self.coded(batch)?.columns().iter().map(plain).collect::<Result<_, _>>()?;
+        let unpack = |column: &ArrayRef| match is_text(column.data_type()) {
+            true => plain(column),
+            false => Ok(column.clone()),
+        };
+        let columns = self.coded(batch)?.columns().iter().map(unpack).collect::<Result<_, _>>()?;
         unnamed(columns, batch.num_rows())
     }
 

@@ -196,6 +196,9 @@ impl Client {
         let keys = collections.iter().map(|collection| keys_of(*collection, true));
         let mut keys = keys.collect::<Result<Vec<_>>>()?;
         if self.site != Site::Here {
+            if collections.iter().all(|collection| collection.is_one_value()) {
+                return self.start(&keys.concat());
+            }
             let started = self.start::<()>(&keys.concat())?;
             keys.iter_mut().flatten().zip(started).for_each(|(key, own)| *key = own.to_key());
         }

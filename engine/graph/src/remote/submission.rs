@@ -71,7 +71,11 @@ struct Layout {
 
 fn refused(graph: &Graph, task: Place, cause: TaskError) -> Error {
     let task = graph.operation(task.layer).key(task.index as usize);
-    Error::NotPortable { task, reason: cause.to_string() }
+    match cause.downcast::<Error>() {
+        // A result that it was to be sent as has failed.
+        Ok(failure) => *failure,
+        Err(cause) => Error::NotPortable { task, reason: cause.to_string() },
+    }
 }
 
 fn lay_out(graph: &Graph) -> Result<Layout> {

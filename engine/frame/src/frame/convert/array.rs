@@ -54,10 +54,7 @@ impl DataFrame {
         let blocks = self.graph().map_with("to_array", (), |(), _, batch| {
             Ok(shardframe_array::to_value(matrix_of::<T>(batch.get()?)?.into_dyn().into()))
         });
-        // Under a limit and on a cluster, the width of its rows decides how a join moves them.
-        let goes_by_size = self.settings.memory_limit.is_some() || self.settings.is_on_cluster();
-        let read = if goes_by_size { self.plan.width() } else { 0 };
-        let lengths = self.partition_lengths(&Vec::from_iter(0..read))?;
+        let lengths = self.partition_lengths()?;
         Ok(Array::from_layer(blocks, &[lengths, vec![self.plan.width()]])?)
     }
 

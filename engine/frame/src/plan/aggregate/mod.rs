@@ -13,9 +13,7 @@ use shardframe_kernels::{
     Shuffled,
 };
 
-use super::{
-    Input, Lowering, Outline, Plan, Selection, Step, buckets_of, share, shuffled_partitions,
-};
+use super::{Input, Lowering, Outline, Plan, Selection, Step, buckets_of, share};
 use crate::spill::{Piece, Sink, Store, Stored, pieces_of, runs};
 use crate::{Result, schema};
 
@@ -65,7 +63,7 @@ impl Plan {
         let partitions = match (is_local, is_small || is_total) {
             (true, _) => self.partitions,
             (false, true) => 1,
-            (false, false) => shuffled_partitions(self.partitions, rows),
+            (false, false) => self.shuffled_partitions(rows),
         };
         let unknown = reductions.iter().map(|_| Domain::Unknown);
         let domains = self.domains[..keys].iter().cloned().chain(unknown).collect();

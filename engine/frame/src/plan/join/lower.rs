@@ -54,7 +54,7 @@ impl Step for Join {
         let joiner = Arc::new(Joiner { join: self.clone(), held, output });
         let sides = (&inputs[self.build], &inputs[1 - self.build]);
         let room = if to.is_on_cluster { SENT_BYTES } else { to.store.work_bytes as u64 };
-        let fits = sides.0.bytes() <= room;
+        let fits = self.build_bytes <= room;
         match self.meeting {
             Meeting::Divisions => along_divisions(to, joiner, sides),
             Meeting::Broadcast { is_forced } if fits || is_forced => {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, Field, Schema};
 use shardframe_kernels::{Domain, JoinKeys, is_text, plain_type};
 
-use super::{Divisions, Index, Outline, Plan};
+use super::{Divisions, Index, Outline, Plan, Selection};
 use crate::expr::common_type;
 use crate::schema::Columns;
 use crate::{Error, Result, schema};
@@ -88,6 +88,9 @@ struct Join {
     origins: Vec<Origin>,
     /// The side that becomes a table. The other probes it.
     build: usize,
+    /// A guess at its size with all columns. Were it only the wanted ones, two queries of one frame
+    /// could choose differently, and find its rows in different partitions.
+    build_bytes: u64,
     meeting: Meeting,
     partitions: usize,
     description: String,
@@ -147,8 +150,19 @@ impl Plan {
                     .then_some(Index { column: *column, divisions })
             });
         let (how, types) = (spec.how, Arc::new(types));
-        let step =
-            Join { how, keys: spec.keys, types, origins, build, meeting, partitions, description };
+        let row_bytes = Selection::new(&sides[build], sides[build].all_columns())?.row_bytes();
+        let build_bytes = sides[build].rows.saturating_mul(row_bytes as u64);
+        let step = Join {
+            how,
+            keys: spec.keys,
+            types,
+            origins,
+            build,
+            build_bytes,
+            meeting,
+            partitions,
+            description,
+        };
         let joined = Self::new(step, sides.to_vec(), outline);
         index.map_or(Ok(joined.clone()), |index| joined.sorted_within(index))
     }
