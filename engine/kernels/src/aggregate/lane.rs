@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
 
 use super::Aggregation;
+use super::backlog::Backlog;
 use super::function::prepare;
 use super::state::State;
 use crate::Result;
@@ -38,6 +39,8 @@ pub struct Lane {
 enum Numbering {
     /// A group's number is its packed key, plus one.
     Direct,
+    /// The same, for so many groups that rows wait to be added in a better order.
+    Deferred(Backlog),
     Hashed(Grouper),
 }
 
@@ -94,7 +97,8 @@ impl Lane {
         self.numbering = Some(match self.aggregation.keys.max_groups() {
             Some(groups) if groups <= limit.min(self.max_groups as u64) => {
                 self.state.grow(groups as usize + 1);
-                Numbering::Direct
+                Backlog::for_groups(groups as usize + 1)
+                    .map_or(Numbering::Direct, Numbering::Deferred)
             }
             _ => Numbering::Hashed(Grouper::new(&self.aggregation.keys)),
         });
@@ -103,6 +107,10 @@ impl Lane {
     fn add_chunk(&mut self, keys: &[ArrayRef], inputs: &[ArrayRef]) -> Result<()> {
         let (layout, len) = (&self.aggregation.keys, keys[0].len());
         let mut groups = Vec::new();
+        if let Some(Numbering::Deferred(backlog)) = &mut self.numbering {
+            layout.prepare(keys)?.assign_direct(0..len, &mut groups);
+            return backlog.add(groups, inputs, &mut self.state);
+        }
         let Some(Numbering::Hashed(grouper)) = &mut self.numbering else {
             let keys = layout.prepare(keys)?;
             for rows in blocks(0..len) {
@@ -133,13 +141,16 @@ impl Lane {
 
     /// Ends the lane.
     pub fn finish(mut self) -> Result<Partial> {
+        if let Some(Numbering::Deferred(backlog)) = &mut self.numbering {
+            backlog.work_off(&mut self.state);
+        }
         self.state.seal();
         let numbered = self.state.sizes.iter().zip(0..);
         let groups: Vec<Group> = numbered.filter(|(size, _)| **size > 0).map(|(_, g)| g).collect();
         let keys = match self.numbering {
             None => None,
             Some(Numbering::Hashed(grouper)) => Some(grouper.into_keys(groups.iter().copied())?),
-            Some(Numbering::Direct) => {
+            Some(Numbering::Direct | Numbering::Deferred(_)) => {
                 let words: Vec<_> = groups.iter().map(|&group| u64::from(group - 1)).collect();
                 Some(PackedKeys { words: vec![words.into()], texts: Vec::new() })
             }

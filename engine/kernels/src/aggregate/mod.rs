@@ -12,6 +12,7 @@
 //! sorts the remaining rows into buckets, which the second stage aggregates within the cache.
 //! Every choice follows from the data and the plan, never from timing, so floats repeat exactly.
 
+mod backlog;
 mod collected;
 mod corr;
 mod custom;
