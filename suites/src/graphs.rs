@@ -1,5 +1,6 @@
 //! What a task costs, on three shapes of graph, and a reduction of an array and of a bag.
 
+use shardframe::cluster::Registry;
 use shardframe::graph::Result;
 use shardframe::{Array, Bag, Delayed, delayed};
 
@@ -32,13 +33,26 @@ fn increment(x: i64) -> i64 {
     x + 1
 }
 
+fn add(x: i64, y: i64) -> i64 {
+    x + y
+}
+
+fn sum(all: Vec<i64>) -> i64 {
+    all.iter().sum()
+}
+
+/// `bag_fold` has closures, and so runs on one machine only.
+pub(crate) fn register(registry: Registry) -> Registry {
+    registry.function(increment).function(add).function(sum)
+}
+
 fn leaves(count: usize) -> Vec<Delayed<i64>> {
     let increment = delayed(increment);
     (0..count as i64).map(|x| increment.call(x)).collect()
 }
 
 fn wide(tasks: usize) -> Result<i64> {
-    delayed(|all: Vec<i64>| all.iter().sum::<i64>()).call(leaves(tasks.saturating_sub(1))).compute()
+    delayed(sum).call(leaves(tasks.saturating_sub(1))).compute()
 }
 
 fn chain(tasks: usize) -> Result<i64> {
@@ -47,7 +61,7 @@ fn chain(tasks: usize) -> Result<i64> {
 }
 
 fn tree(tasks: usize) -> Result<i64> {
-    let (add, mut level) = (delayed(|x: i64, y: i64| x + y), leaves(tasks.div_ceil(2).max(1)));
+    let (add, mut level) = (delayed(add), leaves(tasks.div_ceil(2).max(1)));
     while level.len() > 1 {
         let pair = |pair: &[Delayed<i64>]| match pair {
             [left, right] => add.call((left, right)),

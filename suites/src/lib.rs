@@ -3,6 +3,8 @@
 pub mod graphs;
 pub mod h2o;
 
+use shardframe::cluster::Registry;
+
 /// The allocator of every program that is timed.
 ///
 /// It keeps freed pages for a while. The system allocator hands a large array back to the kernel
@@ -10,6 +12,6 @@ pub mod h2o;
 pub use mimalloc::MiMalloc as Allocator;
 
 /// What the workloads need on a cluster. Install it first in `main`.
-pub fn registry() -> shardframe::cluster::Registry {
-    shardframe::cluster::Registry::new().function(h2o::two_largest)
+pub fn registry() -> Registry {
+    graphs::register(Registry::new()).function(h2o::two_largest)
 }

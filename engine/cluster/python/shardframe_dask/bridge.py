@@ -217,7 +217,13 @@ class Bridge:
             graph, outputs = graphs.build(self._program, command, values, self._futures)
             keys = [output.key for output in outputs if not isinstance(output, Future)]
             # Dask makes one future for each key. Each result needs its own, to be released alone.
-            started = keys and self.client.get(graph, keys, sync=False, retries=command["retries"])
+            started = keys and self.client.get(
+                graph,
+                keys,
+                sync=False,
+                retries=command["retries"],
+                priority=graphs.priority_of,
+            )
         except Exception as error:
             for number in ids:
                 self._tell_failure({"event": "ended", "id": number}, error)

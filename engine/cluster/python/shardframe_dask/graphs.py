@@ -14,6 +14,9 @@ from .worker import Chain, fail, pick, run
 # holds back the tasks at the start of a graph if they have very few dependencies.
 INLINE_BYTES = 16 << 10
 
+# Dask never moves a task of this name to another worker, which would move its whole input too.
+PIECE = "split-shuffle"
+
 
 def number_of(recipe: bytes) -> int:
     """Equal recipes of different submissions get one number, so a process follows them once."""
@@ -46,6 +49,7 @@ def build(
         elif task["data"] is not None:
             graph[key] = DataNode(key, values[task["data"]])
         elif not task["steps"]:
+            key = (f"{PIECE}-{token}", position)
             graph[key] = Task(key, pick, task["picks"], *inputs)
         else:
             steps = [{**step, "recipe": numbers[step["recipe"]]} for step in task["steps"]]
@@ -55,3 +59,8 @@ def build(
             graph[key] = Task(key, run, chain, TaskRef(shared) if own - set(small) else {}, *inputs)
         references.append(TaskRef(key))
     return graph, [references[position] for position, _ in submission["outputs"]]
+
+
+def priority_of(key: Any) -> int:
+    """Pieces are cut at once. Later, the whole would have to come back from disk for each."""
+    return int(key[0].startswith(PIECE))

@@ -1,5 +1,6 @@
 """What a Dask worker does for one program: it keeps copies of it, and hands them tasks."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -21,8 +22,6 @@ SAMPLE_MILLISECONDS = 100
 # Allocators keep their pages. Idle processes that hold more than this share of the worker's limit
 # are ended, since Dask could spill all that it has and still not get the memory back.
 IDLE_SHARE = 0.15
-# After a process was killed for memory, this is how long Dask gets to spill before the next try.
-SPILL_SECONDS = 2
 CANCELLED = "it was cancelled"
 
 
@@ -108,7 +107,6 @@ class Pool:
             if reason == CANCELLED:
                 # In case the scheduler has asked for it again since.
                 raise Reschedule
-            time.sleep(SPILL_SECONDS if "memory" in reason else 0)
         raise TaskFailure({"kind": "failed", "task": chain.steps[-1]["key"], "message": reason})
 
     def _take(self, key: Key) -> Process:
@@ -142,10 +140,16 @@ class Pool:
             # Dask cannot stop a thread, but a process can be killed.
             if (task := self._worker.state.tasks.get(key)) and task.state == "cancelled":
                 self._cancel(key)
-        # The nanny only sees the worker's own memory, so its last resort is repeated here.
-        total, share = self._sample(), dask.config.get("distributed.worker.memory.terminate")
+        # The nanny only sees the worker's own memory, so its last resort is repeated here. A task
+        # can grow faster than Dask spills, so whatever can be spilled goes first.
+        share = dask.config.get("distributed.worker.memory.terminate")
+        most = share * self._limit if self._limit and share else math.inf
+        data: Any = self._worker.data
+        while (is_over := self._sample() > most) and getattr(data, "fast", None):
+            if data.evict() < 0:
+                break
         with self._lock:
-            if self._limit and share and total > share * self._limit and self._busy:
+            if is_over and self._busy:
                 max(self._busy.values(), key=Process.memory).kill(
                     f"it took the worker past its memory limit of {self._limit} bytes; "
                     "use smaller partitions, or raise the limit"

@@ -241,7 +241,7 @@ pub(crate) fn share(total: usize, parts: usize, part: usize) -> Range<usize> {
 const SHUFFLED_PARTITIONS: usize = 64;
 
 /// There are more if each would have more rows than this, which a worker could not hold.
-const SHUFFLED_PARTITION_ROWS: u64 = 1 << 22;
+const SHUFFLED_PARTITION_ROWS: u64 = 1 << 20;
 
 impl Outline {
     /// The tasks of the second stage of a group-by that gives up to so many `rows`.

@@ -28,9 +28,9 @@ use crate::spill::whole;
 /// A piece costs the scheduler about a millisecond, and a stage moves all rows once more.
 const FAN: usize = 16;
 
-/// Shrinks the rows that have met in a stage, to at most so many.
+/// Shrinks the rows that have met in a stage, to about so many at most.
 pub(super) type Combine =
-    (Arc<dyn Fn(&RecordBatch) -> Result<RecordBatch, TaskError> + Send + Sync>, u64);
+    (Arc<dyn Fn(RecordBatch) -> Result<RecordBatch, TaskError> + Send + Sync>, u64);
 
 #[derive(Clone, Copy)]
 struct Stages {
@@ -115,18 +115,22 @@ impl Lowering {
             let (held, bucket, combine) = (input.held.clone(), bucket.clone(), combine.clone());
             let tasks = stages.ranges(stage) * stages.runs(stage);
             let links = [link].into_iter().chain(guide.map(Link::all)).collect();
-            let cut = self.layer(name, tasks, links, move |_, task, inputs| {
-                let (pieces, guide) = inputs.split_at(inputs.len() - guides);
-                let batch = match (stage, &combine) {
-                    (0, _) => whole(&held.schema, &pieces[0])?,
-                    (_, Some((combine, _))) => combine(&joined(&held, pieces)?)?,
-                    (_, None) => joined(&held, pieces)?,
+            let cut = self.layer(name, tasks, links, move |_, task, mut inputs| {
+                // Each copy of the rows goes as soon as the next is there.
+                let guide = inputs.split_off(inputs.len() - guides);
+                let mut batch = match stage {
+                    0 => whole(&held.schema, &inputs[0])?,
+                    _ => joined(&held, &inputs)?,
                 };
+                drop(inputs);
+                if let Some((combine, _)) = combine.as_ref().filter(|_| stage > 0) {
+                    batch = combine(batch)?;
+                }
                 if readers == 1 || batch.num_rows() == 0 {
                     let only = Value::new(held.packed(&batch)?);
                     return Ok(Value::new(Parts(vec![only; stages.cuts(stage, task).count()])));
                 }
-                let Bucketed { order, starts } = bucket(&batch, guide)?;
+                let Bucketed { order, starts } = bucket(&batch, &guide)?;
                 let sorted = gather_batch(&held.packed(&batch)?, &order)?;
                 let rows = stages.cuts(stage, task).map(|cut| starts[cut.start]..starts[cut.end]);
                 let pieces = rows.map(|rows| Value::new(sorted.slice(rows.start, rows.len())));

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use serde_json::json;
+use shardframe::cluster::Cluster;
 use suites::graphs::WORKLOADS;
 
 use crate::{best_of, print_json};
@@ -21,10 +22,14 @@ pub struct Args {
     /// Print the best time of this many runs
     #[arg(long, default_value = "5")]
     runs: NonZeroUsize,
+    /// Run on the Dask scheduler at this address, which `bag_fold` cannot
+    #[arg(long, value_name = "ADDRESS", requires = "only")]
+    cluster: Option<String>,
 }
 
 impl Args {
     pub fn run(&self) -> Result<()> {
+        let _cluster = self.cluster.as_deref().map(Cluster::connect).transpose()?;
         let is_wanted = |name| self.only.is_empty() || self.only.iter().any(|only| only == name);
         for workload in WORKLOADS.iter().filter(|workload| is_wanted(workload.name)) {
             let (best, answer) = best_of(self.runs, || (workload.run)(self.size as usize))?;

@@ -15,6 +15,9 @@ use crate::plan::{Input, Lowering, Outline, Selection};
 use crate::spill::{Store, read_all, whole};
 use crate::{Error, Result};
 
+/// More than this come from keys that are nearly unique, and combining them would only take memory.
+const FEW_SUMMARIES: usize = 1 << 17;
+
 impl Aggregate {
     pub(super) fn lower_for_cluster(
         &self,
@@ -35,7 +38,10 @@ impl Aggregate {
             let (summaries, groups) = self.summarise(to, input, &merge)?;
             let (bucket, combine) = (merge.aggregation.clone(), merge.aggregation.clone());
             let bucket = move |rows: &RecordBatch, _: &[Value]| Ok(bucket.bucket(rows, partitions));
-            let combine = Arc::new(move |rows: &RecordBatch| Ok(combine.combine(rows)?));
+            let combine = Arc::new(move |rows: RecordBatch| {
+                let pays = rows.num_rows() <= FEW_SUMMARIES || rows.num_rows() as u64 / 2 > groups;
+                Ok(if pays { combine.combine(&rows)? } else { rows })
+            });
             let how = (Arc::new(bucket) as _, Some((combine as _, groups)));
             to.relay(json!({}), (&summaries, partitions), None, how)?
         } else {
@@ -46,6 +52,7 @@ impl Aggregate {
         };
         to.layer(name, partitions, vec![link], move |store, at, inputs| {
             let rows = read_all(&schema, &reader.open(&inputs)?.0.pieces(at..at + 1))?;
+            drop(inputs);
             if !has_summaries {
                 return merge.of_rows(store, &rows);
             }
