@@ -244,7 +244,7 @@ const SHUFFLED_PARTITIONS: usize = 64;
 const SHUFFLED_PARTITION_ROWS: u64 = 1 << 20;
 
 impl Outline {
-    /// The tasks of the second stage of a group-by that gives up to so many `rows`.
+    /// The tasks of the second stage of a group-by that shuffles up to so many `rows`.
     fn shuffled_partitions(&self, rows: u64) -> usize {
         // One machine spills a large partition in pieces, so there a guess is no reason for more.
         let is_sized = self.lengths().is_some() || Settings::default().is_on_cluster();

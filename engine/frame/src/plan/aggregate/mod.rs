@@ -57,13 +57,15 @@ impl Plan {
         let schema = schema::distinct(fields.cloned().collect::<Vec<_>>(), "give one an alias")?;
 
         let groups = layout.max_groups().unwrap_or(u64::MAX);
-        let is_small = groups <= GROUPS_IN_ONE_PARTITION
-            && !reductions.iter().any(Reduction::keeps_all_values);
+        let keeps_all = reductions.iter().any(Reduction::keeps_all_values);
+        let is_small = groups <= GROUPS_IN_ONE_PARTITION && !keeps_all;
+        let states =
+            if keeps_all { u64::MAX } else { groups.saturating_mul(self.partitions as u64) };
         let rows = if reductions.iter().any(sets_rows) { self.rows } else { self.rows.min(groups) };
         let partitions = match (is_local, is_small || is_total) {
             (true, _) => self.partitions,
             (false, true) => 1,
-            (false, false) => self.shuffled_partitions(rows),
+            (false, false) => self.shuffled_partitions(self.rows.min(states)),
         };
         let unknown = reductions.iter().map(|_| Domain::Unknown);
         let domains = self.domains[..keys].iter().cloned().chain(unknown).collect();
