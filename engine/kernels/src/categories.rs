@@ -5,7 +5,7 @@ use arrow::datatypes::DataType;
 
 use crate::concat::{dictionary_of, is_same_array};
 use crate::gather::gather;
-use crate::keys::Interner;
+use crate::keys::Dictionary;
 use crate::types::cast;
 use crate::views::to_views;
 use crate::{Error, Result};
@@ -42,10 +42,7 @@ fn codes_of(values: &ArrayRef, categories: &ArrayRef) -> Result<UInt32Array> {
     if values.is_empty() {
         return Ok(UInt32Array::new_null(0));
     }
-    let mut interner = Interner::default();
-    let (values, categories) = (to_views(values)?, to_views(categories)?);
-    for row in 0..categories.len() {
-        interner.code(&categories, row);
-    }
-    Ok((0..values.len()).map(|row| interner.find(&values, row)?.checked_sub(1)).collect())
+    let mut dictionary = Dictionary::new()?;
+    dictionary.add(&to_views(categories)?)?;
+    Ok(dictionary.find(&to_views(values)?))
 }

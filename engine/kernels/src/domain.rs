@@ -1,12 +1,12 @@
 //! What is known of a column's values before any task runs.
 
-use arrow::array::{Array, ArrayRef, AsArray, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::compute::{max, min, take};
 use arrow::datatypes::{ArrowNumericType, DataType, Int32Type, Int64Type, UInt64Type};
 
 use crate::Result;
 use crate::concat::{dictionary_of, is_same_array};
-use crate::keys::Interner;
+use crate::keys::Dictionary;
 use crate::types::{cast, is_bytes, number_type};
 use crate::views::{from_views, to_views};
 
@@ -89,7 +89,7 @@ fn range<T: ArrowNumericType<Native: Into<i128>>>(chunks: &[ArrayRef]) -> Result
 }
 
 fn unify(chunks: &mut [ArrayRef], code_type: &DataType, value_type: &DataType) -> Result<Domain> {
-    let mut interner = Interner::default();
+    let mut dictionary = Dictionary::new()?;
     let mut recoded = Vec::with_capacity(chunks.len());
     // The latest dictionary, with the new code of each of its values unless none changes.
     let mut latest: Option<(&ArrayRef, Option<ArrayRef>)> = None;
@@ -97,9 +97,7 @@ fn unify(chunks: &mut [ArrayRef], code_type: &DataType, value_type: &DataType) -
         let chunk = chunk.as_any_dictionary();
         let values = chunk.values();
         if !latest.as_ref().is_some_and(|(seen, _)| is_same_array(seen, values)) {
-            let views = to_views(values)?;
-            let codes: UInt32Array =
-                (0..views.len()).map(|row| interner.code(&views, row).checked_sub(1)).collect();
+            let codes = dictionary.add(&to_views(values)?)?;
             let unchanged = codes.iter().eq((0..codes.len() as u32).map(Some));
             // The categories of all chunks together may be too many for narrow codes.
             let Ok(codes) = cast(&codes, code_type) else { return Ok(Domain::Unknown) };
@@ -110,8 +108,7 @@ fn unify(chunks: &mut [ArrayRef], code_type: &DataType, value_type: &DataType) -
             _ => chunk.keys().slice(0, chunk.len()),
         });
     }
-    let values = interner.finish();
-    let values = from_views(values.slice(1, values.len() - 1), value_type)?;
+    let values = from_views(dictionary.finish()?, value_type)?;
     for (chunk, codes) in chunks.iter_mut().zip(recoded) {
         *chunk = dictionary_of(&codes, &values)?;
     }

@@ -42,18 +42,21 @@ fn views_of(texts: &StringArray) -> BinaryViewArray {
     let (offsets, bytes) = (texts.value_offsets(), texts.value_data());
     let view = move |(&start, &end): (&i32, &i32)| {
         let (start, len) = (start as u32 as usize, (end - start) as u32 as usize);
-        if len > INLINE || start + 16 > bytes.len() {
+        if start + 16 > bytes.len() {
             return make_view(&bytes[start..start + len], 0, start as u32);
         }
         let block = u128::from_le_bytes(bytes[start..start + 16].try_into().expect("16 bytes"));
+        if len > INLINE {
+            return (start as u128) << 96 | u128::from(block as u32) << 32 | len as u128;
+        }
         (block << 32) & MASKS[len] | len as u128
     };
     let spans = || offsets.iter().zip(&offsets[1..]);
     let has_long = spans().fold(false, |any, (start, end)| any | (end - start > INLINE as i32));
     let views: Vec<_> = spans().map(view).collect();
     let buffers = Arc::from_iter(has_long.then(|| texts.values().clone()));
-    // SAFETY: a short view is its length and then its bytes, padded with zeros. Arrow made each
-    // long one, for a range of the only buffer. There is a view for each row of the nulls.
+    // SAFETY: a short view is its length and then its bytes, padded with zeros. A long one is its
+    // length, its first four bytes, and its start in the only buffer. Each row of the nulls has one.
     unsafe { BinaryViewArray::new_unchecked(views.into(), buffers, texts.nulls().cloned()) }
 }
 

@@ -117,6 +117,38 @@ fn nearly_unique_keys_take_the_shuffle_and_lose_nothing() {
 }
 
 #[test]
+fn many_long_keys_that_come_late_are_grouped_as_by_a_plain_map() {
+    // First few keys, whose values fill segments, and then so many that rows go in large steps.
+    let (mut rng, rows) = (fastrand::Rng::with_seed(1), 400_000);
+    let levels = |row| if row < rows / 3 { 50 } else { 20_000 };
+    let keys = (0..rows).map(|row| format!("a key that is long, {}", rng.u32(..levels(row))));
+    let keys = Vec::from_iter(keys);
+    let values = Vec::from_iter((0..rows).map(|_| Some(rng.i64(0..99)).filter(|v| *v > 5)));
+    let mut plain = BTreeMap::<&str, Vec<i64>>::new();
+    keys.iter().zip(&values).for_each(|(key, value)| plain.entry(key).or_default().extend(value));
+    let expected = plain.into_iter().map(|(key, mut values)| {
+        values.sort_unstable();
+        let (sum, least) = (values.iter().sum::<i64>(), values.first().copied());
+        values.dedup();
+        format!(
+            "{key} {sum} {} {}",
+            least.map_or("null".into(), |v| format!("{v}.0")),
+            values.len()
+        )
+    });
+    let mut expected = Vec::from_iter(expected);
+    expected.sort();
+
+    let batch =
+        table(Arc::new(StringArray::from(keys.clone())), Arc::new(Int64Array::from(values)));
+    for npartitions in [1, 3] {
+        let all =
+            [col("v").sum(), col("v").quantile(0.0).alias("q"), col("v").nunique().alias("n")];
+        assert!(sorted_rows(by_key(&batch, npartitions, all)) == expected);
+    }
+}
+
+#[test]
 fn every_scheduler_gives_the_same_bits_in_the_same_order() {
     let mut rng = fastrand::Rng::with_seed(2);
     let keys: Int64Array = (0..20_000).map(|_| rng.i64(0..500) << 40).collect();

@@ -10,7 +10,7 @@ use super::backlog::Backlog;
 use super::function::prepare;
 use super::state::State;
 use crate::Result;
-use crate::keys::{Group, Grouper, PackedKeys, blocks};
+use crate::keys::{BLOCK_ROWS, Group, Grouper, PackedKeys, blocks};
 use crate::shuffle::{Shuffled, chunks};
 
 /// Past this, an array indexed by key has left the cache, and buckets are faster.
@@ -23,6 +23,12 @@ const ALWAYS_DIRECT_GROUPS: u64 = 1 << 10;
 /// pair sees unique keys early; 95% in 32,000 rows suggests over 300,000 groups. The second is
 /// where the table leaves the cache, which only pays if the rows shrink fourfold.
 const GIVE_UP_AT: [(usize, f64); 2] = [(1 << 15, 0.95), (1 << 18, 0.25)];
+
+/// The table and the accumulators of so many groups no longer fit the cache together.
+const CROWDED_GROUPS: usize = 1 << 14;
+
+/// Each of them then gets this many rows at once, and has the cache to itself meanwhile.
+const CROWDED_ROWS: usize = 1 << 17;
 
 /// The state of one run of partitions.
 pub struct Lane {
@@ -120,12 +126,15 @@ impl Lane {
             return Ok(());
         };
 
-        // Keys are packed a block at a time, so that they stay in the cache.
+        // Keys are packed a few at a time, so that they stay in the cache.
         let keys = layout.without_text_dictionaries(keys)?;
         let slices = |columns: &[ArrayRef], rows: &Range<usize>| {
             Vec::from_iter(columns.iter().map(|column| column.slice(rows.start, rows.len())))
         };
-        for rows in blocks(0..len) {
+        let mut rows = 0..0;
+        while rows.end < len {
+            let step = rows_at_once(grouper.end(), self.rows_seen, self.max_groups);
+            rows = rows.end..len.min(rows.end + step);
             if grouper.end() > self.max_groups || !aggregating_pays(grouper.end(), self.rows_seen) {
                 let [keys, inputs] = [&keys, inputs].map(|all| slices(all, &(rows.start..len)));
                 self.passed_on.push(Shuffled::new(&layout.pack(&keys)?, &inputs)?);
@@ -134,7 +143,7 @@ impl Lane {
             self.rows_seen += rows.len();
             grouper.assign(&layout.pack(&slices(&keys, &rows))?, 0..rows.len(), &mut groups)?;
             self.state.grow(grouper.end());
-            self.state.update(&groups, inputs, rows);
+            self.state.update(&groups, inputs, rows.clone());
         }
         Ok(())
     }
@@ -159,6 +168,12 @@ impl Lane {
         let groups = keys.map(|keys| Shuffled::new(&keys, &[groups])).transpose()?;
         Ok(Partial { groups, state: self.state, rows: self.passed_on })
     }
+}
+
+/// While new groups are still common, they are counted after each block.
+fn rows_at_once(groups: usize, rows: usize, max_groups: usize) -> usize {
+    let is_settled = rows >= 4 * groups && groups + CROWDED_ROWS <= max_groups;
+    if groups >= CROWDED_GROUPS && is_settled { CROWDED_ROWS } else { BLOCK_ROWS }
 }
 
 /// Once false it stays false, as neither number moves again. So a lane's aggregated rows all

@@ -2,19 +2,20 @@
 
 use std::ops::Range;
 
-use arrow::array::{Array, BinaryViewArray, MAX_INLINE_VIEW_LEN};
-use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::array::{Array, BinaryViewArray, ByteView, MAX_INLINE_VIEW_LEN};
+use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 
+use super::interner::{Interner, Spot};
 use super::table::KeyTable;
-use super::{Group, Interner, KeyLayout, NO_GROUP, PackedKeys, blocks};
+use super::{Group, KeyLayout, NO_GROUP, PackedKeys, blocks};
 use crate::Result;
 use crate::nulls::{for_each_null, if_any};
 
 /// No text is this long.
 const NULL_TEXT: [u64; 2] = [u64::MAX, 0];
 
-/// The table's key is the packed words, and then two words for each text. A short text is all
-/// there, as in its Arrow view. Of a long one there is its length, its prefix and an interned code.
+/// The table's key is the packed words, and then two words for each text: its Arrow view, which
+/// for a long one points to its interned copy.
 pub(crate) struct Grouper {
     words: usize,
     texts: usize,
@@ -25,7 +26,10 @@ pub(crate) struct Grouper {
 
 impl Grouper {
     pub fn new(layout: &KeyLayout) -> Self {
-        let (words, texts) = (layout.words(), layout.texts());
+        Self::with_columns(layout.words(), layout.texts())
+    }
+
+    pub(super) fn with_columns(words: usize, texts: usize) -> Self {
         let (long_texts, table) = (Box::default(), KeyTable::new(words + 2 * texts));
         Self { words, texts, long_texts, table, block: Vec::new() }
     }
@@ -53,18 +57,20 @@ impl Grouper {
         groups: &mut Vec<Group>,
     ) -> Result<()> {
         groups.resize(rows.len(), 0);
-        let code = |texts: &BinaryViewArray, row| self.long_texts.code(texts, row);
-        self.table.assign(table_keys(keys, rows, code, &mut self.block), groups)
+        let spots = |texts: &[&[u8]]| self.long_texts.assign(texts);
+        let keys = table_keys(keys, rows, spots, &mut self.block);
+        let width = self.words + 2 * self.texts;
+        blocks(0..groups.len()).try_for_each(|rows| {
+            self.table.assign(&keys[rows.start * width..rows.end * width], &mut groups[rows])
+        })
     }
 
     /// The group of each key, or `NO_GROUP` for one that has not been seen.
     pub fn find(&self, keys: &PackedKeys) -> Vec<Group> {
         let (mut groups, mut block) = (vec![NO_GROUP; keys.len()], Vec::new());
-        // No text has the largest code, so a key with an unknown text is unknown too.
-        let code =
-            |texts: &BinaryViewArray, row| self.long_texts.find(texts, row).unwrap_or(u32::MAX);
+        let spots = |texts: &[&[u8]]| self.long_texts.find(texts);
         for rows in blocks(0..keys.len()) {
-            self.table.find(table_keys(keys, rows.clone(), code, &mut block), &mut groups[rows]);
+            self.table.find(table_keys(keys, rows.clone(), spots, &mut block), &mut groups[rows]);
         }
         groups
     }
@@ -93,12 +99,12 @@ impl Grouper {
     }
 }
 
-/// The table's key of each row, end to end. `code` is given a long text's column and row.
+/// The table's key of each row, end to end. `spots` is given a block's long texts.
 #[inline]
 fn table_keys<'a>(
     keys: &'a PackedKeys,
     rows: Range<usize>,
-    mut code: impl FnMut(&BinaryViewArray, usize) -> u32,
+    mut spots: impl FnMut(&[&[u8]]) -> Vec<Spot>,
     block: &'a mut Vec<u64>,
 ) -> &'a [u64] {
     let is_all_short = |texts: &BinaryViewArray| texts.data_buffers().is_empty();
@@ -120,11 +126,10 @@ fn table_keys<'a>(
         for (key, &view) in block.chunks_exact_mut(width).zip(&texts.views()[rows.clone()]) {
             key[at..at + 2].copy_from_slice(&[view as u64, (view >> 64) as u64]);
         }
-        if !is_all_short(texts) {
-            for (key, row) in block.chunks_exact_mut(width).zip(rows.clone()) {
-                if key[at] as u32 > MAX_INLINE_VIEW_LEN {
-                    key[at + 1] = code(texts, row).into();
-                }
+        for some in blocks(rows.clone()).filter(|_| !is_all_short(texts)) {
+            let (long_rows, long) = long_texts(texts, some);
+            for (row, spot) in long_rows.into_iter().zip(spots(&long)) {
+                block[(row - rows.start) * width + at + 1] = spot;
             }
         }
         if let Some(nulls) = if_any(texts.nulls()) {
@@ -136,16 +141,31 @@ fn table_keys<'a>(
     block
 }
 
-/// Turns each two words of a table's key back into a view.
-fn texts_of(mut views: Vec<u128>, long_texts: &BinaryViewArray) -> Result<BinaryViewArray> {
+/// Those of `rows` whose texts are not all in their views, and the texts.
+fn long_texts(texts: &BinaryViewArray, rows: Range<usize>) -> (Vec<usize>, Vec<&[u8]>) {
+    let (views, buffers) = (texts.views(), texts.data_buffers());
+    let mut long = Vec::from_iter(rows);
+    long.retain(|&row| views[row] as u32 > MAX_INLINE_VIEW_LEN);
+    if let Some(nulls) = if_any(texts.nulls()) {
+        long.retain(|&row| nulls.is_valid(row));
+    }
+    let texts = long.iter().map(|&row| {
+        let ByteView { length, buffer_index, offset, .. } = views[row].into();
+        &buffers[buffer_index as usize][offset as usize..][..length as usize]
+    });
+    let texts = texts.collect();
+    (long, texts)
+}
+
+/// From each two words of a table's key.
+fn texts_of(mut views: Vec<u128>, pages: &[Buffer]) -> Result<BinaryViewArray> {
     let is_valid =
         BooleanBuffer::collect_bool(views.len(), |row| views[row] as u64 != NULL_TEXT[0]);
-    for view in views.iter_mut().filter(|view| **view as u32 > MAX_INLINE_VIEW_LEN) {
-        // Null has the code 0 in both.
-        *view = long_texts.views()[(*view >> 64) as usize];
-    }
     let nulls = if_any(Some(&NullBuffer::new(is_valid))).cloned();
-    Ok(BinaryViewArray::try_new(views.into(), long_texts.data_buffers().to_vec(), nulls)?)
+    if let Some(nulls) = &nulls {
+        for_each_null(nulls, 0..views.len(), |row| views[row] = 0);
+    }
+    Ok(BinaryViewArray::try_new(views.into(), pages.to_vec(), nulls)?)
 }
 
 #[cfg(test)]
@@ -191,7 +211,7 @@ mod tests {
             let (mut numbers, mut groups, mut block) =
                 (std::collections::HashMap::new(), vec![], vec![]);
             let added = 7000;
-            for rows in blocks(0..added) {
+            for rows in [0..100, 100..2100, 2100..added] {
                 grouper.assign(&keys, rows, &mut block).unwrap();
                 groups.extend_from_slice(&block);
             }

@@ -1,6 +1,6 @@
 //! Hashes with fixed seeds: a key must reach the same bucket from every task and in every run.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 
 use arrow::array::{BinaryViewArray, MAX_INLINE_VIEW_LEN};
 use foldhash::fast::FixedState;
@@ -26,29 +26,20 @@ pub(super) fn mix_two(hash: u64, first: u64, second: u64) -> u64 {
     product as u64 ^ (product >> 64) as u64
 }
 
-/// A string in two words, of which the first starts with its length. A short one is all there. Of
-/// a long one there is only a hash, so equal fingerprints must be confirmed.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Fingerprint([u64; 2]);
+/// Folds a string in. A short one is all in its view.
+#[inline]
+pub(super) fn mix_text(hash: u64, texts: &BinaryViewArray, row: usize) -> u64 {
+    let view = texts.views()[row];
+    let rest = match view as u32 {
+        ..=MAX_INLINE_VIEW_LEN => (view >> 64) as u64,
+        _ => hash_bytes(&FixedState::with_seed(BUCKET_SEED), texts.value(row)),
+    };
+    mix(mix(hash, view as u64), rest)
+}
 
-impl Fingerprint {
-    #[inline]
-    pub fn of(texts: &BinaryViewArray, row: usize) -> Self {
-        let view = texts.views()[row];
-        let inline = Self([view as u64, (view >> 64) as u64]);
-        if inline.is_exact() {
-            return inline;
-        }
-        Self([view as u64, FixedState::with_seed(TABLE_SEED).hash_one(texts.value(row))])
-    }
-
-    #[inline]
-    pub fn is_exact(self) -> bool {
-        self.0[0] as u32 <= MAX_INLINE_VIEW_LEN
-    }
-
-    #[inline]
-    pub fn hash(self, seed: u64) -> u64 {
-        mix(mix(seed, self.0[0]), self.0[1])
-    }
+#[inline]
+pub(super) fn hash_bytes(hasher: &impl BuildHasher, bytes: &[u8]) -> u64 {
+    let mut hasher = hasher.build_hasher();
+    hasher.write(bytes);
+    hasher.finish()
 }

@@ -13,6 +13,7 @@
 //! group numbers themselves, and nothing is hashed.
 
 mod column;
+mod dictionary;
 mod grouper;
 mod hash;
 mod interner;
@@ -20,8 +21,8 @@ mod layout;
 mod packed;
 mod table;
 
+pub(crate) use dictionary::Dictionary;
 pub(crate) use grouper::Grouper;
-pub(crate) use interner::Interner;
 pub use layout::KeyLayout;
 pub(crate) use packed::PackedKeys;
 
@@ -32,7 +33,7 @@ pub(crate) type Group = u32;
 pub(crate) const NO_GROUP: Group = 0;
 
 /// Rows go through the kernels in blocks whose keys and group numbers stay in the L1 cache.
-const BLOCK_ROWS: usize = 2048;
+pub(crate) const BLOCK_ROWS: usize = 2048;
 
 pub(crate) fn blocks(rows: std::ops::Range<usize>) -> impl Iterator<Item = std::ops::Range<usize>> {
     let end = rows.end;

@@ -6,7 +6,7 @@ use arrow::array::{Array, ArrayRef, AsArray, BinaryViewArray, UInt32Array, UInt6
 use arrow::compute::take;
 
 use super::KeyLayout;
-use super::hash::{BUCKET_SEED, Fingerprint, mix};
+use super::hash::{BUCKET_SEED, mix, mix_text};
 use crate::Result;
 
 /// Equally long columns, of which there is at least one.
@@ -44,7 +44,7 @@ impl PackedKeys {
         for texts in &self.texts {
             for (row, hash) in hashes.iter_mut().enumerate() {
                 if texts.is_valid(row) {
-                    *hash = Fingerprint::of(texts, row).hash(*hash);
+                    *hash = mix_text(*hash, texts, row);
                 }
             }
         }

@@ -13,6 +13,9 @@ const SLOTS_PER_KEY: usize = 4;
 /// With this many, collisions are so rare that one loop with branches is the faster.
 const PREDICTABLE_SLOTS_PER_KEY: usize = 32;
 
+/// So many fit the second-level cache.
+const CACHED_SLOTS: usize = 1 << 18;
+
 /// Open addressing with linear probing. Slots hold group numbers, and the keys lie apart in the
 /// order of their groups, ready to become the result's key columns.
 pub(super) struct KeyTable {
@@ -89,10 +92,20 @@ impl KeyTable {
     fn assign_block<const WIDTH: usize>(&mut self, keys: &[u64], groups: &mut [Group]) {
         let known = self.end() - self.first_known as usize;
         if self.is_filling || known * PREDICTABLE_SLOTS_PER_KEY < self.slots.len() {
+            if self.is_filling && self.slots.len() > CACHED_SLOTS {
+                self.load_home_slots::<WIDTH>(keys);
+            }
             return self.insert::<WIDTH>(keys, 0..groups.len(), groups);
         }
         let others = self.look_at_home::<WIDTH>(keys, groups);
         self.insert::<WIDTH>(keys, listed(others), groups);
+    }
+
+    /// Inserting branches on each slot, and so would wait for the cache misses one by one.
+    #[inline(never)]
+    fn load_home_slots<const WIDTH: usize>(&self, keys: &[u64]) {
+        let (keys, slots) = (keys.chunks_exact(self.width::<WIDTH>()), self.slots.as_slice());
+        std::hint::black_box(keys.fold(0, |all, key| all ^ slots[home_slot(key, slots.len())]));
     }
 
     #[inline(never)]
