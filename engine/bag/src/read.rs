@@ -31,7 +31,7 @@ impl<T: Data> Bag<T> {
 
     fn of_lines(
         name: &str,
-        lines: Portable<Lines>,
+        lines: Lines,
         parse: Portable<impl Fn(&str) -> Result<Option<T>, TaskError> + Send + Sync + 'static>,
     ) -> Result<Self> {
         let blocks = lines.blocks();

@@ -2,16 +2,18 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{ArrayRef, RecordBatch, UInt32Array, new_null_array};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use shardframe_kernels::as_ipc::{self, AsIpc};
 use shardframe_kernels::{batch_of, cast, concat, gather, is_text, plain_type};
-use shardframe_wire::{Code, Portable, Recipe, Wire};
+use shardframe_wire::{Code, Portable, Wire};
 
 use crate::manifest::Manifest;
-use crate::storage::{File, Found, Pinned};
-use crate::{Cause, Format, Known, Location, Result, Source, hive};
+use crate::readers::{Open, Readers, numbered};
+use crate::storage::{File, Found};
+use crate::{Cause, Format, Known, Location, Opened, Result, Source, hive};
 
 /// One open file. Its methods mean what those of [`Source`] do.
 pub(crate) trait Reader: Send + Sync {
@@ -31,52 +33,52 @@ pub(crate) trait Reader: Send + Sync {
 }
 
 struct Member {
-    file: File,
     reader: Box<dyn Reader>,
-    /// Where the file has each of the table's columns. Those in folder names it has nowhere.
-    positions: Vec<Option<usize>>,
+    positions: OnceLock<Vec<Option<usize>>>,
 }
 
+impl Member {
+    /// Where the file has each of the table's columns. Those in folder names it has nowhere.
+    fn positions(&self, table: &Schema) -> &[Option<usize>] {
+        self.positions.get_or_init(|| {
+            let names = self.reader.schema().fields().iter().map(|field| field.name());
+            let own: HashMap<_, _> = names.zip(0..).collect();
+            table.fields().iter().map(|field| own.get(field.name()).copied()).collect()
+        })
+    }
+}
+
+#[derive(serde::Serialize, serde::Deserialize)]
 struct Files {
-    name: &'static str,
+    format: Format,
     place: String,
+    #[serde(with = "as_ipc")]
     schema: SchemaRef,
-    members: Vec<Member>,
+    members: Readers<Member>,
+    /// The number of blocks in each file.
+    counts: Vec<usize>,
+    rows: u64,
     /// For the columns that are in folder names, the value of each file.
-    constants: HashMap<usize, ArrayRef>,
+    constants: HashMap<usize, AsIpc<ArrayRef>>,
     /// The file of each block, and its number there.
     blocks: Vec<(usize, usize)>,
     partitions: Vec<Range<usize>>,
     known: Known,
 }
 
-type Open<O, T> = fn(&O, Location, Found) -> Result<T>;
-
-/// Opens what is at `location`, and keeps the way to do so for a worker.
-pub(crate) fn opened<O: Wire, T: 'static>(
-    location: &Location,
-    format: impl Into<Option<Format>>,
+pub(crate) fn table<O: Wire>(
+    (format, location): (Format, &Location),
+    found: Found,
     options: O,
-    open: Open<O, T>,
-) -> Result<Portable<T>> {
-    let (pinned, found) = Pinned::new(location, format.into())?;
-    let here = open(&options, location.clone(), found)?;
-    let again = Recipe::new((pinned, options, Code(open)), |(pinned, options, open)| {
-        let (location, found) = pinned.find()?;
-        Ok(open.0(&options, location, found)?)
-    });
-    Ok(Portable::with(here, again))
-}
-
-pub(crate) fn table(
-    name: &'static str,
-    location: &Location,
-    Found { files, mut manifest }: Found,
-    open: impl Fn(&File) -> Result<Box<dyn Reader>, Cause>,
-) -> Result<Arc<dyn Source>> {
+    open: Open<O, Box<dyn Reader>>,
+) -> Result<Opened> {
     let refuse = |cause| location.cannot_read(cause);
-    let readers = files.iter().map(|(_, file)| open(file).map_err(|cause| file.cannot_read(cause)));
-    let readers = readers.collect::<Result<Vec<_>>>()?;
+    let (members, opened) =
+        Readers::open(location, found.each(), (Code(open), options), |(open, options), file| {
+            Ok(Member { reader: open.0(options, file)?, positions: OnceLock::new() })
+        })?;
+    let Found { files, mut manifest } = found;
+    let readers = Vec::from_iter(opened.iter().map(|member| &member.1.reader));
     if let ([only], None) = (&readers[..], &manifest) {
         manifest = only.manifest().map_err(refuse)?;
     }
@@ -100,13 +102,10 @@ pub(crate) fn table(
         _ => Arc::new(Schema::new(fields)),
     };
 
-    let constants =
-        hive.into_iter().filter_map(|(name, values)| Some((schema.index_of(&name).ok()?, values)));
-    let blocks = readers
-        .iter()
-        .enumerate()
-        .flat_map(|(at, r)| (0..r.blocks()).map(move |block| (at, block)));
-    let (constants, blocks): (_, Vec<_>) = (constants.collect(), blocks.collect());
+    let constants = hive
+        .into_iter()
+        .filter_map(|(name, values)| Some((schema.index_of(&name).ok()?, AsIpc(values))));
+    let (constants, blocks) = (constants.collect(), numbered(readers.iter().map(|r| r.blocks())));
     let mut known = match manifest.as_ref().filter(|_| is_typed) {
         Some(manifest) => manifest.known().map_err(refuse)?,
         None => Known::default(),
@@ -119,16 +118,19 @@ pub(crate) fn table(
     let partitions =
         counts.iter().scan(0, |end, count| Some(std::mem::replace(end, *end + count)..*end));
 
-    let members = files.into_iter().zip(readers).map(|((_, file), reader)| {
-        let own: HashMap<_, _> =
-            reader.schema().fields().iter().map(|f| f.name()).zip(0..).collect();
-        let positions =
-            schema.fields().iter().map(|field| own.get(field.name()).copied()).collect();
-        Member { file, reader, positions }
-    });
-    let (members, partitions, place) =
-        (members.collect(), partitions.collect(), location.to_string());
-    Ok(Arc::new(Files { name, place, schema, members, constants, blocks, partitions, known }))
+    let files = Files {
+        format,
+        place: location.to_string(),
+        schema,
+        members,
+        counts: readers.iter().map(|reader| reader.blocks()).collect(),
+        rows: readers.iter().fold(0, |rows, reader| reader.rows().saturating_add(rows)),
+        constants,
+        blocks,
+        partitions: partitions.collect(),
+        known,
+    };
+    Ok(Portable::new(files, |files| files))
 }
 
 /// Widens `fields` to hold the next file's too.
@@ -168,17 +170,18 @@ fn unite(fields: &mut Vec<Field>, next: &Schema, first: &File) -> Result<(), Cau
 impl Files {
     fn read_block(
         &self,
+        member: &Member,
         (at, block): (usize, usize),
         columns: &[usize],
     ) -> Result<RecordBatch, Cause> {
-        let Member { reader, positions, .. } = &self.members[at];
+        let (reader, positions) = (&member.reader, member.positions(&self.schema));
         let mut own: Vec<_> = columns.iter().filter_map(|&column| positions[column]).collect();
         own.sort_unstable();
         let batch = reader.read(block, &own)?;
         let arrays = columns.iter().map(|&column| {
             let array = match (positions[column], self.constants.get(&column)) {
                 (Some(position), _) => batch.column(own.partition_point(|&p| p < position)).clone(),
-                (None, Some(values)) => {
+                (None, Some(AsIpc(values))) => {
                     gather(values, &UInt32Array::from(vec![at as u32; batch.num_rows()]))?
                 }
                 (None, None) => {
@@ -197,7 +200,12 @@ impl Files {
 
 impl Source for Files {
     fn name(&self) -> &'static str {
-        self.name
+        match self.format {
+            Format::Parquet => "read_parquet",
+            Format::Csv => "read_csv",
+            Format::JsonLines => "read_json_lines",
+            Format::Ipc => "read_ipc",
+        }
     }
 
     fn place(&self) -> String {
@@ -217,7 +225,7 @@ impl Source for Files {
     }
 
     fn rows(&self) -> u64 {
-        self.members.iter().fold(0, |rows, member| member.reader.rows().saturating_add(rows))
+        self.rows
     }
 
     fn known(&self) -> &Known {
@@ -226,26 +234,27 @@ impl Source for Files {
 
     fn read(&self, block: usize, columns: &[usize]) -> Result<RecordBatch> {
         let block = self.blocks[block];
-        self.read_block(block, columns)
-            .map_err(|cause| self.members[block.0].file.cannot_read(cause))
+        let (file, member) = &*self.members.get(block.0)?;
+        self.read_block(member, block, columns).map_err(|cause| file.cannot_read(cause))
     }
 
     fn ranges(&self, column: usize) -> Option<[ArrayRef; 2]> {
-        if let Some(values) = self.constants.get(&column) {
+        if let Some(AsIpc(values)) = self.constants.get(&column) {
             let files =
                 UInt32Array::from_iter_values(self.blocks.iter().map(|block| block.0 as u32));
             return gather(values, &files).ok().map(|values| [values.clone(), values]);
         }
         let data_type = plain_type(self.schema.field(column).data_type());
-        let of_member = |Member { reader, positions, .. }: &Member| {
-            let [min, max] =
-                reader.ranges(positions[column]?)?.map(|end| cast(&end, data_type).ok());
+        let of_member = |at: usize| {
+            let (_, member) = &*self.members.get(at).ok()?;
+            let ends = member.reader.ranges(member.positions(&self.schema)[column]?)?;
+            let [min, max] = ends.map(|end| cast(&end, data_type).ok());
             Some([min?, max?])
         };
-        let unknown =
-            |member: &Member| [0; 2].map(|_| new_null_array(data_type, member.reader.blocks()));
-        let ends: Vec<_> =
-            self.members.iter().map(|m| of_member(m).unwrap_or_else(|| unknown(m))).collect();
+        let unknown = |blocks| [0; 2].map(|_| new_null_array(data_type, blocks));
+        let counts = self.counts.iter().enumerate();
+        let ends =
+            Vec::from_iter(counts.map(|(at, &n)| of_member(at).unwrap_or_else(|| unknown(n))));
         let [min, max] =
             [0, 1].map(|end| concat(data_type, ends.iter().map(|ends| ends[end].as_ref())).ok());
         Some([min?, max?])

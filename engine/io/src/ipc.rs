@@ -7,20 +7,16 @@ use arrow::datatypes::SchemaRef;
 use arrow::ipc::reader::{FileReader, StreamReader};
 use shardframe_kernels::concat_batches;
 
-use crate::files::{Reader, opened, table};
-use crate::storage::{File, Found};
+use crate::files::{Reader, table};
+use crate::storage::{File, find};
 use crate::text::BLOCK_BYTES;
-use crate::{Cause, Format, Location, Opened, Result, Source};
+use crate::{Cause, Format, Location, Opened, Result};
 
 const FILE_MAGIC: &[u8] = b"ARROW1";
 
 /// Reads the schemas.
 pub fn read_ipc(location: &Location) -> Result<Opened> {
-    opened(location, Format::Ipc, (), |(), location, found| open(&location, found))
-}
-
-fn open(location: &Location, found: Found) -> Result<Arc<dyn Source>> {
-    table("read_ipc", location, found, |file| {
+    table((Format::Ipc, location), find(location, Format::Ipc)?, (), |(), file| {
         let start = file.read(0..file.size.min(FILE_MAGIC.len() as u64))?;
         let (schema, batches) = if start == FILE_MAGIC {
             let reader = FileReader::try_new(file.reader(), None)?;

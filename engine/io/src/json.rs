@@ -12,7 +12,7 @@ use serde_json::Value;
 use shardframe_kernels::as_ipc::AsIpc;
 use shardframe_kernels::{batch_of, concat_batches};
 
-use crate::files::{Reader, opened, table};
+use crate::files::{Reader, table};
 use crate::lines::{blocks_of_lines, line_end};
 use crate::storage::{File, find};
 use crate::text::{BLOCK_BYTES, Block, Blocks};
@@ -46,21 +46,15 @@ impl JsonLines {
 
 /// Without a schema it reads every line, so that a late float or key is no surprise.
 pub fn read_json_lines(location: &Location, options: &JsonLines) -> Result<Opened> {
-    let block_bytes = options.block_bytes;
+    let (found, block_bytes) = (find(location, Format::JsonLines)?, options.block_bytes);
     let schema = match &options.schema {
         Some(schema) => schema.clone(),
-        None => {
-            let files = find(location, Format::JsonLines)?.files;
-            let blocks_of = |file: &File| blocks_of_lines(file, block_bytes);
-            infer(location, files.iter().map(|(_, file)| file), blocks_of)?
-        }
+        None => infer(location, found.each(), |file: &File| blocks_of_lines(file, block_bytes))?,
     };
     let settled = (AsIpc(schema), block_bytes);
-    opened(location, Format::JsonLines, settled, |(AsIpc(schema), block_bytes), location, found| {
-        table("read_json_lines", &location, found, |file| {
-            let (bytes, blocks) = blocks_of_lines(file, *block_bytes)?;
-            Ok(Box::new(JsonFile { schema: schema.clone(), blocks, bytes }))
-        })
+    table((Format::JsonLines, location), found, settled, |(AsIpc(schema), block_bytes), file| {
+        let (bytes, blocks) = blocks_of_lines(file, *block_bytes)?;
+        Ok(Box::new(JsonFile { schema: schema.clone(), blocks, bytes }))
     })
 }
 

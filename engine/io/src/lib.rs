@@ -11,6 +11,7 @@ mod json;
 mod lines;
 mod manifest;
 mod parquet;
+mod readers;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
 pub mod sql;
 mod storage;

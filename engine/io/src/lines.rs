@@ -1,15 +1,14 @@
 //! Reads text files line by line.
 
-use shardframe_wire::Portable;
-
-use crate::files::opened;
-use crate::storage::{File, Found};
+use crate::readers::{Readers, numbered};
+use crate::storage::{File, find};
 use crate::text::{BLOCK_BYTES, Blocks, Text, mark_len};
 use crate::{Cause, Format, Location, Result};
 
 /// The lines of some files, in blocks.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Lines {
-    files: Vec<(File, Blocks)>,
+    files: Readers<Blocks>,
     /// Each as a file, and a block of that.
     blocks: Vec<(usize, usize)>,
 }
@@ -20,21 +19,12 @@ impl Lines {
         location: &Location,
         format: Option<Format>,
         block_bytes: Option<u64>,
-    ) -> Result<Portable<Self>> {
-        opened(location, format, block_bytes.unwrap_or(BLOCK_BYTES), |bytes, _, found| {
-            Self::of_files(found, *bytes)
-        })
-    }
-
-    fn of_files(found: Found, block_bytes: u64) -> Result<Self> {
-        let (mut files, mut blocks) = (Vec::new(), Vec::new());
-        for (_, file) in found.files {
-            let own = blocks_of_lines(&file, block_bytes);
-            let (_, own) = own.map_err(|cause| file.cannot_read(cause))?;
-            blocks.extend((0..own.count()).map(|block| (files.len(), block)));
-            files.push((file, own));
-        }
-        Ok(Self { files, blocks })
+    ) -> Result<Self> {
+        let (found, bytes) = (find(location, format)?, block_bytes.unwrap_or(BLOCK_BYTES));
+        let (files, opened) = Readers::open(location, found.each(), bytes, |bytes, file| {
+            Ok(blocks_of_lines(file, *bytes)?.1)
+        })?;
+        Ok(Self { files, blocks: numbered(opened.iter().map(|file| file.1.count())) })
     }
 
     /// The number of blocks.
@@ -49,7 +39,7 @@ impl Lines {
         mut visit: impl FnMut(&str) -> Result<(), Cause>,
     ) -> Result<()> {
         let (file, block) = self.blocks[block];
-        let (file, blocks) = &self.files[file];
+        let (file, blocks) = &*self.files.get(file)?;
         let block = blocks.read(block, any_line_end).map_err(|cause| file.cannot_read(cause))?;
         let mut start = 0;
         while start < block.bytes.len() {

@@ -13,10 +13,10 @@ use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
 use shardframe_kernels::{cast, concat_batches};
 
-use crate::files::{Reader, opened, table};
+use crate::files::{Reader, table};
 use crate::manifest::Manifest;
-use crate::storage::{File, Found};
-use crate::{Cause, Format, Location, Opened, Result, Source};
+use crate::storage::{File, find};
+use crate::{Cause, Format, Location, Opened, Result};
 
 /// Common writers' row groups fit in one batch of this size, and are then not copied again. The
 /// row count in a damaged footer cannot make the reader reserve more.
@@ -27,11 +27,7 @@ pub(crate) const WRITER: &str = "shardframe";
 
 /// Reads the footers.
 pub fn read_parquet(location: &Location) -> Result<Opened> {
-    opened(location, Format::Parquet, (), |(), location, found| open(&location, found))
-}
-
-fn open(location: &Location, found: Found) -> Result<Arc<dyn Source>> {
-    table("read_parquet", location, found, |file| {
+    table((Format::Parquet, location), find(location, Format::Parquet)?, (), |(), file| {
         let whole = Fetched { file: file.clone(), ranges: Vec::new() };
         let footer = ArrowReaderMetadata::load(&whole, Default::default())?;
         Ok(Box::new(ParquetFile { file: file.clone(), footer }))

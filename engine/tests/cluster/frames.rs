@@ -13,8 +13,8 @@ use shardframe::arrow::datatypes::DataType;
 use shardframe::cluster::{Registry, estimate};
 use shardframe::testing::{Rows, assert_frame_eq};
 use shardframe::{
-    DataFrame, How, Keep, Merge, Order, Reducer, Result, Strategy, TaskError, col, corr, datasets,
-    lit, size, when,
+    DataFrame, Format, How, Keep, Merge, Order, Output, Reducer, Result, Strategy, TaskError, col,
+    corr, datasets, lit, size, when,
 };
 
 use crate::{Outcome, assert_fails, here, tests};
@@ -176,9 +176,22 @@ fn workers_read_files_and_the_program_writes_them() -> Outcome {
     ];
     all.iter().for_each(|read| assert_frame_eq(read, &frame.with_settings(here()), Rows::InOrder));
 
-    let stale = DataFrame::read_csv(path("one.csv"))?;
-    std::fs::write(path("one.csv"), "key,x\n1,2.5\n")?;
-    assert_fails(stale.compute(), &["read_csv[0]", "other files"]);
+    let newcomer = path("parts").join("newcomer.parquet");
+    std::fs::copy(path("parts").join("part-00000.parquet"), newcomer)?;
+    assert_frame_eq(&all[0], &frame.with_settings(here()), Rows::InOrder);
+
+    // Only the files that a task reads are opened.
+    frame.write(path("hive"), &Output::new(Format::Parquet).partition_on(["key"]))?;
+    let of_key = |x: &DataFrame| x.filter(col("key").eq(7))?.select(["key", "x"]);
+    let sevens = of_key(&DataFrame::read_parquet(path("hive"))?)?;
+    std::fs::remove_dir_all(path("hive").join("key=8"))?;
+    assert_frame_eq(&sevens, &of_key(&frame.with_settings(here()))?, Rows::InAnyOrder);
+
+    let (text, stale) = (std::fs::read_to_string(path("one.csv"))?, all[1].select(["x"])?);
+    for changed in [text.replace('1', "2"), text + "1,2.5\n"] {
+        std::fs::write(path("one.csv"), changed)?;
+        assert_fails(stale.compute(), &["one.csv", "has changed"]);
+    }
     Ok(())
 }
 

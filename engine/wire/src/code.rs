@@ -23,6 +23,12 @@ impl<A: 'static, R: 'static> Pointer for fn(A) -> R {
     }
 }
 
+impl<A: 'static, B: 'static, R: 'static> Pointer for fn(&A, &B) -> R {
+    fn address(self) -> usize {
+        self as usize
+    }
+}
+
 impl<A: 'static, B: 'static, C: 'static, R: 'static> Pointer for fn(&A, B, C) -> R {
     fn address(self) -> usize {
         self as usize

@@ -14,9 +14,10 @@ use super::records::Field;
 use super::values::{Number, Style, has_form, is_missing, number};
 use super::{Csv, Fault};
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(super) struct Column {
     pub name: String,
+    #[serde(with = "shardframe_kernels::as_ipc")]
     pub data_type: DataType,
     pub style: Style,
     /// The type comes from the sample, so a value must be one that would have suggested it.

@@ -18,10 +18,10 @@ use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use encoding_rs::Encoding;
 use shardframe_kernels::batch_of;
 
-use crate::files::{Reader, opened, table};
-use crate::storage::Found;
+use crate::files::{Reader, table};
+use crate::storage::find;
 use crate::text::{BLOCK_BYTES, Blocks};
-use crate::{Cause, Format, Location, Opened, Result, Source};
+use crate::{Cause, Format, Location, Opened, Result};
 use column::{Builder, Column};
 use header::Head;
 use records::{Dialect, Records};
@@ -119,17 +119,14 @@ impl Csv {
 
 /// Reads each file's header, and the sample.
 pub fn read_csv(location: &Location, options: &Csv) -> Result<Opened> {
-    opened(location, Format::Csv, options.clone(), |options, at, found| open(options, &at, found))
-}
-
-fn open(options: &Csv, location: &Location, found: Found) -> Result<Arc<dyn Source>> {
-    let columns = infer::columns(found.files.iter().map(|(_, file)| file), options)?;
+    let found = find(location, Format::Csv)?;
+    let columns = infer::columns(found.each(), options)?;
     if let Some(name) = options.types.keys().filter(|name| !columns.contains_key(*name)).min() {
         return Err(
             location.cannot_read(format!("it has no column `{name}`, for which a dtype is given"))
         );
     }
-    table("read_csv", location, found, |file| {
+    table((Format::Csv, location), found, (options.clone(), columns), |(options, columns), file| {
         let head = Head::read(file, options, 0)?;
         let column = |name: &String| {
             columns.get(name).cloned().unwrap_or_else(|| Column::text(name, options))

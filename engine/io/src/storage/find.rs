@@ -20,6 +20,12 @@ pub(crate) struct Found {
     pub manifest: Option<Manifest>,
 }
 
+impl Found {
+    pub fn each(&self) -> impl Iterator<Item = &File> + Clone {
+        self.files.iter().map(|(_, file)| file)
+    }
+}
+
 /// In a folder that has files of `format`, the others are left out.
 pub(crate) fn find(location: &Location, format: impl Into<Option<Format>>) -> Result<Found> {
     let format = format.into();

@@ -1,51 +1,81 @@
-//! Lets another process find the same files.
+//! Lets another process find the files that this one found, whatever has joined them since.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::SystemTime;
 
-use super::{Access, Found, Location, find};
-use crate::{Format, Result};
+use serde::{Deserialize, Serialize};
 
-/// A location, with what was found there.
-#[derive(serde::Serialize, serde::Deserialize)]
+use super::{Access, CHANGED, File, Location, Store, Version};
+use crate::{Cause, Result};
+
+/// Some files of a location, each in one version.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Pinned {
-    /// A worker has a working folder of its own.
-    absolute: PathBuf,
+    place: PathBuf,
     options: (Option<String>, Option<String>, Option<Access>),
-    format: Option<Format>,
-    /// Of the names and sizes. A copy on another machine has other times.
-    digest: u64,
-    /// Workers keep what they have opened by its recipe, and must not reuse it for a later reading.
-    reading: u64,
+    files: Vec<Pin>,
+    since: SystemTime,
+    #[serde(skip)]
+    store: OnceLock<Store>,
 }
 
-fn digest_of(found: &Found) -> u64 {
-    let files = Vec::from_iter(found.files.iter().map(|(name, file)| (name, file.size)));
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(files)
+#[derive(Serialize, Deserialize)]
+struct Pin {
+    path: PathBuf,
+    size: u64,
+    modified: Option<SystemTime>,
+    tag: Option<String>,
 }
 
 impl Pinned {
-    /// Finds the files, as [`find`] does.
-    pub fn new(location: &Location, format: Option<Format>) -> Result<(Self, Found)> {
-        let (found, Location { path, endpoint, region, access }) =
-            (find(location, format)?, location.clone());
-        let is_address = path.to_str().is_some_and(|path| path.contains("://"));
-        let absolute = if is_address { Ok(path) } else { std::path::absolute(path) };
-        let absolute = absolute.map_err(|cause| location.cannot_read(cause))?;
-        let (options, digest) = ((endpoint, region, access), digest_of(&found));
-        Ok((Self { absolute, options, format, digest, reading: fastrand::u64(..) }, found))
+    pub fn new<'a>(location: &Location, files: impl Iterator<Item = &'a File>) -> Self {
+        let pin = |file: &File| {
+            let (modified, tag) = match &file.version {
+                Version::Local(modified) => (*modified, None),
+                #[cfg(feature = "s3")]
+                Version::S3(_, tag) => (None, tag.clone()),
+                Version::Decoded(_) => (None, None),
+            };
+            Pin { path: file.path.clone(), size: file.size, modified, tag }
+        };
+        let Location { path: place, endpoint, region, access } = location.clone();
+        let (options, files) = ((endpoint, region, access), files.map(pin).collect());
+        Self { place, options, files, since: SystemTime::now(), store: OnceLock::new() }
     }
 
-    /// Finds them again, and fails if they are not the same.
-    pub fn find(self) -> Result<(Location, Found)> {
-        let (endpoint, region, access) = self.options;
-        let location = Location { path: self.absolute, endpoint, region, access };
-        let found = find(&location, self.format)?;
-        if digest_of(&found) != self.digest {
-            return Err(
-                location.cannot_read("this worker sees other files there than the program did")
-            );
+    pub fn file(&self, at: usize) -> Result<File> {
+        let pin = &self.files[at];
+        match self.store()? {
+            Store::Local => {
+                self.local(pin).map_err(|cause| Location::new(&pin.path).cannot_read(cause))
+            }
+            #[cfg(feature = "s3")]
+            Store::S3(bucket) => {
+                let version = Version::S3(bucket.clone(), pin.tag.clone());
+                Ok(File { path: pin.path.clone(), size: pin.size, version })
+            }
         }
-        Ok((location, found))
+    }
+
+    fn store(&self) -> Result<&Store> {
+        if let Some(store) = self.store.get() {
+            return Ok(store);
+        }
+        let (endpoint, region, access) = self.options.clone();
+        let location = Location { path: self.place.clone(), endpoint, region, access };
+        let (store, _) = location.open().map_err(|cause| location.cannot_read(cause))?;
+        Ok(self.store.get_or_init(|| store))
+    }
+
+    /// A copy on another machine has a time of its own, and counts if it was there before the pin.
+    fn local(&self, pin: &Pin) -> Result<File, Cause> {
+        let unseen = |cause| format!("{cause}; each worker must have it at this path");
+        let metadata = std::fs::metadata(&pin.path).map_err(unseen)?;
+        let modified = metadata.modified().ok();
+        if metadata.len() != pin.size || (modified != pin.modified && modified > Some(self.since)) {
+            return Err(format!("{CHANGED}, or this worker has another copy of it").into());
+        }
+        Ok(File::local(pin.path.clone(), &metadata))
     }
 }
