@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use serde::{Deserialize, Serialize};
-use shardframe::arrow::array::record_batch;
+use shardframe::arrow::array::{Int64Array, RecordBatch, record_batch};
 use shardframe::graph::{self, Layer, Value};
 use shardframe::ndarray::array;
 use shardframe::testing::{Rows, assert_frame_eq};
@@ -85,6 +85,21 @@ fn a_frame_comes_back_from_a_bag_delayed_partitions_and_an_array() -> Result<()>
     }
     let vector = DataFrame::from_array(&Array::arange(0..3, 2)?, ["n"])?;
     assert_eq!(vector.column("n").compute::<i64>()?, [0, 1, 2].map(Some));
+    Ok(())
+}
+
+#[test]
+fn a_wide_frame_that_is_sorted_under_a_limit_becomes_an_array() -> Result<()> {
+    let (rows, width, mut rng) = (6000, 20, fastrand::Rng::with_seed(1));
+    let mut keys = Vec::from_iter(0..rows as i64);
+    rng.shuffle(&mut keys);
+    let keys = Arc::new(Int64Array::from(keys));
+    let columns = (0..width).map(|at| (at.to_string(), keys.clone() as _));
+    let frame = DataFrame::from_batch(&RecordBatch::try_from_iter(columns)?, 3)?;
+    let sorted =
+        frame.with_settings(Settings::default().memory_limit(1 << 18)).sort_values(["0"])?;
+    let matrix = sorted.to_array::<i64>()?.compute()?;
+    assert!(matrix.into_iter().eq((0..rows * width).map(|at| (at / width) as i64)));
     Ok(())
 }
 

@@ -106,15 +106,16 @@ impl DataFrame {
 
     /// Counts the rows. It reads the frame, but none of its columns that it can do without.
     pub fn len(&self) -> Result<usize> {
-        Ok(self.partition_lengths()?.iter().sum())
+        Ok(self.partition_lengths(&[])?.iter().sum())
     }
 
-    pub(super) fn partition_lengths(&self) -> Result<Vec<usize>> {
+    /// As they are when these columns are computed.
+    pub(super) fn partition_lengths(&self, columns: &[usize]) -> Result<Vec<usize>> {
         if let Some(known) = self.plan.lengths() {
             return Ok(known.to_vec());
         }
         let (task, all) = (("len", &*self.settings), 0..self.npartitions());
-        self.plan.survey(task, (&[], all), (), |(), _, partition| {
+        self.plan.survey(task, (columns, all), (), |(), _, partition| {
             Ok(pieces_of(&partition)?.iter().map(Piece::rows).sum::<usize>())
         })
     }

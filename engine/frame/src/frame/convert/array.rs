@@ -54,7 +54,9 @@ impl DataFrame {
         let blocks = self.graph().map_with("to_array", (), |(), _, batch| {
             Ok(shardframe_array::to_value(matrix_of::<T>(batch.get()?)?.into_dyn().into()))
         });
-        let lengths = self.partition_lengths()?;
+        // Under a limit, the width of the rows has a say in where a sort's partitions meet.
+        let read = if self.settings.memory_limit.is_some() { self.plan.width() } else { 0 };
+        let lengths = self.partition_lengths(&Vec::from_iter(0..read))?;
         Ok(Array::from_layer(blocks, &[lengths, vec![self.plan.width()]])?)
     }
 
