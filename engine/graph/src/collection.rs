@@ -179,13 +179,14 @@ fn run(
         collections.push_keys(&mut keys)?;
         let counts = Vec::from_iter(keys.lists.iter().map(|(keys, held)| (keys.len(), *held)));
         let keys = Vec::from_iter(keys.lists.into_iter().flat_map(|(keys, _)| keys));
-        Ok((Graph::build(&keys, settings, None)?, counts))
+        Ok((keys, counts))
     };
-    let (mut graph, mut counts) = list(false)?;
-    // Only the graph tells where it runs, since a frame in it may have settings.
-    if is_persist && graph.remote().is_some() {
-        (graph, counts) = list(true)?;
+    let (mut keys, mut counts) = list(false)?;
+    // Only the keys tell where they run, since a frame among them may have settings.
+    if is_persist && Graph::settings_for(&keys, settings).is_on_cluster() {
+        (keys, counts) = list(true)?;
     }
+    let graph = Graph::build(&keys, settings, None)?;
     let mut values = graph.hold()?.into_iter();
     let results = counts.into_iter().map(|(count, is_held)| {
         let own = values.by_ref().take(count).collect();

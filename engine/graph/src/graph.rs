@@ -54,6 +54,11 @@ impl Graph {
         Self::build(outputs, Some(settings), None)
     }
 
+    /// What a graph of `outputs` would be run with.
+    pub(crate) fn settings_for(outputs: &[Key], given: Option<&Settings>) -> Settings {
+        settings_of(given, &plans_of(outputs))
+    }
+
     /// `site` overrules the settings.
     pub(crate) fn build(
         outputs: &[Key],
@@ -61,7 +66,7 @@ impl Graph {
         site: Option<Site>,
     ) -> Result<Self> {
         let plans = plans_of(outputs);
-        let mut settings = settings.or_else(|| settings_of(&plans)).cloned().unwrap_or_default();
+        let mut settings = settings_of(settings, &plans);
         settings.site = Some(site.or(settings.site).unwrap_or_else(Site::by_default));
         let mut expanded = HashMap::default();
         for alike in plans.into_values() {
@@ -230,15 +235,16 @@ impl Graph {
 
 type PlansByType<'a> = IndexMap<TypeId, Vec<(&'a Layer, &'a dyn Planned)>>;
 
-fn settings_of<'a>(plans: &PlansByType<'a>) -> Option<&'a Settings> {
-    plans.values().flatten().find_map(|(_, plan)| plan.settings())
+fn settings_of<'a>(given: Option<&'a Settings>, plans: &PlansByType<'a>) -> Settings {
+    let planned = || plans.values().flatten().find_map(|(_, plan)| plan.settings());
+    given.or_else(planned).cloned().unwrap_or_default()
 }
 
 impl Layer {
     /// Those that a graph of it would run with.
     #[doc(hidden)]
     pub fn settings(&self) -> Settings {
-        settings_of(&plans_of(&[self.key(0)])).cloned().unwrap_or_default()
+        Graph::settings_for(&[self.key(0)], None)
     }
 }
 

@@ -2,18 +2,16 @@
 //!
 //! Each step adds its layers after those of its inputs. The partitions of a step's last layer hold
 //! exactly the columns that are wanted of it, in the order of its schema.
-//!
-//! For a cluster, each step is also a recipe. A worker lowers that one step again, on stand-ins for
-//! its inputs, and so gets the same operations in the same order.
 
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
-use shardframe_graph::remote::{Operations, Portable, Recipe, Shipment};
-use shardframe_graph::{Layer, Link, Operation, TaskError, Value, from_fn};
+use shardframe_graph::remote::{Operations, Portable, Recipe};
+use shardframe_graph::{Layer, Link, TaskError, Value};
 
+use super::operation::{Lowered, recipe_of};
 use super::{Plan, Selection, Step};
 use crate::optimize::{self, Optimized};
 use crate::spill::{Chunks, Sink, Store, pieces_of};
@@ -27,9 +25,9 @@ pub(crate) struct Lowering {
     pub(super) leaves_in_place: bool,
     /// The results of the plans that are computed together.
     pub(super) bundled: Vec<Input>,
-    /// The recipe of the step that is being lowered, and its operations so far.
+    /// On a cluster, the recipe of the step that is being lowered, and its operations so far.
     recipe: Option<Recipe<Operations>>,
-    operations: Operations,
+    pub(super) operations: Operations,
 }
 
 /// What a step reads of one input.
@@ -79,59 +77,8 @@ impl Plan {
     }
 }
 
-type Run = dyn Fn(usize, Vec<Value>) -> Result<Value, TaskError> + Send + Sync;
-
-/// The operation of one layer of a step.
-#[derive(Clone)]
-struct Lowered {
-    name: &'static str,
-    arguments: Option<Arc<Json>>,
-    run: Arc<Run>,
-    recipe: Option<(Recipe<Operations>, usize)>,
-}
-
-impl Operation for Lowered {
-    fn name(&self) -> &str {
-        self.name
-    }
-
-    fn arguments(&self) -> Option<Json> {
-        self.arguments.as_deref().cloned()
-    }
-
-    fn run(&self, index: usize, inputs: Vec<Value>) -> Result<Value, TaskError> {
-        (self.run)(index, inputs)
-    }
-
-    fn ship(&self, _: usize) -> Result<Shipment, TaskError> {
-        let (recipe, position) = self.recipe.clone().ok_or("it was planned for one machine")?;
-        Ok(Shipment::Recipe(recipe, position))
-    }
-}
-
-/// Drops the columns that only other readers of its input want.
-#[derive(Serialize, Deserialize)]
-struct Narrow;
-
-impl Step for Narrow {
-    fn describe(&self) -> String {
-        "select".to_owned()
-    }
-
-    fn reads(&self, _: usize, wanted: &[usize]) -> Vec<usize> {
-        wanted.to_vec()
-    }
-
-    fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
-        let name = ("select", Some(json!({ "columns": output.names() })));
-        let (all, columns) = (inputs[0].held.clone(), output.columns.clone());
-        let pick = move |batch: &RecordBatch| Ok((all.of(batch, &columns), batch.num_rows()));
-        to.map_rows(name, &inputs[0], output, pick)
-    }
-}
-
 impl Lowering {
-    fn new(settings: &Settings, is_on_cluster: bool) -> Self {
+    pub(super) fn new(settings: &Settings, is_on_cluster: bool) -> Self {
         // There, it is Dask that keeps to a limit and spills.
         let store =
             if is_on_cluster { Store::new(&Settings::default()) } else { Store::new(settings) };
@@ -145,27 +92,14 @@ impl Lowering {
         }
     }
 
-    fn step(
+    pub(super) fn step(
         &mut self,
         step: &Portable<Arc<dyn Step>>,
         inputs: &[Input],
         output: Selection,
     ) -> Result<Layer> {
         self.operations.clear();
-        self.recipe = self.is_on_cluster.then(|| {
-            Recipe::new(
-                (step.clone(), inputs.to_vec(), output.clone()),
-                |(step, mut inputs, output)| {
-                    for input in &mut inputs {
-                        let absent = from_fn("absent", |_, _| Err("it runs elsewhere".into()));
-                        input.layer = Layer::new(absent, input.partitions, [])?;
-                    }
-                    let mut to = Self::new(&Settings::default(), true);
-                    step.lower(&mut to, &inputs, output)?;
-                    Ok(to.operations)
-                },
-            )
-        });
+        self.recipe = self.is_on_cluster.then(|| recipe_of(step, inputs, &output));
         step.lower(self, inputs, output)
     }
 
@@ -184,7 +118,9 @@ impl Lowering {
             run: Arc::new(move |index, inputs| run(&store, index, inputs)),
             recipe: self.recipe.clone().map(|recipe| (recipe, self.operations.len())),
         };
-        self.operations.push(Arc::new(operation.clone()));
+        if self.is_on_cluster {
+            self.operations.push(Arc::new(operation.clone()));
+        }
         Ok(Layer::new(operation, len, links)?)
     }
 
@@ -205,15 +141,6 @@ impl Lowering {
             }
             sink.finish()
         })
-    }
-
-    fn narrow(&mut self, input: &Input, held: Selection) -> Result<Input> {
-        if held.columns == input.held.columns {
-            return Ok(input.clone());
-        }
-        let step = Portable::new(Narrow, |step| step as _);
-        let layer = self.step(&step, std::slice::from_ref(input), held.clone())?;
-        Ok(Input { layer, held, ..input.clone() })
     }
 
     /// The same partitions, spilled if need be. For an input that may have to wait for another.

@@ -16,6 +16,8 @@ mod join;
 mod lower;
 mod map_partitions;
 mod memory;
+mod narrow;
+mod operation;
 mod project;
 mod regroup;
 mod relay;

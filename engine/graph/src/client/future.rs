@@ -50,8 +50,8 @@ impl<T> Future<T> {
 
     /// Ends it, and all that need it, with [`Error::Cancelled`](crate::Error::Cancelled).
     ///
-    /// A function that is running cannot be stopped; its result is thrown away. Returns `false`
-    /// if the future had already ended.
+    /// In this process, a function that is running goes on, and its result is thrown away. On a
+    /// cluster its process is killed. Returns `false` if the future had already ended.
     pub fn cancel(&self) -> bool {
         self.handle.cancel()
     }
