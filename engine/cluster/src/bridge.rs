@@ -15,8 +15,11 @@ use shardframe_graph::{Error, Result, Value};
 use crate::lock;
 use crate::message::{Failure, receive_header, receive_values, send};
 
-/// Python holds so many results at once on their way here.
-const FETCHED_AT_ONCE: usize = 64;
+/// The scheduler and Python hold all results of a fetch at once. So the first one is of a few, and
+/// their size decides how many the next may have.
+const FETCHED_FIRST: usize = 4;
+const FETCHED_AT_MOST: usize = 64;
+const FETCHED_BYTES: u64 = 256 << 20;
 
 type Answer = Result<(Json, Vec<Value>)>;
 
@@ -176,9 +179,13 @@ impl Remote for Bridge {
     }
 
     fn fetch(&self, results: &[u64]) -> Result<Vec<Value>> {
-        let mut values = Vec::with_capacity(results.len());
-        for some in results.chunks(FETCHED_AT_ONCE) {
-            values.extend(self.ask("fetch", some)?.1);
+        let (mut values, mut count, mut largest) = (Vec::new(), FETCHED_FIRST, 1);
+        while values.len() < results.len() {
+            let rest = &results[values.len()..];
+            let (bytes, some) = self.ask("fetch", &rest[..count.min(rest.len())])?;
+            values.extend(some);
+            largest = largest.max(bytes.as_u64().unwrap_or_default());
+            count = ((FETCHED_BYTES / largest) as usize).clamp(1, FETCHED_AT_MOST);
         }
         Ok(values)
     }

@@ -53,8 +53,13 @@ impl Python {
         let paths =
             [folder.path().into()].into_iter().chain(others.iter().flat_map(env::split_paths));
         let (ours, theirs) = UnixStream::pair()?;
+        // As `-m` does, but a `random.py` in the working folder must not hide Python's own.
+        let script = format!(
+            "import sys; sys.path[:] = filter(None, sys.path)\n\
+             import runpy; runpy.run_module('{package}', run_name='__main__', alter_sys=True)"
+        );
         let child = Command::new(interpreter)
-            .args(["-m", &package])
+            .args(["-c", &script])
             .arg(folder.path())
             .env("PYTHONPATH", env::join_paths(paths).map_err(io::Error::other)?)
             .stdin(OwnedFd::from(theirs))

@@ -1,11 +1,14 @@
 //! The program as a worker's process: it runs one task after another for `worker.py`.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::io::{self, BufReader};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::mpsc::{Receiver, channel};
 
+use rustix::process::{Signal, getpid, kill_process_group};
+use rustix::stdio::dup2_stdin;
 use serde::Deserialize;
 use shardframe_graph::remote::{Encoded, Operations, Recipe, Step, run_step};
 use shardframe_graph::{Error, TaskError, Value};
@@ -28,15 +31,24 @@ type Task = (Request, Vec<Vec<u8>>, Result<Vec<Value>, TaskError>);
 /// Ends the process when the worker closes the socket or dies, even in the middle of a task.
 pub(crate) fn serve() -> ! {
     let outcome = io::stdin().as_fd().try_clone_to_owned().and_then(|socket| {
+        // What a user's function starts must not inherit the socket.
+        dup2_stdin(File::open("/dev/null")?)?;
         let (socket, (sender, tasks)) = (UnixStream::from(socket), channel());
         let mut from = BufReader::new(socket.try_clone()?);
         std::thread::spawn(move || {
             while receive(&mut from).is_ok_and(|task| sender.send(task).is_ok()) {}
-            std::process::exit(0)
+            end(0)
         });
         work(&socket, tasks)
     });
-    std::process::exit(i32::from(outcome.is_err()))
+    end(i32::from(outcome.is_err()))
+}
+
+/// A worker starts it in a group of its own, which has whatever its tasks have started.
+fn end(status: i32) -> ! {
+    // It fails only if there is no such group.
+    let _ = kill_process_group(getpid(), Signal::KILL);
+    std::process::exit(status)
 }
 
 fn receive(from: &mut impl io::Read) -> io::Result<Task> {

@@ -19,6 +19,8 @@ tests![
     a_late_worker_gets_the_program_and_a_cancelled_task_is_stopped,
     the_memory_limit_counts_the_rust_processes,
     an_absent_python_or_scheduler_is_named,
+    two_runs_may_connect_at_once,
+    a_program_that_never_gets_to_install_is_named,
     a_lost_or_silent_scheduler_ends_what_waits,
     ctrl_c_leaves_no_process_behind,
 ];
@@ -53,8 +55,9 @@ fn crash() {
 }
 
 fn sleep_for_ever() {
-    fs::write(mark("sleeping"), "").unwrap();
-    std::thread::sleep(Duration::MAX);
+    // The tool first reads its input to the end, and must go when the task does.
+    let script = r#"cat; : >"$0"; exec sleep 100000"#;
+    Command::new("sh").args(["-c", script]).arg(mark("sleeping")).status().unwrap();
 }
 
 fn hold_megabytes(count: usize) -> usize {
@@ -110,6 +113,8 @@ fn a_late_worker_gets_the_program_and_a_cancelled_task_is_stopped() -> Outcome {
     assert!(sleeping.cancel() && after.result().is_err() && after.status() == Status::Cancelled);
     // The worker has one thread, so this only runs if the other task has really ended.
     assert_ne!(early.result()?, client.submit(process_number, ()).result()?);
+    let is_tool = |(_, line): &(String, String)| line.starts_with("sleep");
+    wait_until("its tool has gone", || !processes_with(servers.folder.path()).iter().any(is_tool));
     Ok(())
 }
 
@@ -156,6 +161,30 @@ fn an_absent_python_or_scheduler_is_named() -> Outcome {
     Ok(())
 }
 
+fn two_runs_may_connect_at_once() -> Outcome {
+    let servers = Servers::start(2);
+    // Each asks every worker, which only those can answer that have the program.
+    let run = || {
+        let cluster = servers.connect()?;
+        cluster.usage().map(|usage| usage.workers.len())
+    };
+    let counts = std::thread::scope(|scope| [0; 2].map(|_| scope.spawn(run)).map(|run| run.join()));
+    assert_eq!(counts.map(|count| count.unwrap().unwrap()), [2, 2]);
+    Ok(())
+}
+
+/// Where this variable is set, the program waits before it calls `install`.
+pub const STUCK: &str = "SHARDFRAME_TEST_STUCK";
+
+fn a_program_that_never_gets_to_install_is_named() -> Outcome {
+    let mut servers = Servers::start(0);
+    servers.add_worker(&["env", &format!("{STUCK}=1")], &["--host", "127.0.0.1"]);
+    let outcome = options().timeout(Duration::from_secs(8)).connect(&servers.address);
+    assert_fails(outcome, &["not ready there in 8 s", "`install` first"]);
+    assert_eq!(rust_processes(servers.folder.path()), 0);
+    Ok(())
+}
+
 fn a_lost_or_silent_scheduler_ends_what_waits() -> Outcome {
     for (signal, cause) in [("KILL", "it has gone"), ("STOP", "silent for 8 s")] {
         let servers = Servers::start(1);
@@ -181,7 +210,12 @@ fn ctrl_c_leaves_no_process_behind() -> Outcome {
     let interrupt =
         |marks: &std::path::Path, address: &str, while_running: fn(&std::path::Path)| {
             let mut command = Command::new(std::env::current_exe().unwrap());
-            command.arg(WAIT_FOR_EVER).env(MARKS, marks).env("SHARDFRAME_CLUSTER", address);
+            fs::write(marks.join("asyncio.py"), "raise SystemExit('it is the user\\'s')").unwrap();
+            command
+                .current_dir(marks)
+                .arg(WAIT_FOR_EVER)
+                .env(MARKS, marks)
+                .env("SHARDFRAME_CLUSTER", address);
             let mut program = Group::start(command.env("SHARDFRAME_PYTHON", python().unwrap()));
             wait_until("it sleeps", || marks.join("sleeping").exists());
             while_running(marks);

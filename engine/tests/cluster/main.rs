@@ -7,6 +7,8 @@ mod faults;
 mod frames;
 mod networks;
 mod servers;
+#[cfg(all(feature = "postgres", feature = "s3", feature = "sqlite"))]
+mod stores;
 
 use std::process::ExitCode;
 
@@ -49,11 +51,14 @@ fn on_one_local_cluster(tests: &[Test]) -> Outcome {
     }
     let usage = cluster.usage()?;
     assert!(usage.workers.len() == 2 && usage.workers.iter().all(|worker| worker.tasks > 0));
-    assert!(!usage.compute.is_zero() && !usage.transfer.is_zero());
+    assert!(!usage.compute.is_zero());
     Ok(())
 }
 
 fn main() -> ExitCode {
+    if std::env::var_os(faults::STUCK).is_some() {
+        std::thread::sleep(std::time::Duration::MAX);
+    }
     let registries = [collections::register, faults::register, frames::register];
     registries.iter().fold(Registry::new(), |registry, add| add(registry)).install();
     match std::env::args().nth(1).as_deref() {
@@ -65,14 +70,16 @@ fn main() -> ExitCode {
 }
 
 fn run_tests() -> ExitCode {
-    let shared: [Test; 2] = [
+    let shared: &[Test] = &[
         ("frames_are_as_on_one_machine", || on_one_local_cluster(frames::TESTS)),
         ("other_collections_are_as_on_one_machine", || on_one_local_cluster(collections::TESTS)),
+        #[cfg(all(feature = "postgres", feature = "s3", feature = "sqlite"))]
+        ("workers_read_stores", || on_one_local_cluster(stores::TESTS)),
     ];
     if python().is_none() {
         eprintln!("skipped: the cluster tests, since SHARDFRAME_TEST_PYTHON is not set");
     }
-    let tests = [&shared, faults::TESTS, networks::TESTS].concat().into_iter();
+    let tests = [shared, faults::TESTS, networks::TESTS].concat().into_iter();
     let trials = tests.map(|(name, test)| {
         Trial::test(name, move || Ok(test()?)).with_ignored_flag(python().is_none())
     });

@@ -19,7 +19,7 @@ import dask
 from distributed import Client, Future, LocalCluster
 
 from . import graphs, install, worker
-from .channel import Channel, Value
+from .channel import Channel, Value, size_of
 from .lineage import Lineage
 from .local import local_cluster
 from .process import TaskFailure
@@ -137,12 +137,31 @@ class Bridge:
         for name in stale:
             self.client.unregister_worker_plugin(name)
         if not is_there:
-            self.client.register_plugin(
-                install.Program(
-                    self._program, package.name, archive, executable, options["argument"]
-                )
+            argument = options["argument"]
+            self._register(
+                install.Program(self._program, package.name, archive, executable, argument)
             )
-        self._refuse(self._ask_pools("trial"))
+        self._refuse(self._try_pools(options["timeout"]))
+
+    def _register(self, program: install.Program) -> None:
+        try:
+            self.client.register_plugin(program)
+        except Exception:
+            # The scheduler would keep it, and the next run would take it for installed.
+            with contextlib.suppress(Exception):
+                self.client.unregister_worker_plugin(program.name)
+            raise
+
+    def _try_pools(self, timeout: float) -> dict[str, str | None]:
+        """A worker may still be getting the program, also from another run of it, or be leaving."""
+        deadline = time.monotonic() + timeout
+        while True:
+            answers = self.client.run(worker.try_pool, self._program, timeout, on_error="return")
+            errors = {at: error for at, error in answers.items() if isinstance(error, Exception)}
+            if not errors or time.monotonic() > deadline:
+                late = f"it was not installed there in {timeout:g} s"
+                return {**answers, **{at: f"{late}: {error!r}" for at, error in errors.items()}}
+            time.sleep(SECONDS_BETWEEN_PINGS)
 
     @staticmethod
     def _refuse(reasons: Mapping[str, str | None]) -> None:
@@ -206,10 +225,12 @@ class Bridge:
         if future := self._futures.pop(number, None):
             future.release()
 
-    def _fetch(self, futures: Sequence["Future[Any] | None"]) -> tuple[None, Sequence[Value]]:
+    def _fetch(self, futures: Sequence["Future[Any] | None"]) -> tuple[int, Sequence[Value]]:
+        """With the size of the largest."""
         if None in futures:
             raise CancelledError
-        return None, self.client.gather(futures)
+        values = self.client.gather(futures)
+        return max(map(size_of, values)), values
 
     def _submit(self, command: Command, values: Sequence[Value]) -> None:
         ids = [number for _, number in command["outputs"]]

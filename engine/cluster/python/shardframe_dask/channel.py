@@ -11,6 +11,10 @@ Bytes = bytes | bytearray | memoryview
 Value = Bytes | Sequence[Bytes]
 
 
+def size_of(value: Value) -> int:
+    return len(value) if isinstance(value, Bytes) else sum(map(len, value))
+
+
 class Channel:
     """One end of a socket pair. Any thread may send, and one may receive."""
 

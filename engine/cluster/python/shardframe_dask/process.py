@@ -1,5 +1,8 @@
 """One long-lived copy of the user's program, which runs tasks for a worker."""
 
+import contextlib
+import os
+import signal
 import socket
 import subprocess
 import time
@@ -23,8 +26,8 @@ class Process:
     def __init__(self, command: Sequence[str]) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
-            self._child = subprocess.Popen(command, stdin=theirs.fileno())
-        self._channel = Channel(ours)
+            self._child = subprocess.Popen(command, stdin=theirs.fileno(), start_new_session=True)
+        self._socket, self._channel = ours, Channel(ours)
         self._status = psutil.Process(self._child.pid)
         self._recipe_sizes: dict[int, int] = {}
         self._is_greeted = False
@@ -32,10 +35,12 @@ class Process:
         # Why it was killed, if that was on purpose.
         self.killed_for: str | None = None
 
-    def greet(self) -> None:
+    def greet(self, timeout: float | None = None) -> None:
         """Waits until it is ready."""
         if not self._is_greeted:
+            self._socket.settimeout(timeout)
             self._channel.receive()
+            self._socket.settimeout(None)
             self._is_greeted = True
 
     def run(
@@ -60,6 +65,9 @@ class Process:
         known.update((number, len(recipe)) for number, recipe in new.items())
         return values[0]
 
+    def is_usable(self) -> bool:
+        return not self.killed_for and self._child.returncode is None
+
     def memory(self) -> int:
         try:
             return int(self._status.memory_info().rss)
@@ -69,10 +77,16 @@ class Process:
     def kill(self, reason: str) -> None:
         """For other threads than the one that runs its task, which then has to `end` it."""
         self.killed_for = reason
-        self._child.kill()
+        self._kill_group()
 
     def end(self) -> int:
         """Gives its exit status, which is negative for a signal."""
-        self._child.kill()
+        self._kill_group()
         self._channel.close()
         return self._child.wait()
+
+    def _kill_group(self) -> None:
+        """With what its tasks have started. Once it was waited for, its number may be another's."""
+        if self._child.returncode is None:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._child.pid, signal.SIGKILL)

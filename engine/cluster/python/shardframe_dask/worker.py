@@ -1,9 +1,10 @@
 """What a Dask worker does for one program: it keeps copies of it, and hands them tasks."""
 
+import asyncio
 import math
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,14 +62,21 @@ def ask_pool(program: str, method: str, dask_worker: Worker) -> Any:
     return getattr(pool_of(program, dask_worker), method)()
 
 
-def _memory_counted_by(worker: Worker) -> set[Callable[[], int]]:
-    """What adds up to the figure that Dask spills and pauses by. All programs share the set."""
+async def try_pool(program: str, timeout: float, dask_worker: Worker) -> str | None:
+    """For `Client.run`. The worker goes on meanwhile."""
+    return await asyncio.to_thread(pool_of(program, dask_worker).trial, timeout)
+
+
+def _pools_on(worker: Worker) -> "set[Pool]":
+    """Those of all programs. Their memory joins the figure that Dask spills and pauses by."""
     monitor: Any = worker.monitor
-    if not hasattr(monitor, "shardframe_counted"):
-        monitor.shardframe_counted = parts = {monitor.get_process_memory}
-        monitor.get_process_memory = lambda: sum(part() for part in list(parts))
-    counted: set[Callable[[], int]] = monitor.shardframe_counted
-    return counted
+    if not hasattr(monitor, "shardframe_pools"):
+        own, monitor.shardframe_pools = monitor.get_process_memory, set()
+        monitor.get_process_memory = lambda: (
+            own() + sum(sum(pool.memories()) for pool in list(monitor.shardframe_pools))
+        )
+    pools: set[Pool] = monitor.shardframe_pools
+    return pools
 
 
 class Pool:
@@ -85,8 +93,8 @@ class Pool:
         self._compute_seconds = 0.0
         self._peak_memory = 0
         self._limit = worker.memory_manager.memory_limit
-        self._counted = _memory_counted_by(worker)
-        self._counted.add(self._memory)
+        self._pools = _pools_on(worker)
+        self._pools.add(self)
         self._watch = PeriodicCallback(self._check, SAMPLE_MILLISECONDS)
         self._watch.start()
 
@@ -101,7 +109,6 @@ class Pool:
             except ConnectionError:
                 status = process.end()
                 reason = process.killed_for or f"its process ended with status {status}"
-                process.killed_for = reason
             finally:
                 self._give_back(key, time.perf_counter() - start)
             if reason == CANCELLED:
@@ -121,14 +128,15 @@ class Pool:
             self._tasks += 1
             self._compute_seconds += seconds
             kept = sum(idle.memory() for idle in [process, *self._idle])
-            if not process.killed_for and not (self._limit and kept > IDLE_SHARE * self._limit):
+            if process.is_usable() and not (self._limit and kept > IDLE_SHARE * self._limit):
                 self._idle.append(process)
                 return
         process.end()
 
-    def _memory(self) -> int:
+    def memories(self) -> list[int]:
+        """Of each process. The pools of other programs call it, which may be of other releases."""
         with self._lock:
-            return sum(process.memory() for process in [*self._idle, *self._busy.values()])
+            return [process.memory() for process in [*self._idle, *self._busy.values()]]
 
     def _sample(self) -> int:
         total = self._worker.monitor.get_process_memory()
@@ -148,13 +156,19 @@ class Pool:
         while (is_over := self._sample() > most) and getattr(data, "fast", None):
             if data.evict() < 0:
                 break
+        self.rest(0 if is_over else IDLE_SECONDS)
+        if is_over and self._sample() > most:
+            self._kill_if_largest()
+
+    def _kill_if_largest(self) -> None:
+        others = [size for pool in self._pools - {self} for size in pool.memories()]
         with self._lock:
-            if is_over and self._busy:
-                max(self._busy.values(), key=Process.memory).kill(
+            largest = max(self._busy.values(), key=Process.memory, default=None)
+            if largest and largest.memory() >= max(others, default=0):
+                largest.kill(
                     f"it took the worker past its memory limit of {self._limit} bytes; "
                     "use smaller partitions, or raise the limit"
                 )
-        self.rest(IDLE_SECONDS)
 
     def _cancel(self, key: Key) -> None:
         with self._lock:
@@ -172,12 +186,12 @@ class Pool:
 
     def close(self) -> None:
         self._watch.stop()
-        self._counted.discard(self._memory)
+        self._pools.discard(self)
         for key in list(self._busy):
             self._cancel(key)
         self.rest()
 
-    def trial(self) -> str | None:
+    def trial(self, timeout: float) -> str | None:
         """Starts a process unless one runs. If that fails, it says why."""
         if self._refusal or self._idle or self._busy:
             return self._refusal
@@ -186,7 +200,12 @@ class Pool:
         except OSError as error:
             return f"the program does not start there: {error}"
         try:
-            process.greet()
+            process.greet(timeout)
+        except TimeoutError:
+            process.end()
+            return (
+                f"the program was not ready there in {timeout:g} s; call `install` first in `main`"
+            )
         except ConnectionError:
             return (
                 f"the program ended there with status {process.end()}; see the worker's log, and "

@@ -90,6 +90,12 @@ def _run_logged(
         )
 
 
+def _without_samples(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: _without_samples(value) for key, value in data.items() if key != "samples"}
+    return [_without_samples(item) for item in data] if isinstance(data, list) else data
+
+
 def _result(exit_code: int, comparison: dict[str, Any], out: Path) -> dg.AssetCheckResult:
     metadata: dict[str, Any] = {"exit_code": exit_code}
     description = _OUTCOMES[exit_code]
@@ -100,7 +106,7 @@ def _result(exit_code: int, comparison: dict[str, Any], out: Path) -> dg.AssetCh
         metadata |= {
             "base": comparison["a"]["commit"],
             "verdicts": dict(Counter(row["verdict"] for row in rows)),
-            "results": [{key: row[key] for key in row if key != "samples"} for row in rows],
+            "results": _without_samples(rows),
             "summary": dg.MetadataValue.md((out / "summary.md").read_text(encoding="utf-8")),
             "report": dg.MetadataValue.path(out / "report.html"),
         }
