@@ -5,8 +5,8 @@ use std::{fs, io};
 
 use anyhow::{Context, Result};
 use benchgate_build::{Repository, Revision};
-use benchgate_results::timeline::Accepted;
-use benchgate_results::{Metric, percent};
+use benchgate_stats::timeline::Accepted;
+use benchgate_stats::{Metric, percent};
 use benchgate_system::BadInput;
 use serde::Deserialize;
 

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use anyhow::{Result, bail};
 use benchgate_build::{Build, Checkout, Revision, Wanted, Workshop};
 use benchgate_measure::{Contender, Settings};
-use benchgate_results::Comparison;
+use benchgate_stats::Comparison;
 use benchgate_system::{BadInput, say};
 
 /// Each cell is measured in full, so more than this is a mistake that would run for days.

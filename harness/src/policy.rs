@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use benchgate_build::Repository;
-use benchgate_results::timeline::Accepted;
-use benchgate_results::{Comparison, Row, Verdict, change};
+use benchgate_stats::timeline::Accepted;
+use benchgate_stats::{Comparison, Row, Verdict, change};
 use benchgate_system::{BadInput, Exit};
 use serde::{Deserialize, Serialize};
 
@@ -117,7 +117,7 @@ impl Blocker {
 
 #[cfg(test)]
 mod tests {
-    use benchgate_results::Estimate;
+    use benchgate_stats::Estimate;
 
     use super::*;
 

@@ -6,7 +6,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail};
 use benchgate_build::{Build, Repository, Workshop};
 use benchgate_measure::Settings;
-use benchgate_results::Comparison;
+use benchgate_stats::Comparison;
 use benchgate_system::{BadInput, create_ignored_dir, say};
 
 use crate::config::Config;
@@ -105,7 +105,7 @@ pub(crate) fn write_report(comparison: &Comparison, dir: &Path) -> Result<()> {
 
 /// Says why a comparison is empty, if it is.
 pub(crate) fn explain_if_empty(comparison: &Comparison, settings: &Settings) {
-    use benchgate_results::Verdict::Skipped;
+    use benchgate_stats::Verdict::Skipped;
     match &settings.filter {
         Some(filter) if comparison.results.is_empty() => {
             say!("error: no benchmark matches --filter '{filter}'")

@@ -6,7 +6,7 @@ use anyhow::Result;
 use benchgate_build::{Build, Lock, Repository};
 use benchgate_history::{self as history, Commit, Dependencies, Measurement, Outcome, Run};
 use benchgate_measure::{Settings, exactly, this_machine};
-use benchgate_results::{Row, Verdict};
+use benchgate_stats::{Row, Verdict};
 use benchgate_system::{interrupt, say};
 
 use crate::matrix::{Cell, Variant};

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
-use benchgate_results::Sampling;
+use benchgate_stats::Sampling;
 use serde::Deserialize;
 
 /// A share: `2%` is 0.02.

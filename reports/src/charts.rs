@@ -1,7 +1,7 @@
 //! Inline SVG charts. Only numbers and fixed words are drawn, never a name, and
 //! the browser lays the text out, so no font is needed here.
 
-use benchgate_results::{Estimate, Metric, Row, Sample, change};
+use benchgate_stats::{Estimate, Metric, Row, Sample, change};
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use askama::Template;
-use benchgate_results::{Comparison, Metric, Row, Sampling, Subject, Verdict, change, percent};
+use benchgate_stats::{Comparison, Metric, Row, Sampling, Subject, Verdict, change, percent};
 
 use crate::charts::{self, Scale};
 use crate::{Error, profile, reported};

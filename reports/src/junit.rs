@@ -1,7 +1,7 @@
 //! JUnit XML, which CI systems show as tests: a case for each benchmark and metric.
 
 use askama::Template;
-use benchgate_results::{Comparison, Row, Verdict, change};
+use benchgate_stats::{Comparison, Row, Verdict, change};
 
 use crate::Error;
 

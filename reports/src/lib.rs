@@ -1,5 +1,5 @@
 //! Renders judged results for people. It does no statistics: every number in a
-//! report is already in the [`Comparison`](benchgate_results::Comparison).
+//! report is already in the [`Comparison`](benchgate_stats::Comparison).
 
 mod charts;
 mod html;

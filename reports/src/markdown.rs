@@ -3,8 +3,8 @@
 //! Users' text goes in code spans, the one place where no flavour of Markdown
 //! makes links, mentions, emoji or HTML of it.
 
-use benchgate_results::timeline::{Finding, State, Timeline};
-use benchgate_results::{Comparison, Row, Verdict, change, percent};
+use benchgate_stats::timeline::{Finding, State, Timeline};
+use benchgate_stats::{Comparison, Row, Verdict, change, percent};
 
 /// A comment on GitHub holds 65,536 characters, so the least pressing rows are left out past this.
 const MAX_BYTES: usize = 60_000;

@@ -2,7 +2,7 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use benchgate_results::{Cost, Metric, Profile};
+use benchgate_stats::{Cost, Metric, Profile};
 use inferno::flamegraph::{self, Options};
 
 use crate::Error;

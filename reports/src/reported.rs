@@ -1,6 +1,6 @@
 //! The figures of a metric that a benchmark measures itself.
 
-use benchgate_results::{Reported, change};
+use benchgate_stats::{Reported, change};
 
 /// A, B, the change and its interval.
 pub(crate) fn figures(reported: &Reported) -> [String; 4] {

@@ -4,7 +4,7 @@
 use std::fmt::Write as _;
 
 use anstyle::{AnsiColor, Style};
-use benchgate_results::{Comparison, Metric, Profile, Row, Verdict, change, percent};
+use benchgate_stats::{Comparison, Metric, Profile, Row, Verdict, change, percent};
 
 use crate::{profile, reported};
 

@@ -1,6 +1,6 @@
 //! The page, rendered from made-up results.
 
-use benchgate_results::{
+use benchgate_stats::{
     Comparison, Estimate, FORMAT_VERSION, Machine, Method, Metric, Row, Sample, Sampling, Subject,
     Verdict,
 };

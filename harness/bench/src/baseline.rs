@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use benchgate_results::Subject;
+use benchgate_stats::Subject;
 use serde::{Deserialize, Serialize};
 
 use benchgate_system::BadInput;

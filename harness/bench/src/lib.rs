@@ -17,7 +17,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use benchgate_results::{Comparison, Subject, Verdict};
+use benchgate_stats::{Comparison, Subject, Verdict};
 use regex::Regex;
 
 use self::baseline::Baseline;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use benchgate_measure::{Contender, Settings};
-use benchgate_results::{Comparison, Row, Subject, Verdict};
+use benchgate_stats::{Comparison, Row, Subject, Verdict};
 use tempfile::TempDir;
 
 use crate::Lock;

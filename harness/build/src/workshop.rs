@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail};
 use benchgate_measure::{Contender, Program};
-use benchgate_results::Subject;
+use benchgate_stats::Subject;
 use benchgate_system::{BadInput, interrupt, process, say};
 use git2::{ObjectType, Oid};
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use benchgate_results::Metric;
-use benchgate_results::timeline::{Change, Lane, Series, Shape};
+use benchgate_stats::Metric;
+use benchgate_stats::timeline::{Change, Lane, Series, Shape};
 use rayon::prelude::*;
 
 use crate::levels::{Bar, Cut, Levels, around};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use benchgate_results::Move;
-use benchgate_results::timeline::{
+use benchgate_stats::Move;
+use benchgate_stats::timeline::{
     Affected, Change, Finding, Lane, Point, Series, Shape, State, TOOLCHAIN,
 };
 

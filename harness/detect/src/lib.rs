@@ -14,8 +14,8 @@ mod states;
 use std::collections::HashMap;
 use std::time::SystemTime;
 
-use benchgate_results::Metric;
-use benchgate_results::timeline::{Accepted, Lane, Timeline};
+use benchgate_stats::Metric;
+use benchgate_stats::timeline::{Accepted, Lane, Timeline};
 
 pub use lines::{BadLine, Origin, read_lines};
 

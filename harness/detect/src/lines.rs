@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use benchgate_results::Metric;
-use benchgate_results::timeline::{CommitLine, Lane, Point, Series};
+use benchgate_stats::Metric;
+use benchgate_stats::timeline::{CommitLine, Lane, Point, Series};
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use benchgate_results::timeline::{Accepted, Change, Lane, Series, State};
+use benchgate_stats::timeline::{Accepted, Change, Lane, Series, State};
 
 use crate::Settings;
 

@@ -1,10 +1,10 @@
 //! Detection on seeded series, whose true steps are known.
 
 use benchgate_detect::{Settings, detect, read_lines};
-use benchgate_results::timeline::{
+use benchgate_stats::timeline::{
     Accepted, CommitLine, Lane, Point, Series, Shape, State, Timeline,
 };
-use benchgate_results::{Metric, Move};
+use benchgate_stats::{Metric, Move};
 use fastrand::Rng;
 
 fn normal(rng: &mut Rng) -> f64 {

@@ -8,7 +8,7 @@
 use std::error::Error;
 
 use benchgate_history::{Commit, History, Measurement, Outcome, Run};
-use benchgate_results::{Machine, Metric};
+use benchgate_stats::{Machine, Metric};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let [file, benchmarks, commits] = &std::env::args().skip(1).collect::<Vec<_>>()[..] else {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use benchgate_results::timeline::CommitLine;
+use benchgate_stats::timeline::CommitLine;
 use git2::{ErrorCode, Oid, Sort};
 
 use crate::{Commit, Error, Result};

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use benchgate_results::timeline::{CommitLine, Lane, Point, Series, TOOLCHAIN};
-use benchgate_results::{Metric, Move};
+use benchgate_stats::timeline::{CommitLine, Lane, Point, Series, TOOLCHAIN};
+use benchgate_stats::{Metric, Move};
 use rusqlite::Connection;
 
 use crate::checkout::{Log, Place};

@@ -1,6 +1,6 @@
 //! Which computers count as the same.
 
-use benchgate_results::Machine;
+use benchgate_stats::Machine;
 
 /// The name that machines of one kind share: `Intel Xeon Platinum 8272CL, 2 CPUs, linux x86_64`.
 ///

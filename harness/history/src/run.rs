@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use benchgate_results::{Machine, Metric, Sample};
+use benchgate_stats::{Machine, Metric, Sample};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::Command;
 
 use benchgate_history::*;
-use benchgate_results::timeline::Lane;
-use benchgate_results::{Machine, Metric, Sample};
+use benchgate_stats::timeline::Lane;
+use benchgate_stats::{Machine, Metric, Sample};
 use parquet::file::reader::SerializedFileReader;
 use parquet::record::RowAccessor;
 use tempfile::{TempDir, tempdir};

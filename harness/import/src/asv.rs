@@ -3,8 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use benchgate_results::imported::Evidence;
-use benchgate_results::{Machine, Metric};
+use benchgate_stats::imported::Evidence;
+use benchgate_stats::{Machine, Metric};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 

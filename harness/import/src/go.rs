@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use benchgate_results::imported::Evidence;
-use benchgate_results::{Machine, Metric};
+use benchgate_stats::imported::Evidence;
+use benchgate_stats::{Machine, Metric};
 use regex::Regex;
 
 use crate::readings::{

@@ -1,7 +1,7 @@
 //! hyperfine's `--export-json`: seconds for each process.
 
-use benchgate_results::Metric;
-use benchgate_results::imported::Evidence;
+use benchgate_stats::Metric;
+use benchgate_stats::imported::Evidence;
 use serde::Deserialize;
 
 use crate::json::{self, Number, floats, measured};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use benchgate_results::Metric;
-use benchgate_results::imported::Evidence;
+use benchgate_stats::Metric;
+use benchgate_stats::imported::Evidence;
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -20,8 +20,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use benchgate_results::Machine;
-use benchgate_results::imported::Reading;
+use benchgate_stats::Machine;
+use benchgate_stats::imported::Reading;
 use regex::Regex;
 use walkdir::WalkDir;
 

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use benchgate_results::Metric;
-use benchgate_results::imported::Evidence;
+use benchgate_stats::Metric;
+use benchgate_stats::imported::Evidence;
 use regex::Regex;
 
 use crate::readings::{Readings, give_or_take};

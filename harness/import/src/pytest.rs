@@ -2,8 +2,8 @@
 
 use std::time::UNIX_EPOCH;
 
-use benchgate_results::imported::Evidence;
-use benchgate_results::{Machine, Metric};
+use benchgate_stats::imported::Evidence;
+use benchgate_stats::{Machine, Metric};
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use benchgate_results::Metric;
-use benchgate_results::imported::{Evidence, Reading};
+use benchgate_stats::Metric;
+use benchgate_stats::imported::{Evidence, Reading};
 
 #[derive(Default)]
 pub(crate) struct Readings {

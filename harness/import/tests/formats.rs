@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use benchgate_import::read;
-use benchgate_results::imported::Evidence;
+use benchgate_stats::imported::Evidence;
 
 const GO: &str = "goos: linux\npkg: a\nBenchmarkSum-4 \t 10\t 2000 ns/op\t 5 MB/s\t 0 allocs/op\n\
     BenchmarkSum-4 \t 10\t 4000 ns/op\t 7 MB/s\t 0 allocs/op\n--- FAIL: BenchmarkBad\nFAIL\npkg: b\n\

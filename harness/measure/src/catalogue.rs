@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use benchgate_results::{Row, Verdict};
+use benchgate_stats::{Row, Verdict};
 use benchgate_system::interrupt::Interrupted;
 
 use crate::sampler::{Context, Fault, Side};

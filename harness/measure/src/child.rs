@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Read};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use benchgate_results::{Row, Verdict};
+use benchgate_stats::{Row, Verdict};
 use benchgate_system::interrupt::{self, Interrupted};
 use benchgate_system::process::{self, Ended, ProcessGroup};
 

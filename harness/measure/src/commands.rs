@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
-use benchgate_judge::summarise_turns;
-use benchgate_results::Sampling;
+use benchgate_stats::Sampling;
+use benchgate_stats::judge::summarise_turns;
 use benchgate_system::process::Ended;
 
 use crate::catalogue::Benchmark;

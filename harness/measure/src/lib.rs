@@ -21,8 +21,8 @@ mod settings;
 mod shared_cpu;
 mod trial;
 
-use benchgate_judge::{CONFIDENCE, FALSE_ALARM_RATE};
-use benchgate_results::{Comparison, FORMAT_VERSION, Method, Subject};
+use benchgate_stats::judge::{CONFIDENCE, FALSE_ALARM_RATE};
+use benchgate_stats::{Comparison, FORMAT_VERSION, Method, Subject};
 
 use self::catalogue::Plan;
 use self::commands::Commands;

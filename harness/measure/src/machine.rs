@@ -3,7 +3,7 @@
 use std::env::consts::{ARCH, OS};
 use std::fs;
 
-use benchgate_results::Machine;
+use benchgate_stats::Machine;
 
 /// The computer that this runs on.
 pub fn describe() -> Machine {

@@ -4,7 +4,7 @@ use benchgate_system::say;
 use std::io::{IsTerminal, Write, stderr};
 use std::time::Duration;
 
-use benchgate_results::Row;
+use benchgate_stats::Row;
 
 const ERASE_LINE: &str = "\r\x1b[K";
 /// Keeps the status within 80 columns, since a wrapped line cannot be erased.

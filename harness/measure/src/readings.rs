@@ -1,8 +1,8 @@
 //! Gathers the metrics that a benchmark measures itself.
 
-use benchgate_judge::summarise_reported;
 use benchgate_probe::Reading;
-use benchgate_results::{Metric, Reported, ReportedSample};
+use benchgate_stats::judge::summarise_reported;
+use benchgate_stats::{Metric, Reported, ReportedSample};
 
 /// What A and B gave in each pair so far.
 #[derive(Default)]

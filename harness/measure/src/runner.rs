@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use benchgate_results::Row;
+use benchgate_stats::Row;
 use benchgate_system::interrupt::Interrupted;
 
 use crate::Settings;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use benchgate_probe::{Digest, Reading};
-use benchgate_results::{Sample, Sampling};
+use benchgate_stats::{Sample, Sampling};
 use benchgate_system::interrupt::Interrupted;
 
 use crate::catalogue::Benchmark;

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use benchgate_judge::MEMORY_THRESHOLD;
-use benchgate_results::{Metric, Sampling};
+use benchgate_stats::judge::MEMORY_THRESHOLD;
+use benchgate_stats::{Metric, Sampling};
 use regex::Regex;
 
 /// The settings of one comparison.

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use benchgate_probe::Digest;
-use benchgate_results::{Metric, Row, Sample, Sampling, Verdict, percent};
+use benchgate_stats::{Metric, Row, Sample, Sampling, Verdict, percent};
 
 use super::Settings;
 use super::readings::Readings;
 use super::sampler::{Observation, Order};
-use benchgate_judge::{Judge, Judgement, MIN_PAIRS};
+use benchgate_stats::judge::{Judge, Judgement, MIN_PAIRS};
 
 /// A budget is cut into about this many pairs. Fewer widen the t interval; more
 /// spend the budget on starting processes and warming them up.

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use benchgate_build::{Repository, Revision};
 use benchgate_measure::{Contender, Program, Settings};
-use benchgate_results::{Comparison, Subject};
+use benchgate_stats::{Comparison, Subject};
 use benchgate_system::{BadInput, Exit, print, say};
 
 use crate::config::Config;

@@ -2,8 +2,8 @@
 
 use anyhow::{Result, bail};
 use benchgate_build::Repository;
-use benchgate_results::timeline::Accepted;
-use benchgate_results::{FORMAT_VERSION, change};
+use benchgate_stats::timeline::Accepted;
+use benchgate_stats::{FORMAT_VERSION, change};
 use benchgate_system::{BadInput, Exit, print};
 
 use crate::policy::Blocker;

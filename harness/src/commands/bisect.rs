@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use benchgate_build::Revision;
-use benchgate_results::FORMAT_VERSION;
+use benchgate_stats::FORMAT_VERSION;
 use benchgate_system::{Exit, print};
 use serde_json::json;
 

@@ -1,7 +1,7 @@
 //! `benchgate blame`: whether the code or a dependency made it slower.
 
 use anyhow::Result;
-use benchgate_results::FORMAT_VERSION;
+use benchgate_stats::FORMAT_VERSION;
 use benchgate_system::{Exit, print};
 
 use crate::options::Options;

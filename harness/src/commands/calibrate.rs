@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use benchgate_judge::Judge;
 use benchgate_measure::{Contender, Settings};
-use benchgate_results::{FORMAT_VERSION, Metric, Row, Sampling, Verdict, percent};
+use benchgate_stats::judge::Judge;
+use benchgate_stats::{FORMAT_VERSION, Metric, Row, Sampling, Verdict, percent};
 use benchgate_system::{Exit, print};
 use serde::Serialize;
 

@@ -6,10 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use benchgate_import::Results;
-use benchgate_judge::{CONFIDENCE, FALSE_ALARM_RATE, unpaired};
-use benchgate_results::{
-    Comparison, FORMAT_VERSION, Method, Metric, Row, Subject, Verdict, change,
-};
+use benchgate_stats::judge::{CONFIDENCE, FALSE_ALARM_RATE, unpaired};
+use benchgate_stats::{Comparison, FORMAT_VERSION, Method, Metric, Row, Subject, Verdict, change};
 use benchgate_system::{BadInput, Exit, print, say};
 use regex::Regex;
 

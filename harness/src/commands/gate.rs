@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use benchgate_build::{Build, Revision};
 use benchgate_measure::{Settings, exactly};
-use benchgate_results::Comparison;
+use benchgate_stats::Comparison;
 use benchgate_system::{Exit, print, say};
 use regex::Regex;
 

@@ -6,8 +6,8 @@ use anyhow::Result;
 use benchgate_history::{Checkout, Commit, Measurement, Outcome, Run};
 use benchgate_import::Results;
 use benchgate_measure::this_machine;
-use benchgate_results::imported::{Evidence, Reading};
-use benchgate_results::{FORMAT_VERSION, Machine};
+use benchgate_stats::imported::{Evidence, Reading};
+use benchgate_stats::{FORMAT_VERSION, Machine};
 use benchgate_system::{BadInput, Exit, interrupt, print, say};
 
 use super::history::source::{self, Location, blamed};

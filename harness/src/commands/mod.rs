@@ -79,7 +79,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let exit = run().unwrap_or_else(|error| {
         if cli.json {
             let failure = serde_json::json!({
-                "format": benchgate_results::FORMAT_VERSION,
+                "format": benchgate_stats::FORMAT_VERSION,
                 "error": format!("{error:#}"),
                 "results": [],
             });

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use anyhow::Result;
-use benchgate_results::FORMAT_VERSION;
+use benchgate_stats::FORMAT_VERSION;
 use benchgate_system::{BadInput, Exit, create_ignored_dir, print};
 
 use super::history::source::{self, Search};

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use benchgate_build::{Repository, Revision};
 use benchgate_history::{Checkout, Commit, Dependencies, History, Wanted, machine_class};
 use benchgate_measure::this_machine;
-use benchgate_results::FORMAT_VERSION;
+use benchgate_stats::FORMAT_VERSION;
 use benchgate_system::{BadInput, Exit, interrupt, print, say};
 use serde::Serialize;
 

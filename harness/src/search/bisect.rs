@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use benchgate_build::{Build, Repository, Revision};
 use benchgate_measure::Settings;
-use benchgate_results::Comparison;
+use benchgate_stats::Comparison;
 use benchgate_system::say;
 
 use super::journal::Journal;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use benchgate_build::{Build, Revision, Suspect};
-use benchgate_results::{Comparison, Move};
+use benchgate_stats::{Comparison, Move};
 use benchgate_system::say;
 use serde::Serialize;
 

@@ -9,7 +9,7 @@ mod symptom;
 
 use anyhow::Result;
 use benchgate_build::Build;
-use benchgate_results::{Comparison, Verdict};
+use benchgate_stats::{Comparison, Verdict};
 use benchgate_system::{Exit, interrupt, say};
 use serde::Serialize;
 

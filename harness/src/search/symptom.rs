@@ -5,7 +5,7 @@ use std::fmt;
 use anyhow::Result;
 use benchgate_build::Build;
 use benchgate_measure::{Rule, Settings, exactly};
-use benchgate_results::{Comparison, Metric, Row, Verdict, change};
+use benchgate_stats::{Comparison, Metric, Row, Verdict, change};
 use serde::{Deserialize, Serialize};
 
 /// Stands for the ratio of a timeout, so that a build is slow if it is much slower at all.

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use benchgate_results::{Comparison, Verdict};
+use benchgate_stats::{Comparison, Verdict};
 
 use crate::interrupt::{self, Interrupted};
 use crate::say;

@@ -1,7 +1,7 @@
 //! One benchmark: a chart and a list of changes for each of its metrics and lanes.
 
 use askama::Template;
-use benchgate_results::timeline::{Change, Lane, Point, Series, Timeline};
+use benchgate_stats::timeline::{Change, Lane, Point, Series, Timeline};
 
 use super::links::Links;
 use super::{Badge, Placed, chart, render, size};

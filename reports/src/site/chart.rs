@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use askama::Template;
-use benchgate_results::timeline::{Change, Lane, Series, Shape, State};
+use benchgate_stats::timeline::{Change, Lane, Series, Shape, State};
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 

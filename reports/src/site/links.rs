@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use benchgate_results::timeline::{CommitLine, Timeline};
+use benchgate_stats::timeline::{CommitLine, Timeline};
 use sha2::{Digest, Sha256};
 
 const DIGEST_DIGITS: usize = 16;

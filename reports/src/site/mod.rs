@@ -14,7 +14,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use askama::Template;
-use benchgate_results::timeline::{Change, Series, Shape, State, Timeline};
+use benchgate_stats::timeline::{Change, Series, Shape, State, Timeline};
 
 use self::links::Links;
 use crate::Error;
@@ -108,5 +108,5 @@ impl std::fmt::Display for Badge {
 /// `+40.0%`, or `drift +8.0%`.
 fn size(change: &Change) -> String {
     let drift = if change.shape == Shape::Drift { "drift " } else { "" };
-    format!("{drift}{}", benchgate_results::change(change.ratio))
+    format!("{drift}{}", benchgate_stats::change(change.ratio))
 }

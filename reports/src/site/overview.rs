@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use askama::Template;
-use benchgate_results::timeline::{Finding, Lane, State, Timeline};
+use benchgate_stats::timeline::{Finding, Lane, State, Timeline};
 
 use super::links::Links;
 use super::{Badge, Placed, chart, render, size};

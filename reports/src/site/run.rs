@@ -1,8 +1,8 @@
 //! One point: its commit, what moved, how it was measured, and every result.
 
 use askama::Template;
-use benchgate_results::change;
-use benchgate_results::timeline::{Lane, Point, Series};
+use benchgate_stats::change;
+use benchgate_stats::timeline::{Lane, Point, Series};
 
 use super::links::Links;
 use super::{Badge, render, size};

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use benchgate_build::{Build, Recipe, Repository, Workshop};
 use benchgate_measure::{Kind, Settings, exactly};
-use benchgate_results::change;
+use benchgate_stats::change;
 use clap::ValueEnum;
 
 use crate::{Conditions, busy};

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use benchgate_measure::{self as measure, Contender, Kind, Program, Settings};
-use benchgate_results::{Comparison, Metric, Subject, Verdict, change};
+use benchgate_stats::{Comparison, Metric, Subject, Verdict, change};
 use suites::h2o::WORKLOADS;
 
 use crate::{Conditions, busy};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use benchgate_results::Move;
+use benchgate_stats::Move;
 use cargo_metadata::Package;
 use cargo_metadata::semver::Version;
 use toml_edit::{Item, Table};

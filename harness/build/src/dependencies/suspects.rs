@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use benchgate_results::Move;
+use benchgate_stats::Move;
 
 use super::Dependency;
 use super::graph::Graph;

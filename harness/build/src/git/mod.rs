@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use benchgate_results::Subject;
+use benchgate_stats::Subject;
 use benchgate_system::BadInput;
 use git2::{Commit, ErrorCode, Oid, StatusOptions};
 

@@ -146,7 +146,7 @@ pub(crate) use read::{dependencies, headers, renames, series, summaries};
 
 #[cfg(test)]
 mod tests {
-    use benchgate_results::{Machine, Metric};
+    use benchgate_stats::{Machine, Metric};
 
     use super::*;
     use crate::{Measurement, Outcome};

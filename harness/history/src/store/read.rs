@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use benchgate_results::{Machine, Metric, Sample};
+use benchgate_stats::{Machine, Metric, Sample};
 use rusqlite::types::Type;
 use rusqlite::{Connection, Error, OptionalExtension, Result, Row, params};
 use serde::de::DeserializeOwned;

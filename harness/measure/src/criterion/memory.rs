@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use benchgate_results::Metric;
+use benchgate_stats::Metric;
 
 use super::command;
 use crate::catalogue::Benchmark;

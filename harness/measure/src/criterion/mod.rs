@@ -14,8 +14,8 @@ mod session;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use benchgate_judge::summarise_turns;
-use benchgate_results::Sampling;
+use benchgate_stats::Sampling;
+use benchgate_stats::judge::summarise_turns;
 
 pub(crate) use self::listing::list;
 use self::memory::Memory;

@@ -6,9 +6,9 @@ mod worker;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use benchgate_judge::{error_of_turns, summarise_turns};
 use benchgate_probe::protocol::{Reply, Request};
-use benchgate_results::{Sample, Sampling};
+use benchgate_stats::judge::{error_of_turns, summarise_turns};
+use benchgate_stats::{Sample, Sampling};
 
 pub(crate) use self::worker::Worker;
 use crate::Program;

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use benchgate_probe::protocol::Request;
-use benchgate_results::{Estimate, Metric, Profile, Row, Verdict};
+use benchgate_stats::{Estimate, Metric, Profile, Row, Verdict};
 use benchgate_system::interrupt::Interrupted;
 use benchgate_system::say;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use benchgate_results::{Cost, Profile};
+use benchgate_stats::{Cost, Profile};
 
 use super::recorder::Share;
 

@@ -5,8 +5,8 @@ use std::{env, thread};
 
 use anyhow::{Context, Result};
 use benchgate_github::{Error, Need, Notice, Searched, Synced, Tracker};
-use benchgate_results::Metric;
-use benchgate_results::timeline::{Finding, Lane, Point, State, Timeline};
+use benchgate_stats::Metric;
+use benchgate_stats::timeline::{Finding, Lane, Point, State, Timeline};
 use benchgate_system::{BadInput, interrupt, say};
 use sha2::{Digest, Sha256};
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use benchgate_detect::Origin;
-use benchgate_results::timeline::{State, Timeline};
+use benchgate_stats::timeline::{State, Timeline};
 use benchgate_system::{BadInput, Exit, print};
 
 pub(super) use self::output::printable;

@@ -2,8 +2,8 @@
 
 use benchgate_detect::Origin;
 use benchgate_github::Synced;
-use benchgate_results::FORMAT_VERSION;
-use benchgate_results::timeline::{Change, Finding, Lane, Series, Shape, State, Timeline};
+use benchgate_stats::FORMAT_VERSION;
+use benchgate_stats::timeline::{Change, Finding, Lane, Series, Shape, State, Timeline};
 use serde_json::{Value, json};
 
 /// Of a finding's benchmarks, commits and dependencies. The JSON has them all.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use benchgate_history::{Format, History, Remote, Table};
-use benchgate_results::FORMAT_VERSION;
+use benchgate_stats::FORMAT_VERSION;
 use benchgate_system::{BadInput, Exit, print, say};
 use serde_json::json;
 

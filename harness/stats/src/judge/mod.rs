@@ -17,7 +17,7 @@ mod reported;
 mod robust;
 pub mod unpaired;
 
-use benchgate_results::{Estimate, Metric, Sample, Verdict};
+use crate::{Estimate, Metric, Sample, Verdict};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 pub use self::reported::summarise_reported;

@@ -3,8 +3,8 @@
 #[path = "../tests/seeded/simulation.rs"]
 mod simulation;
 
-use benchgate_judge::Judge;
-use benchgate_results::{Metric, Verdict, percent};
+use benchgate_stats::judge::Judge;
+use benchgate_stats::{Metric, Verdict, percent};
 use fastrand::Rng;
 
 use self::simulation::{Noise, ROUGH, compare};

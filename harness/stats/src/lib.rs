@@ -6,6 +6,7 @@
 
 mod cause;
 pub mod imported;
+pub mod judge;
 mod metric;
 mod reported;
 mod text;

@@ -2,8 +2,8 @@
 
 mod simulation;
 
-use benchgate_judge::{Judge, MEMORY_THRESHOLD, MIN_PAIRS};
-use benchgate_results::{Metric, Sample, Verdict};
+use benchgate_stats::judge::{Judge, MEMORY_THRESHOLD, MIN_PAIRS};
+use benchgate_stats::{Metric, Sample, Verdict};
 use fastrand::Rng;
 
 use self::simulation::{Noise, ROUGH, compare};

@@ -1,6 +1,6 @@
 //! Seeded, simulated machines, on which the judge's error rates can be counted.
 
-use benchgate_judge::{Judge, Judgement, summarise_turns};
+use benchgate_stats::judge::{Judge, Judgement, summarise_turns};
 use fastrand::Rng;
 
 /// About what a budget allows.

@@ -7,11 +7,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use benchgate_results::imported::{Evidence, Reading};
-use benchgate_results::{Estimate, Metric, Row, Sampling, Verdict, percent};
+use crate::imported::{Evidence, Reading};
+use crate::{Estimate, Metric, Row, Sampling, Verdict, percent};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use crate::{CONFIDENCE, FALSE_ALARM_RATE, MEMORY_FLOOR_BYTES, MEMORY_THRESHOLD, robust};
+use super::{CONFIDENCE, FALSE_ALARM_RATE, MEMORY_FLOOR_BYTES, MEMORY_THRESHOLD, robust};
 
 const THRESHOLD: f64 = 0.02;
 /// Two processes of one binary can settle a few percent apart, and be steady there.

@@ -3,10 +3,10 @@
 //! It gets no verdict. Nothing is known of its noise or of what size matters, it
 //! is often zero, and one part of a time may well grow while the whole shrinks.
 
-use benchgate_results::{Metric, Reported, ReportedSample, Sample};
+use crate::{Metric, Reported, ReportedSample, Sample};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use crate::{CONFIDENCE, logarithms, robust};
+use super::{CONFIDENCE, logarithms, robust};
 
 /// Each side's median and, where every pair has a ratio, the change with its interval.
 pub fn summarise_reported(metric: Metric, samples: Vec<ReportedSample>) -> Reported {
