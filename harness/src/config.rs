@@ -1,10 +1,12 @@
-//! `benchgate.toml`, which is optional. The work tree's serves every revision.
+//! `benchgate.toml`, which is optional. The work tree's serves every revision, and a gate
+//! reads its base's too.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use benchgate_build::{Repository, Revision};
 use benchgate_system::BadInput;
 use serde::Deserialize;
 
@@ -22,6 +24,7 @@ pub(crate) struct Config {
     pub(crate) threshold: Option<Percentage>,
     pub(crate) budget: Option<Time>,
     pub(crate) timeout: Option<Time>,
+    pub(crate) priority: bool,
     pub(crate) cargo: Cargo,
     pub(crate) commands: Option<Commands>,
     #[serde(rename = "benchmark")]
@@ -34,6 +37,7 @@ pub(crate) struct Config {
 pub(crate) struct Gate {
     pub(crate) branch: Option<String>,
     pub(crate) tags: Option<Pattern>,
+    pub(crate) ceiling: Option<Percentage>,
     pub(crate) strict: bool,
     pub(crate) advisory: Option<Pattern>,
 }
@@ -66,21 +70,44 @@ pub(crate) struct Rule {
     pub(crate) time: Option<Percentage>,
     #[serde(alias = "peak_memory")]
     pub(crate) peak_memory: Option<Percentage>,
+    pub(crate) ceiling: Option<Percentage>,
     pub(crate) method: Option<Method>,
 }
 
 impl Config {
     /// The nearest file at or above `folder`, within its repository.
     pub(crate) fn find(folder: &Path) -> Result<Self> {
-        let repository = folder.ancestors().position(|dir| dir.join(".git").exists());
-        let mut folders = folder.ancestors().take(repository.unwrap_or(0) + 1);
-        let Some(folder) = folders.find(|dir| dir.join(FILE).exists()) else {
-            return Ok(Self::default());
-        };
+        let Some(folder) = Self::folder_above(folder) else { return Ok(Self::default()) };
         let path = folder.join(FILE);
         let read = || -> Result<Self> { Ok(toml::from_str(&fs::read_to_string(&path)?)?) };
         let config =
             read().map_err(|error| BadInput(format!("cannot read {}: {error}", path.display())))?;
-        Ok(Self { folder: Some(folder.to_owned()), ..config })
+        Ok(Self { folder: Some(folder), ..config })
+    }
+
+    /// The folder of that file.
+    pub(crate) fn folder_above(folder: &Path) -> Option<PathBuf> {
+        let repository = folder.ancestors().position(|dir| dir.join(".git").exists());
+        let mut folders = folder.ancestors().take(repository.unwrap_or(0) + 1);
+        folders.find(|dir| dir.join(FILE).exists()).map(Path::to_owned)
+    }
+
+    /// The file that [`find`](Self::find) would give if a commit were checked out.
+    pub(crate) fn at(repository: &Repository, revision: &Revision, folder: &Path) -> Result<Self> {
+        let root = repository.root();
+        for dir in folder.canonicalize()?.strip_prefix(root)?.ancestors() {
+            if let Some(text) = repository.file_at(revision, &dir.join(FILE))? {
+                let config = toml::from_str(&text).map_err(|error| {
+                    anyhow::anyhow!("its {FILE} is damaged ({})", error.message())
+                })?;
+                return Ok(Self { folder: Some(root.join(dir)), ..config });
+            }
+        }
+        Ok(Self::default())
+    }
+
+    /// Where its commands run, if it has any.
+    pub(crate) fn commands_folder(&self) -> Option<&Path> {
+        self.folder.as_deref().filter(|folder| self.commands.is_some() && folder.is_dir())
     }
 }

@@ -4,11 +4,12 @@
 mod accepted;
 mod commands;
 mod config;
+mod gate;
 mod matrix;
 mod options;
-mod policy;
 mod project;
 mod recorder;
+mod report_folder;
 mod search;
 mod units;
 

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use benchgate_build::{Build, Checkout, Revision, Wanted, Workshop};
 use benchgate_measure::{Contender, Settings};
 use benchgate_stats::Comparison;
-use benchgate_system::{BadInput, say};
+use benchgate_system::{BadInput, say, secrets};
 
 /// Each cell is measured in full, so more than this is a mistake that would run for days.
 const MOST_CELLS: usize = 256;
@@ -61,10 +61,28 @@ fn words<T: std::fmt::Display>(choice: &Choice<T>) -> String {
     Vec::from_iter(choice.iter().map(|(name, value)| format!("{name}={value}"))).join(" ")
 }
 
+impl Axis<String> {
+    /// The same axis as it may be shown and stored. Masked values are numbered, to stay apart.
+    fn masked(&self) -> Self {
+        self.values.iter().for_each(|value| secrets::note_variable(&self.name, value));
+        let shown = |(value, number): (&String, usize)| {
+            let masked = match secrets::is_secret(&self.name, value) {
+                true => secrets::MASK.to_owned(),
+                false => secrets::mask(value),
+            };
+            let is_ambiguous = masked != *value && self.values.len() > 1;
+            if is_ambiguous { format!("{masked}#{number}") } else { masked }
+        };
+        Self { name: self.name.clone(), values: self.values.iter().zip(1..).map(shown).collect() }
+    }
+}
+
 /// One combination of versions and settings.
 pub(crate) struct Cell {
     versions: Choice<Wanted>,
     variables: Choice<String>,
+    /// The variables without their secrets.
+    shown: Choice<String>,
 }
 
 /// One thing to measure.
@@ -100,10 +118,14 @@ impl Matrix {
         if let Some(axis) = self.env.iter().find(|axis| axis.name.ends_with("RUSTFLAGS")) {
             say!("warning: --env sets {} for the benchmarks, and not for their build", axis.name);
         }
+        let masked = Vec::from_iter(self.env.iter().map(Axis::masked));
         let with_variables = |versions: Choice<Wanted>| {
-            choices(&self.env)
-                .into_iter()
-                .map(move |variables| Cell { versions: versions.clone(), variables })
+            let both = choices(&self.env).into_iter().zip(choices(&masked));
+            both.map(move |(variables, shown)| Cell {
+                versions: versions.clone(),
+                variables,
+                shown,
+            })
         };
         Ok(choices(&self.dep).into_iter().flat_map(with_variables).collect())
     }
@@ -166,21 +188,21 @@ impl Cell {
     }
 
     pub(crate) fn with_variables(&self, mut contender: Contender, tag: &str) -> Variant {
-        let own = words(&self.variables);
+        let own = words(&self.shown);
         contender.subject.label = labelled(&contender.subject.label, &own);
         for program in &mut contender.programs {
             program
                 .env
                 .extend(self.variables.iter().map(|(key, value)| (key.into(), value.into())));
         }
-        Variant { contender, build: None, tag: format!("{tag} {own}").trim().to_owned() }
+        Variant { contender, build: None, tag: secrets::mask(format!("{tag} {own}").trim()) }
     }
 
     /// What names its lane in the history.
     pub(crate) fn settings(&self) -> BTreeMap<String, String> {
-        let versions =
-            self.versions.iter().map(|(name, wanted)| (name.clone(), wanted.to_string()));
-        versions.chain(self.variables.iter().cloned()).collect()
+        let versions = self.versions.iter();
+        let versions = versions.map(|(name, it)| (name.clone(), secrets::mask(&it.to_string())));
+        versions.chain(self.shown.iter().cloned()).collect()
     }
 }
 

@@ -13,7 +13,7 @@ pub(crate) struct Options {
     /// Where to write report.html [default: target/benchgate]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
-    /// Exit with 4 if a result is inconclusive
+    /// Exit with 4 unless a change beyond the threshold is ruled out
     #[arg(long)]
     pub(crate) strict: bool,
     /// Show which functions gained time, in the benchmarks that changed
@@ -46,8 +46,11 @@ struct Measuring {
     /// Run two commands at once on one CPU, if they are single-threaded and cannot collide
     #[arg(long)]
     concurrent: bool,
-    /// Do not run the benchmarks ahead of the machine's other work
-    #[arg(long)]
+    /// Run the benchmarks ahead of the machine's other work, which needs root and can starve it
+    #[arg(long, overrides_with = "no_priority")]
+    priority: bool,
+    /// Run them at normal priority, whatever benchgate.toml says
+    #[arg(long, overrides_with = "priority")]
     no_priority: bool,
 }
 
@@ -94,7 +97,7 @@ impl Options {
                 .map_or(default.threshold, |share| share.0),
             budget: flags.budget.or(config.budget).map_or(default.budget, |time| time.0),
             timeout: flags.timeout.or(config.timeout).map_or(default.timeout, |time| time.0),
-            raise_priority: !flags.no_priority,
+            raise_priority: flags.priority || config.priority && !flags.no_priority,
             sampling: flags.method.map(Into::into),
             concurrent: flags.concurrent || config.commands.as_ref().is_some_and(|c| c.concurrent),
             rules: rules.collect(),
@@ -112,10 +115,12 @@ impl Options {
         Recipe {
             commands: (config.commands.as_ref())
                 .map(|c| Commands { build: c.build.clone(), benchmarks: c.benchmarks.clone() }),
+            base_commands: None,
             selection: Selection {
                 packages: either(&flags.packages, &cargo.packages),
                 benches: either(&flags.benches, &cargo.benches),
                 features: either(&flags.features, &cargo.features),
+                optional_features: Vec::new(),
                 all_features: flags.all_features || cargo.all_features,
                 no_default_features: flags.no_default_features || cargo.no_default_features,
             },

@@ -1,13 +1,13 @@
 //! The repository that a command runs in, with its configuration.
 
+use std::env;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
-use benchgate_build::{Build, Repository, Workshop};
+use benchgate_build::{Build, Recipe, Repository, Revision, Workshop};
 use benchgate_measure::Settings;
 use benchgate_stats::Comparison;
-use benchgate_system::{BadInput, create_ignored_dir, say};
+use benchgate_system::{BadInput, say};
 
 use crate::config::Config;
 use crate::options::Options;
@@ -23,44 +23,52 @@ pub(crate) struct Project<'a> {
 pub(crate) struct Lab<'a> {
     pub(crate) workshop: Workshop<'a>,
     pub(crate) settings: Settings,
-    /// Where reports go.
-    pub(crate) out: PathBuf,
 }
 
 pub(crate) fn current_folder() -> Result<PathBuf> {
     env::current_dir().context("cannot read the current folder")
 }
 
+/// Where the search for a repository, a configuration and a project begins.
+pub(crate) fn start_folder(options: &Options) -> Result<PathBuf> {
+    match &options.building.manifest_path {
+        None => current_folder(),
+        Some(path) if path.is_file() => Ok(path.canonicalize()?.with_file_name("")),
+        Some(path) => bail!(BadInput(format!("--manifest-path {} is no file", path.display()))),
+    }
+}
+
 impl<'a> Project<'a> {
     pub(crate) fn open(options: &'a Options) -> Result<Self> {
-        let folder = match &options.building.manifest_path {
-            None => current_folder()?,
-            Some(path) if path.is_file() => path.canonicalize()?.with_file_name(""),
-            Some(path) => bail!(BadInput(format!("--manifest-path {} is no file", path.display()))),
-        };
+        let folder = start_folder(options)?;
         let (repository, config) = (Repository::discover(&folder)?, Config::find(&folder)?);
-        // Commands run where their file is.
-        let folder = config.folder.clone().filter(|_| config.commands.is_some()).unwrap_or(folder);
         Ok(Self { repository, config, options, folder })
     }
 
+    /// The configuration that a commit had.
+    pub(crate) fn config_at(&self, revision: &Revision) -> Result<Config> {
+        Config::at(&self.repository, revision, &self.folder)
+    }
+
     pub(crate) fn lab(&self) -> Result<Lab<'_>> {
-        let recipe = self.options.recipe(&self.config);
+        let (options, config) = (self.options, &self.config);
+        self.lab_for(options.recipe(config), options.settings(config), config.commands_folder())
+    }
+
+    /// If the recipe has commands, they run in `commands_folder`.
+    pub(crate) fn lab_for(
+        &self,
+        recipe: Recipe,
+        settings: Settings,
+        commands_folder: Option<&Path>,
+    ) -> Result<Lab<'_>> {
         if self.options.profile && recipe.commands.is_some() {
             bail!(BadInput("--profile works on Cargo's bench targets, and not on commands".into()));
         }
-        let workshop = Workshop::open(&self.repository, &self.folder, recipe)?;
-        // Before the builds, so that a bad path does not waste them.
-        let out = match &self.options.out {
-            Some(dir) => chosen_folder(dir)?,
-            None => usual_folder(&workshop).context("choose another folder with --out")?,
-        };
+        let folder = commands_folder.filter(|_| recipe.commands.is_some()).unwrap_or(&self.folder);
+        let workshop = Workshop::open(&self.repository, folder, recipe)?;
         let profiler = self.options.profile.then(|| workshop.profiler()).transpose()?;
-        Ok(Lab {
-            workshop,
-            settings: Settings { profiler, ..self.options.settings(&self.config) },
-            out,
-        })
+        Ok(Lab { workshop, settings: Settings { profiler, ..settings } })
     }
 }
 
@@ -81,36 +89,15 @@ impl Lab<'_> {
     }
 }
 
-pub(crate) fn chosen_folder(dir: &Path) -> Result<PathBuf> {
-    fs::create_dir_all(dir)
-        .map_err(|error| BadInput(format!("cannot use --out {}: {error}", dir.display())))?;
-    Ok(dir.to_owned())
-}
-
-fn usual_folder(workshop: &Workshop<'_>) -> Result<PathBuf> {
-    let target = env::var_os("CARGO_TARGET_DIR").filter(|dir| !dir.is_empty());
-    let dir = target
-        .map_or_else(|| workshop.project_dir().join("target"), PathBuf::from)
-        .join("benchgate");
-    create_ignored_dir(&dir)?;
-    Ok(dir)
-}
-
-pub(crate) fn write_report(comparison: &Comparison, dir: &Path) -> Result<()> {
-    let path = dir.join("report.html");
-    benchgate_reports::save_html(comparison, &path)?;
-    say!("Report: {}", path.display());
-    Ok(())
-}
-
 /// Says why a comparison is empty, if it is.
 pub(crate) fn explain_if_empty(comparison: &Comparison, settings: &Settings) {
     use benchgate_stats::Verdict::Skipped;
     match &settings.filter {
+        _ if comparison.shard.as_ref().is_some_and(|shard| !shard.suite.is_empty()) => {}
         Some(filter) if comparison.results.is_empty() => {
             say!("error: no benchmark matches --filter '{filter}'")
         }
-        _ if comparison.results.iter().all(|row| row.verdict == Skipped) => {
+        _ if comparison.results.iter().all(|row| row.verdict == Skipped && row.side.is_none()) => {
             say!("error: no bench target that uses criterion or benchgate-probe could be measured");
         }
         _ => {}

@@ -4,6 +4,8 @@ use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
 use benchgate_stats::Sampling;
+use benchgate_stats::decision::Difference;
+pub(crate) use benchgate_stats::decision::Pattern;
 use serde::Deserialize;
 
 /// A share: `2%` is 0.02.
@@ -40,15 +42,17 @@ impl FromStr for Time {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub(crate) struct Pattern(pub(crate) regex::Regex);
+/// One part of a suite, counted from 1, and how many there are: `2/4`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shard(pub(crate) (usize, usize));
 
-impl FromStr for Pattern {
-    type Err = regex::Error;
+impl FromStr for Shard {
+    type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        text.parse().map(Self)
+        let numbers = text.split_once('/').and_then(|(n, of)| n.parse().ok().zip(of.parse().ok()));
+        (numbers.filter(|&(number, count)| (1..=count).contains(&number)).map(Self))
+            .ok_or("expected a part and the number of parts, from 1/4 to 4/4 for example")
     }
 }
 
@@ -104,7 +108,7 @@ macro_rules! read_from_text {
     )*};
 }
 
-read_from_text!(Percentage, Time, Pattern);
+read_from_text!(Percentage, Time);
 
 /// The ways to sample a benchmark that does not use the probe.
 #[derive(Clone, Copy, Debug, Deserialize, clap::ValueEnum)]
@@ -121,6 +125,27 @@ impl From<Method> for Sampling {
         match method {
             Method::SharedCpu => Self::SharedCpu,
             Method::Turns => Self::Turns,
+        }
+    }
+}
+
+/// The ways in which a benchmark itself can change.
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub(crate) enum Change {
+    /// It is removed, renamed or skipped
+    Removed,
+    /// It has another input
+    Workload,
+    /// It gives another answer
+    Answer,
+}
+
+impl From<Change> for Difference {
+    fn from(change: Change) -> Self {
+        match change {
+            Change::Removed => Self::Removed,
+            Change::Workload => Self::Workload,
+            Change::Answer => Self::Answer,
         }
     }
 }

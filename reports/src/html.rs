@@ -1,15 +1,15 @@
 //! The report of one comparison, as a single page that needs no network.
 
-use std::path::Path;
-
 use askama::Template;
+use benchgate_stats::decision::{Decided, Decision, Outcome};
 use benchgate_stats::{Comparison, Metric, Row, Sampling, Subject, Verdict, change, percent};
 
 use crate::charts::{self, Scale};
 use crate::{Error, profile, reported};
 
 /// Renders the whole page. Names and messages stay text, whatever they hold.
-pub fn html(comparison: &Comparison) -> Result<String, Error> {
+pub fn html(result: &Decided) -> Result<String, Error> {
+    let comparison = &result.comparison;
     let sections = [
         (Metric::Time, "Time", ["faster", "slower"]),
         (Metric::PeakMemory, "Peak memory", ["less", "more"]),
@@ -20,14 +20,16 @@ pub fn html(comparison: &Comparison) -> Result<String, Error> {
             Some(section(comparison, metric, title, directions, tally))
         })
         .collect::<Result<_, _>>()?;
-    let worst = comparison.results.iter().map(|row| row.verdict).min();
+    let is_open = result.policy.gate.is_none()
+        && (comparison.has(Verdict::Inconclusive) || !comparison.compared_anything());
     let page = Page {
         comparison,
+        decision: &result.decision,
         sides: [("A, old", &comparison.a), ("B, new", &comparison.b)],
-        tone: match worst {
-            Some(Verdict::WrongAnswer | Verdict::Failed | Verdict::Regressed) => "bad",
-            _ if comparison.has(Verdict::Inconclusive) || !comparison.compared_anything() => "open",
-            _ => "good",
+        tone: match result.decision.outcome {
+            Outcome::Failure | Outcome::Regression => "bad",
+            Outcome::Pass if !is_open => "good",
+            Outcome::Pass | Outcome::Inconclusive => "open",
         },
         confidence: percent(comparison.method.confidence),
         false_alarm_rate: percent(comparison.method.false_alarm_rate),
@@ -38,16 +40,11 @@ pub fn html(comparison: &Comparison) -> Result<String, Error> {
     page.render().map_err(|error| Error(error.to_string()))
 }
 
-/// Writes the page to a file.
-pub fn save_html(comparison: &Comparison, path: &Path) -> Result<(), Error> {
-    std::fs::write(path, html(comparison)?)
-        .map_err(|error| Error(format!("cannot write {}: {error}", path.display())))
-}
-
 #[derive(Template)]
 #[template(path = "comparison.html")]
 struct Page<'a> {
     comparison: &'a Comparison,
+    decision: &'a Decision,
     sides: [(&'static str, &'a Subject); 2],
     tone: &'static str,
     confidence: String,
@@ -116,7 +113,7 @@ fn section<'a>(
 ) -> Result<Section<'a>, Error> {
     let mut rows: Vec<_> = comparison.results.iter().enumerate().collect();
     rows.retain(|(_, row)| row.metric == metric);
-    rows.sort_by_key(|(_, row)| row.verdict);
+    rows.sort_by_key(|(_, row)| (std::cmp::Reverse(row.outcome), row.verdict));
     let estimates: Vec<_> = rows.iter().filter_map(|(_, row)| row.estimate).collect();
     let scale = Scale::fitting(&estimates);
     let thresholds = || estimates.iter().map(|estimate| estimate.threshold);

@@ -1,14 +1,25 @@
 //! JUnit XML, which CI systems show as tests: a case for each benchmark and metric.
 
 use askama::Template;
-use benchgate_stats::{Comparison, Row, Verdict, change};
+use benchgate_stats::decision::{Decided, Outcome};
+use benchgate_stats::{Row, Verdict, change};
 
 use crate::Error;
 
-/// A regression is a failure, and a crash or a wrong answer an error. An
-/// inconclusive result fails if `strict`, and otherwise counts as skipped.
-pub fn junit(comparison: &Comparison, strict: bool) -> Result<String, Error> {
-    let cases: Vec<_> = comparison.results.iter().map(|row| case(row, strict)).collect();
+/// A row that blocks is a failure, or an error if it could not be compared. Of the others, one that
+/// was not found fine is skipped.
+pub fn junit(Decided { comparison, policy, decision }: &Decided) -> Result<String, Error> {
+    let is_gated = |row: &Row| policy.allowance(&row.name, row.metric).is_some();
+    let mut cases = Vec::from_iter(comparison.results.iter().map(|row| case(row, is_gated(row))));
+    // Such as when nothing was compared, which is no row's fault.
+    let reason = [std::slice::from_ref(&decision.headline), &decision.notes].concat().join(". ");
+    let whole =
+        Row { outcome: decision.outcome, ..Row::unmeasured("benchgate", Verdict::Failed, reason) };
+    if comparison.results.iter().all(|row| row.outcome < decision.outcome)
+        && decision.outcome != Outcome::Pass
+    {
+        cases.push(case(&whole, false));
+    }
     let count = |element| cases.iter().filter(|case| case.element == Some(element)).count();
     let (failures, errors, skipped) = (count("failure"), count("error"), count("skipped"));
     let xml =
@@ -36,13 +47,13 @@ struct Case<'a> {
     message: String,
 }
 
-fn case(row: &Row, strict: bool) -> Case<'_> {
-    let element = match row.verdict {
-        Verdict::Unchanged | Verdict::Improved | Verdict::Accepted => None,
-        Verdict::Regressed => Some("failure"),
-        Verdict::Inconclusive if strict => Some("failure"),
-        Verdict::Failed | Verdict::WrongAnswer => Some("error"),
-        _ => Some("skipped"),
+fn case(row: &Row, is_gated: bool) -> Case<'_> {
+    let element = match (row.outcome, row.verdict) {
+        (Outcome::Failure, _) => Some("error"),
+        (Outcome::Regression | Outcome::Inconclusive, _) => Some("failure"),
+        (Outcome::Pass, Verdict::Unchanged | Verdict::Improved | Verdict::Accepted) => None,
+        (Outcome::Pass, Verdict::Inconclusive) if is_gated => None,
+        (Outcome::Pass, _) => Some("skipped"),
     };
     let mut message = row.verdict.to_string();
     if let Some(estimate) = row.estimate {

@@ -1,5 +1,6 @@
 //! Renders judged results for people. It does no statistics: every number in a
-//! report is already in the [`Comparison`](benchgate_stats::Comparison).
+//! report is already in the [`Decided`](benchgate_stats::decision::Decided)
+//! comparison, and so is its outcome.
 
 mod charts;
 mod html;
@@ -10,7 +11,7 @@ mod reported;
 mod site;
 mod terminal;
 
-pub use html::{html, save_html};
+pub use html::html;
 pub use junit::junit;
 pub use markdown::{finding_markdown, findings_markdown, markdown};
 pub use site::save_site;

@@ -3,8 +3,11 @@
 //! Users' text goes in code spans, the one place where no flavour of Markdown
 //! makes links, mentions, emoji or HTML of it.
 
+use std::cmp::Reverse;
+
+use benchgate_stats::decision::{Decided, Outcome};
 use benchgate_stats::timeline::{Finding, State, Timeline};
-use benchgate_stats::{Comparison, Row, Verdict, change, percent};
+use benchgate_stats::{Row, Verdict, change, percent};
 
 /// A comment on GitHub holds 65,536 characters, so the least pressing rows are left out past this.
 const MAX_BYTES: usize = 60_000;
@@ -14,8 +17,12 @@ const MAX_CHARS: usize = 300;
 const MAX_LISTED: usize = 30;
 
 /// The verdicts, with what needs attention first and the unchanged rows folded away.
-pub fn markdown(comparison: &Comparison) -> String {
-    let mut text = format!("### {}\n\n", comparison.headline());
+pub fn markdown(Decided { comparison, decision, .. }: &Decided) -> String {
+    let mut text = format!("### {}\n\n", decision.headline);
+    text.extend(decision.proof().map(|proof| proof + "\n\n"));
+    if !decision.notes.is_empty() {
+        text += &listed(&decision.notes, |note| format!("- {}", code(&note.replace('`', ""))));
+    }
     for (side, subject) in [("A", &comparison.a), ("B", &comparison.b)] {
         text += &format!("- {side}: {}\n", code(&subject.to_string()));
     }
@@ -25,7 +32,7 @@ pub fn markdown(comparison: &Comparison) -> String {
         percent(comparison.method.confidence)
     );
     let mut rows: Vec<_> = comparison.results.iter().collect();
-    rows.sort_by_key(|row| (row.verdict == Verdict::Unchanged, row.verdict));
+    rows.sort_by_key(|row| (Reverse(row.outcome), row.verdict == Verdict::Unchanged, row.verdict));
     let mut left_out = 0;
     for group in
         rows.chunk_by(|a, b| (a.verdict == Verdict::Unchanged) == (b.verdict == Verdict::Unchanged))
@@ -55,11 +62,9 @@ fn line(row: &Row) -> String {
         [row.metric.quantity(e.a), row.metric.quantity(e.b), change(e.ratio), interval]
             .map(|f| plain(&f))
     });
-    let verdict = match row.verdict {
-        Verdict::WrongAnswer | Verdict::Failed | Verdict::Regressed => {
-            format!("**{}**", row.verdict)
-        }
-        verdict => verdict.to_string(),
+    let verdict = match row.outcome {
+        Outcome::Pass => row.verdict.to_string(),
+        _ => format!("**{}**", row.verdict),
     };
     let (name, metric) = (cell(&row.name), plain(&row.metric.to_string()));
     let note = cell(row.reason.as_deref().unwrap_or_default());

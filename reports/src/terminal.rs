@@ -4,6 +4,7 @@
 use std::fmt::Write as _;
 
 use anstyle::{AnsiColor, Style};
+use benchgate_stats::decision::{Decided, Outcome};
 use benchgate_stats::{Comparison, Metric, Profile, Row, Verdict, change, percent};
 
 use crate::{profile, reported};
@@ -13,7 +14,7 @@ const MOST_MOVES: usize = 12;
 const MOST_FUNCTIONS: usize = 5;
 
 /// The verdicts as text. Memory has a line only where it is not `unchanged`.
-pub fn table(comparison: &Comparison) -> String {
+pub fn table(Decided { comparison, decision, .. }: &Decided) -> String {
     let shown = |row: &&Row| row.metric == Metric::Time || row.verdict != Verdict::Unchanged;
     let rows: Vec<_> = comparison.results.iter().filter(shown).collect();
     let interval = format!("{} interval", percent(comparison.method.confidence));
@@ -42,7 +43,9 @@ pub fn table(comparison: &Comparison) -> String {
     text.extend(comparison.profiles.iter().map(functions));
     text.push_str(&moves(comparison));
     let bold = Style::new().bold();
-    let _ = write!(text, "\n{bold}{}.{bold:#}", comparison.headline());
+    text.extend(decision.notes.iter().map(|note| format!("\n{note}\n")));
+    let _ = write!(text, "\n{bold}{}.{bold:#}", decision.headline);
+    text.extend(decision.proof().map(|proof| format!(" {proof}")));
     for (label, metric) in [("Time", Metric::Time), ("Peak memory", Metric::PeakMemory)] {
         if let Some(tally) = comparison.tally(metric) {
             let _ = write!(text, " {label}: {tally}.");
@@ -91,16 +94,15 @@ fn cells(row: &Row) -> [String; 5] {
 
 fn verdict(row: &Row) -> String {
     let style = match row.verdict {
-        Verdict::WrongAnswer | Verdict::Failed | Verdict::Regressed => {
-            AnsiColor::Red.on_default().bold()
-        }
+        _ if row.outcome != Outcome::Pass => AnsiColor::Red.on_default().bold(),
         Verdict::Improved => AnsiColor::Green.on_default(),
         Verdict::Inconclusive | Verdict::Accepted => AnsiColor::Yellow.on_default(),
         _ => Style::new(),
     };
     let reason = row.reason.as_ref().filter(|reason| !reason.contains('\n'));
     let reason = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
-    format!("{style}{}{style:#}{reason}", row.verdict)
+    let blocks = if row.blocks_unexpectedly() { " (blocks)" } else { "" };
+    format!("{style}{}{blocks}{style:#}{reason}", row.verdict)
 }
 
 fn functions(profile: &Profile) -> String {

@@ -1,29 +1,20 @@
 //! The page, rendered from made-up results.
 
+use benchgate_stats::decision::{Decided, Policy};
 use benchgate_stats::{
-    Comparison, Estimate, FORMAT_VERSION, Machine, Method, Metric, Row, Sample, Sampling, Subject,
-    Verdict,
+    Comparison, Estimate, Machine, Method, Metric, Row, Sample, Sampling, Subject, Verdict,
 };
 
 fn measured(name: &str, metric: Metric, verdict: Verdict, a: f64, ratio: f64) -> Row {
-    let b = a * ratio;
+    let (b, low, high) = (a * ratio, ratio * 0.99, ratio * 1.01);
+    let (firm_low, firm_high) = (low, high);
     Row {
-        name: name.to_owned(),
         metric,
-        verdict,
-        estimate: Some(Estimate {
-            ratio,
-            low: ratio * 0.99,
-            high: ratio * 1.01,
-            threshold: 0.02,
-            a,
-            b,
-        }),
+        estimate: Some(Estimate { ratio, low, high, firm_low, firm_high, threshold: 0.02, a, b }),
         reason: None,
-        timed_out: false,
         sampling: Some(Sampling::LockStep),
         samples: vec![Sample { a, b, ratio }; 8],
-        reported: Vec::new(),
+        ..Row::unmeasured(name, verdict, "")
     }
 }
 
@@ -35,22 +26,13 @@ fn page(text: &str, results: Vec<Row>) -> String {
         dirty: false,
     };
     let comparison = Comparison {
-        format: FORMAT_VERSION,
-        a: subject("a"),
-        b: subject("b"),
         machine: Machine { cpu: text.to_owned(), cpus: 2, os: text.to_owned() },
-        method: Method {
-            budget_seconds: 5.0,
-            confidence: 0.9,
-            false_alarm_rate: 0.01,
-            raised_priority: false,
-            added_rustflags: vec![text.to_owned()],
-        },
-        results,
-        moved: Vec::new(),
-        profiles: Vec::new(),
+        method: Method { added_rustflags: vec![text.to_owned()], ..Method::default() },
+        ..Comparison::new(subject("a"), subject("b"), results)
     };
-    benchgate_reports::html(&comparison).unwrap()
+    let mut result = Decided::new(comparison, Policy::default());
+    result.decision.notes.push(text.to_owned());
+    benchgate_reports::html(&result).unwrap()
 }
 
 #[test]

@@ -11,13 +11,14 @@ mod baseline;
 mod flags;
 
 use benchgate_system::say;
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
+use std::{env, fs};
 
 use anyhow::{Context, Result};
-use benchgate_stats::{Comparison, Subject, Verdict};
+use benchgate_stats::decision::{Decided, Outcome, Policy};
+use benchgate_stats::{Subject, Verdict};
 use regex::Regex;
 
 use self::baseline::Baseline;
@@ -65,6 +66,9 @@ fn try_run(target: &str, criterion: impl FnOnce() -> Selection) -> Result<Exit> 
     let home = target_dir(&executable).join("benchgate");
     let dir = home.join(target);
     let baseline = Baseline::named(&dir.join("baselines"), name);
+    let report = dir.join("report.html");
+    // An older report must not pass for this run's. Mostly there is none.
+    let _ = fs::remove_file(&report);
 
     // Before criterion, so that a mistyped name costs no time.
     let saved = match (baseline.load(), action) {
@@ -89,10 +93,10 @@ fn try_run(target: &str, criterion: impl FnOnce() -> Selection) -> Result<Exit> 
     if let Some(saved) = saved {
         let old = contender(target, saved, baseline.executable())?;
         let new = contender(target, subject.clone(), executable.clone())?;
-        let comparison = compare(old, new, filter, &dir)?;
+        let Decided { comparison, decision, .. } = compare(old, new, filter, &report)?;
         // Replacing the baseline is how a user accepts a new answer.
-        if comparison.has(Verdict::Failed) || comparison.has(Verdict::WrongAnswer) && !save {
-            exit = Exit::CouldNotMeasure;
+        if decision.outcome == Outcome::Failure && (!save || comparison.has(Verdict::Failed)) {
+            exit = decision.outcome.into();
         }
     } else if !save {
         say!("There is no baseline `{name}`, so nothing was compared.");
@@ -108,15 +112,16 @@ fn compare(
     old: Contender,
     new: Contender,
     filter: Option<Regex>,
-    dir: &Path,
-) -> Result<Comparison> {
+    report: &Path,
+) -> Result<Decided> {
     let settings = Settings { filter, budget: BUDGET, ..Settings::default() };
-    let comparison = measure::compare(&old, &new, &settings)?;
-    output::print(&benchgate_reports::table(&comparison))?;
-    let report = dir.join("report.html");
-    benchgate_reports::save_html(&comparison, &report)?;
+    let policy = Policy { may_compare_nothing: true, ..Policy::default() };
+    let result = Decided::new(measure::compare(&old, &new, &settings)?, policy);
+    output::print(&benchgate_reports::table(&result))?;
+    fs::write(report, benchgate_reports::html(&result)?)
+        .with_context(|| format!("cannot write {}", report.display()))?;
     say!("Report: {}", report.display());
-    Ok(comparison)
+    Ok(result)
 }
 
 fn contender(target: &str, subject: Subject, executable: PathBuf) -> Result<Contender> {

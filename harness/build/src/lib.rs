@@ -30,4 +30,4 @@ pub use self::checkout::{Build, Checkout};
 pub use self::dependencies::{Dependency, Lock, Suspect, Wanted, suspects};
 pub use self::git::{Repository, Revision};
 pub use self::recipe::{Commands, Recipe, Selection};
-pub use self::workshop::Workshop;
+pub use self::workshop::{Workshop, workspace_near};

@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 pub struct Recipe {
     /// The commands of a project that is not measured through Cargo.
     pub commands: Option<Commands>,
+    /// Those of a gate's base, if it has its own.
+    pub base_commands: Option<Commands>,
     /// Which of Cargo's bench targets.
     pub selection: Selection,
     /// Whether to align every function to 64 bytes.
@@ -33,6 +35,8 @@ pub struct Selection {
     pub benches: Vec<String>,
     /// `--features`, one name each.
     pub features: Vec<String>,
+    /// Features to turn on in the revisions that have them.
+    pub optional_features: Vec<String>,
     /// `--all-features`.
     pub all_features: bool,
     /// `--no-default-features`.

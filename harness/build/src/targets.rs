@@ -27,8 +27,8 @@ pub(crate) struct Built {
 }
 
 pub(crate) fn build(workspace: &Path, target_dir: &Path, recipe: &Recipe) -> Result<Built> {
-    let selection = &recipe.selection;
     let metadata = cargo::metadata(workspace, ["--no-deps".to_owned()])?;
+    let selection = &with_optional_features(&recipe.selection, &metadata.packages);
     let users = harness_users(&metadata.packages);
     let listed = |list: &[String], name: &str| list.is_empty() || list.iter().any(|n| n == name);
 
@@ -88,6 +88,19 @@ pub(crate) fn build(workspace: &Path, target_dir: &Path, recipe: &Recipe) -> Res
         benches: candidates.into_iter().map(describe).collect(),
         binaries: binaries.filter_map(|built| Some(built.executable.clone()?.into())).collect(),
     })
+}
+
+fn with_optional_features(selection: &Selection, members: &[Package]) -> Selection {
+    let exists = |feature: &&String| {
+        members.iter().any(|member| match feature.split_once('/') {
+            None => member.features.contains_key(*feature),
+            Some((owner, name)) if *member.name == owner => member.features.contains_key(name),
+            Some((owner, _)) => member.dependencies.iter().any(|needed| needed.name == owner),
+        })
+    };
+    let mut selection = selection.clone();
+    selection.features.extend(selection.optional_features.iter().filter(exists).cloned());
+    selection
 }
 
 /// The members that depend on criterion or the probe, directly or through other members.

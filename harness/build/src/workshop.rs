@@ -113,6 +113,16 @@ impl<'a> Workshop<'a> {
 
     /// Builds a revision that has been checked out.
     pub fn build(&self, checkout: Checkout) -> Result<Build> {
+        self.build_by(checkout, self.recipe.commands.as_ref())
+    }
+
+    /// Builds a gate's base, by its own commands if it has any.
+    pub fn build_base(&self, revision: &Revision) -> Result<Build> {
+        let Recipe { commands, base_commands, .. } = &self.recipe;
+        self.build_by(self.check_out(revision)?, base_commands.as_ref().or(commands.as_ref()))
+    }
+
+    fn build_by(&self, checkout: Checkout, commands: Option<&Commands>) -> Result<Build> {
         say!("Building {}", checkout.subject);
         let mut build = Build {
             contender: Contender { subject: checkout.subject.clone(), programs: Vec::new() },
@@ -122,7 +132,7 @@ impl<'a> Workshop<'a> {
             added_rustflags: Vec::new(),
             checkout,
         };
-        let built = match &self.recipe.commands {
+        let built = match commands {
             Some(commands) => build_by_command(&mut build, commands),
             None => self.build_with_cargo(&mut build),
         };
@@ -196,7 +206,7 @@ impl<'a> Workshop<'a> {
 }
 
 /// The workspace around `folder` or, failing that, the one below it.
-fn workspace_near(repository: &Repository, folder: &Path) -> PathBuf {
+pub fn workspace_near(repository: &Repository, folder: &Path) -> PathBuf {
     let root = repository.root();
     let mut around = folder.ancestors().take_while(|dir| dir.starts_with(root));
     let package = around.find(|dir| dir.join("Cargo.toml").is_file()).map(Path::to_owned);
@@ -216,8 +226,11 @@ fn build_by_command(build: &mut Build, commands: &Commands) -> Result<()> {
             bail!("`{line}` failed ({status}); its messages are above");
         }
     }
-    build.contender.programs =
-        commands.benchmarks.iter().map(|(name, line)| shell(name, line)).collect();
+    let benchmark = |(name, line): (&String, _)| Program {
+        workload: Some(String::clone(line)),
+        ..Program::shell(name.clone(), line, build.checkout.project_dir())
+    };
+    build.contender.programs = commands.benchmarks.iter().map(benchmark).collect();
     Ok(())
 }
 

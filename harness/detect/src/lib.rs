@@ -15,7 +15,8 @@ use std::collections::HashMap;
 use std::time::SystemTime;
 
 use benchgate_stats::Metric;
-use benchgate_stats::timeline::{Accepted, Lane, Timeline};
+use benchgate_stats::decision::Accepted;
+use benchgate_stats::timeline::{Lane, Timeline};
 
 pub use lines::{BadLine, Origin, read_lines};
 

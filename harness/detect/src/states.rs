@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use benchgate_stats::timeline::{Accepted, Change, Lane, Series, State};
+use benchgate_stats::decision::Accepted;
+use benchgate_stats::timeline::{Change, Lane, Series, State};
 
 use crate::Settings;
 
@@ -13,7 +14,7 @@ const ABSENCE: usize = 20;
 
 pub(crate) fn assign(lane: &mut Lane, settings: &Settings) {
     let mut accepted = HashMap::<_, Vec<_>>::new();
-    for entry in &settings.accepted {
+    for entry in settings.accepted.iter().filter(|entry| entry.change.is_none()) {
         let point = entry.commit.as_deref().and_then(|commit| last_point_of(lane, commit));
         accepted.entry((&*entry.benchmark, &*entry.metric)).or_default().push((entry, point));
     }
@@ -30,8 +31,7 @@ pub(crate) fn assign(lane: &mut Lane, settings: &Settings) {
         let mut entries =
             accepted.get(&(&*series.name, series.metric.name())).cloned().unwrap_or_default();
         // An acceptance that was renewed comes before the one that expired.
-        let expired =
-            |entry: &Accepted| entry.expires.as_ref().is_some_and(|day| *day < settings.today);
+        let expired = |entry: &Accepted| !entry.holds_on(&settings.today);
         entries.sort_by_key(|(entry, _)| expired(entry));
         for (entry, point) in entries {
             for index in covered(series, &harms, entry, point, threshold) {

@@ -1,9 +1,8 @@
 //! Detection on seeded series, whose true steps are known.
 
 use benchgate_detect::{Settings, detect, read_lines};
-use benchgate_stats::timeline::{
-    Accepted, CommitLine, Lane, Point, Series, Shape, State, Timeline,
-};
+use benchgate_stats::decision::Accepted;
+use benchgate_stats::timeline::{CommitLine, Lane, Point, Series, Shape, State, Timeline};
 use benchgate_stats::{Metric, Move};
 use fastrand::Rng;
 
@@ -194,6 +193,7 @@ fn with_acceptance(
         reason: "known".into(),
         expires: Some(expires.into()),
         commit: Some(commit.into()),
+        ..Accepted::default()
     };
     let settings =
         Settings { accepted: vec![accepted], today: "2030-06-15".into(), ..Settings::default() };

@@ -1,12 +1,17 @@
 //! Finds out which benchmarks both sides have, and where.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use benchgate_stats::{Row, Verdict};
+use benchgate_stats::{Row, Sample, Shard, Side, Verdict};
 use benchgate_system::interrupt::Interrupted;
+use benchgate_system::secrets;
 
-use crate::sampler::{Context, Fault, Side};
+use crate::sampler::{Context, Fault};
 use crate::{Kind, Program, criterion, lockstep};
+
+/// Declared work that differs by less than this share is the same workload, as when the input is a
+/// source file. If its time does not grow with it, judging by the unit errs by no more than this.
+const SAME_WORK: f64 = 0.05;
 
 /// What a program says of one of its benchmarks.
 #[derive(Clone, Debug, Default)]
@@ -33,12 +38,27 @@ pub(crate) struct Benchmark {
     /// Unique in the comparison.
     pub(crate) name: String,
     pub(crate) kind: Kind,
+    pub(crate) scaling: Option<Scaling>,
     addresses: [Address; 2],
+}
+
+/// Makes up for a small difference in declared work.
+#[derive(Debug)]
+pub(crate) struct Scaling {
+    /// A's work over B's.
+    factor: f64,
+    pub(crate) note: String,
 }
 
 impl Benchmark {
     pub(crate) fn at(&self, side: Side) -> &Address {
         &self.addresses[side as usize]
+    }
+
+    /// A sample of time, with B's scaled to the work that A declares.
+    pub(crate) fn per_unit(&self, time: Sample) -> Sample {
+        let factor = self.scaling.as_ref().map_or(1.0, |scaling| scaling.factor);
+        Sample { a: time.a, b: time.b * factor, ratio: time.ratio * factor }
     }
 }
 
@@ -47,6 +67,9 @@ pub(crate) struct Plan {
     pub(crate) benchmarks: Vec<Benchmark>,
     /// Everything else, with the reason.
     pub(crate) unmeasured: Vec<Row>,
+    /// All of B's benchmarks that are selected, by name.
+    pub(crate) in_b: HashMap<String, Address>,
+    pub(crate) shard: Option<Shard>,
 }
 
 type Listing = Vec<(String, Address)>;
@@ -54,71 +77,139 @@ type Listing = Vec<(String, Address)>;
 pub(crate) fn plan(context: Context<'_>) -> Result<Plan, Interrupted> {
     let mut plan = Plan::default();
     let mut listings = [Listing::new(), Listing::new()];
-    let mut broken = HashSet::new();
+    // By program. B's failure takes the place of A's.
+    let mut failures = BTreeMap::new();
     for side in Side::BOTH {
         for (place, program) in context.programs[side as usize].iter().enumerate() {
             match offers_of(side, program, context) {
                 Ok(offers) => listings[side as usize].extend(addressed(place, offers)),
-                Err(fault) => {
-                    let row = fault.into_row(&program.name)?;
-                    plan.unmeasured.extend(broken.insert(&program.name).then_some(row));
-                }
+                Err(fault) => _ = failures.insert(&program.name, fault.into_row(&program.name)?),
             }
         }
     }
     qualify_clashes(&mut listings, context.programs);
+    // A failed row stands for all that its counterpart offers, unless a gate would forgive it.
+    let stands_for_all = |row: &Row| !(context.settings.is_gate() && row.side == Some(Side::A));
     for (listing, programs) in listings.iter_mut().zip(context.programs) {
-        // The failed row stands for all that its counterpart offers.
         listing.retain(|(name, at)| {
-            context.settings.selects(name) && !broken.contains(&programs[at.program].name)
+            let failure = failures.get(&programs[at.program].name);
+            context.settings.selects(name) && !failure.is_some_and(stands_for_all)
         });
     }
+    plan.unmeasured.extend(failures.into_values());
+    plan.shard = context.settings.shard.map(|place| keep_shard(&mut listings, place));
 
     let [old, new] = listings;
     let mut unmatched: HashMap<_, _> = old.iter().cloned().collect();
-    let missing = |name: &str, reason| Row::unmeasured(name, Verdict::Missing, reason);
+    plan.in_b = new.iter().cloned().collect();
     for (name, in_b) in new {
         match unmatched.remove(&name) {
             Some(in_a) => plan.add(name, [in_a, in_b], context),
-            None => plan.unmeasured.push(missing(&name, "only B has it")),
+            None => plan.unmeasured.push(lone(&name, Side::B, &in_b.offer)),
         }
     }
     let removed = old.iter().filter(|(name, _)| unmatched.contains_key(name));
-    (plan.unmeasured).extend(removed.map(|(name, _)| missing(name, "only A has it")));
+    plan.unmeasured.extend(removed.map(|(name, in_a)| lone(name, Side::A, &in_a.offer)));
     Ok(plan)
+}
+
+/// Deals the benchmarks out in the order of their names, so that slow neighbours are parted.
+fn keep_shard(listings: &mut [Listing; 2], (number, count): (usize, usize)) -> Shard {
+    let names = BTreeSet::from_iter(listings.iter().flatten().map(|(name, _)| name.clone()));
+    let suite = Vec::from_iter(names);
+    for listing in listings {
+        listing
+            .retain(|(name, _)| suite.binary_search(name).is_ok_and(|at| at % count == number - 1));
+    }
+    Shard { number, count, suite }
+}
+
+/// The row of a benchmark that only one side has.
+fn lone(name: &str, side: Side, offer: &Offer) -> Row {
+    match &offer.obstacle {
+        Some(obstacle) => Row::unmeasured(name, Verdict::Skipped, obstacle),
+        None => {
+            let reason = format!("only {side} has it");
+            Row { side: Some(side), ..Row::unmeasured(name, Verdict::Missing, reason) }
+        }
+    }
 }
 
 impl Plan {
     fn add(&mut self, name: String, addresses: [Address; 2], context: Context<'_>) {
-        let [kind, other] = [0, 1].map(|at| context.programs[at][addresses[at].program].kind);
-        let [a, b] = addresses.each_ref().map(|address| &address.offer);
-        let (verdict, reason) =
-            match (a.obstacle.as_ref().or(b.obstacle.as_ref()), &a.work, &b.work) {
-                (Some(obstacle), ..) => (Verdict::Skipped, obstacle.clone()),
-                _ if kind != other => {
-                    (Verdict::Skipped, format!("A uses {} and B {}", kind.noun(), other.noun()))
-                }
-                (_, Some(a), Some(b)) if a != b => {
-                    (Verdict::WorkloadChanged, format!("A declares {a} and B {b}"))
-                }
-                _ => return self.benchmarks.push(Benchmark { name, kind, addresses }),
-            };
-        self.unmeasured.push(Row::unmeasured(&name, verdict, reason));
+        let kinds = [0, 1].map(|at| context.programs[at][addresses[at].program].kind);
+        match comparability(&name, addresses.each_ref().map(|address| &address.offer), kinds) {
+            Ok(scaling) => {
+                self.benchmarks.push(Benchmark { name, kind: kinds[0], scaling, addresses });
+            }
+            Err(row) => self.unmeasured.push(*row),
+        }
     }
+}
+
+/// How two offers of one name can be compared, or the row that says why they cannot.
+fn comparability(
+    name: &str,
+    [a, b]: [&Offer; 2],
+    [kind, other]: [Kind; 2],
+) -> Result<Option<Scaling>, Box<Row>> {
+    let skipped = |side, reason: &str| {
+        Err(Box::new(Row { side, ..Row::unmeasured(name, Verdict::Skipped, reason) }))
+    };
+    match (&a.obstacle, &b.obstacle) {
+        (Some(obstacle), Some(_)) => return skipped(None, obstacle),
+        (Some(obstacle), None) => return skipped(Some(Side::A), obstacle),
+        (None, Some(obstacle)) => return skipped(Some(Side::B), obstacle),
+        (None, None) if kind != other => {
+            let reason = format!("A uses {} and B {}", kind.noun(), other.noun());
+            return skipped(Some(Side::B), &reason);
+        }
+        (None, None) => {}
+    }
+    let Some((a, b)) = a.work.as_ref().zip(b.work.as_ref()).filter(|(a, b)| a != b) else {
+        return Ok(None);
+    };
+    let reason = match kind {
+        Kind::Command => format!("A runs `{a}` and B `{b}`"),
+        _ => format!("A declares {a} and B {b}"),
+    };
+    match work_ratio(a, b).filter(|_| kind != Kind::Command) {
+        Some(factor) if factor.max(1.0 / factor) <= 1.0 + SAME_WORK => {
+            Ok(Some(Scaling { factor, note: format!("by time a unit, since {reason}") }))
+        }
+        _ => {
+            let row = Row::unmeasured(name, Verdict::WorkloadChanged, reason);
+            Err(Box::new(Row { fingerprint: Some(secrets::mask(b)), ..row }))
+        }
+    }
+}
+
+/// Of two amounts in one unit, such as `1024 bytes`.
+fn work_ratio(a: &str, b: &str) -> Option<f64> {
+    let ((a, unit), (b, other_unit)) = (a.split_once(' ')?, b.split_once(' ')?);
+    Some(a.parse::<f64>().ok()? / b.parse::<f64>().ok()?).filter(|_| unit == other_unit)
 }
 
 fn offers_of(side: Side, program: &Program, context: Context<'_>) -> Result<Vec<Offer>, Fault> {
     let plain = |name| Offer { name, ..Offer::default() };
-    match program.kind {
+    let list = || match program.kind {
         Kind::Probe => Ok(lockstep::list(side, program, context)?.into_iter().map(plain).collect()),
         Kind::Criterion => criterion::list(side, program, context),
-        Kind::Command => Ok(vec![plain(program.name.clone())]),
+        Kind::Command => {
+            Ok(vec![Offer { work: program.workload.clone(), ..plain(program.name.clone()) }])
+        }
+    };
+    match list() {
+        // A gate forgives the base, so one stray crash must not excuse a whole program.
+        Err(Fault::Crashed(Side::A, _)) if context.settings.is_gate() => list().or_else(|_| list()),
+        listed => listed,
     }
 }
 
 fn addressed(program: usize, offers: Vec<Offer>) -> impl Iterator<Item = (String, Address)> {
     let offers = offers.into_iter().enumerate();
-    offers.map(move |(index, offer)| (offer.name.clone(), Address { program, index, offer }))
+    offers
+        .map(move |(index, offer)| (secrets::mask(&offer.name), Address { program, index, offer }))
 }
 
 /// A name that two programs of one side use gets its program's name in front,

@@ -5,11 +5,11 @@ use std::io::{ErrorKind, Read};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use benchgate_stats::{Row, Verdict};
+use benchgate_stats::{Row, Side, Verdict};
 use benchgate_system::interrupt::{self, Interrupted};
-use benchgate_system::process::{self, Ended, ProcessGroup};
+use benchgate_system::process::{self, Ended, Overdue, ProcessGroup};
 
-use crate::sampler::{Context, Fault, Side};
+use crate::sampler::{Context, Fault};
 
 /// How long a program gets to run its destructors before it is killed.
 const EXIT_PATIENCE: Duration = Duration::from_secs(1);
@@ -31,7 +31,7 @@ impl Child {
         command.stdout(Stdio::null()).stderr(stderr.try_clone()?);
         let process = ProcessGroup::spawn(command).map_err(|error| {
             let path = command.get_program().display();
-            Fault::Failed(format!("{side} cannot be started from {path}: {error}"))
+            Fault::Crashed(side, format!("{side} cannot be started from {path}: {error}"))
         })?;
         context.priority.apply(process.id());
         Ok(Self { side, process, stderr, timeout: context.settings.timeout })
@@ -41,12 +41,20 @@ impl Child {
         self.process.id()
     }
 
-    /// Waits for a process whose whole run is the measurement.
+    /// Waits for a process whose whole run is the measurement, and for all that it leaves running.
     pub(crate) fn finish(&mut self) -> Result<Ended, Fault> {
         match self.process.finish(self.timeout)? {
-            Some(ended) if ended.status.success() => Ok(ended),
-            Some(ended) => Err(self.fault(&format!("failed ({})", ended.status))),
-            None => Err(self.timed_out()),
+            Ok(ended) if ended.status.success() => Ok(ended),
+            Ok(ended) => Err(self.fault(&format!("failed ({})", ended.status))),
+            Err(Overdue::Leader) => Err(self.timed_out()),
+            Err(Overdue::Follower) => {
+                let what = format!(
+                    "left a process running, which had not ended after {:?}. Have the command \
+                     stop what it starts",
+                    self.timeout
+                );
+                Err(Fault::TimedOut(self.side, self.reason(&what)))
+            }
         }
     }
 
@@ -88,7 +96,7 @@ impl Child {
     }
 
     pub(crate) fn fault(&self, what: &str) -> Fault {
-        Fault::Failed(self.reason(what))
+        Fault::Crashed(self.side, self.reason(what))
     }
 
     fn timed_out(&self) -> Fault {
@@ -109,8 +117,9 @@ impl Fault {
         let failed = |reason| Row::unmeasured(name, Verdict::Failed, reason);
         match self {
             Self::Failed(reason) => Ok(failed(reason)),
+            Self::Crashed(side, reason) => Ok(Row { side: Some(side), ..failed(reason) }),
             Self::TimedOut(side, reason) => {
-                Ok(Row { timed_out: side == Side::B, ..failed(reason) })
+                Ok(Row { timed_out: side == Side::B, side: Some(side), ..failed(reason) })
             }
             Self::Interrupted(interrupted) => Err(interrupted),
         }

@@ -9,7 +9,7 @@ use benchgate_system::process::Ended;
 
 use crate::catalogue::Benchmark;
 use crate::child::Child;
-use crate::sampler::{Context, Fault, Observation, Order, Sampler, Side};
+use crate::sampler::{Context, Fault, Observation, Order, Sampler, in_random_order};
 use crate::shared_cpu::SharedCpu;
 
 pub(crate) struct Commands<'a> {
@@ -34,8 +34,8 @@ impl<'a> Commands<'a> {
             Child::spawn(side, &mut command, self.context)
         };
         match shared {
-            Some(shared) => shared.wait_for_both(&mut Side::in_random_order(start)?, Child::finish),
-            None => Side::in_random_order(|side| start(side)?.finish()),
+            Some(shared) => shared.wait_for_both(&mut in_random_order(start)?, Child::finish),
+            None => in_random_order(|side| start(side)?.finish()),
         }
     }
 }
@@ -46,23 +46,31 @@ impl<'a> Sampler<'a> for Commands<'a> {
             self.run_both(benchmark, None)?;
         }
         let settings = self.context.settings;
-        let usual = if settings.concurrent { Sampling::SharedCpu } else { Sampling::Turns };
-        let sampling = settings.ruled(&benchmark.name, |rule| rule.sampling).unwrap_or(usual);
+        let sampling = settings.command_sampling(&benchmark.name);
         let shared = (sampling == Sampling::SharedCpu).then(|| SharedCpu::claim(self.context));
         let shared = shared.transpose()?;
-        // Each side has half of a shared CPU.
-        let share = if shared.is_some() { 0.5 } else { 1.0 };
 
         let start = Instant::now();
         let mut turns = Vec::new();
         let last = loop {
             let runs = self.run_both(benchmark, shared.as_ref())?;
-            turns.push(runs.each_ref().map(|run| run.wall.as_secs_f64() * share));
+            turns.push(own_seconds(&runs, shared.is_some()));
             if order.timing.is_none_or(|timing| start.elapsed() >= timing) {
                 break runs;
             }
         };
         let (time, bytes) = (summarise_turns(&turns), last.map(|run| run.peak_resident_bytes));
-        Ok(Observation::unchecked(sampling, Some(time), Some(bytes)))
+        Ok(Observation::unchecked(sampling, Some(time), turns.len() as u64, Some(bytes)))
+    }
+}
+
+/// Each run's wall time, without what other programs took from it where that is known of both.
+fn own_seconds(runs: &[Ended; 2], share_a_cpu: bool) -> [f64; 2] {
+    let wall = runs.each_ref().map(|run| run.wall.as_secs_f64());
+    match runs.each_ref().map(|run| run.queued) {
+        _ if share_a_cpu => wall.map(|seconds| seconds / 2.0),
+        [Some(a), Some(b)] => [wall[0] - a.as_secs_f64(), wall[1] - b.as_secs_f64()]
+            .map(|seconds| seconds.max(f64::EPSILON)),
+        _ => wall,
     }
 }

@@ -4,6 +4,7 @@
 //! `catalogue` matches the sides' benchmarks by name. Each kind of program has a sampler, which
 //! `runner` asks for samples until each benchmark's `trial` has enough.
 
+mod answers;
 mod catalogue;
 mod child;
 mod commands;
@@ -20,9 +21,10 @@ mod scheduling;
 mod settings;
 mod shared_cpu;
 mod trial;
+mod unmatched;
 
-use benchgate_stats::judge::{CONFIDENCE, FALSE_ALARM_RATE};
-use benchgate_stats::{Comparison, FORMAT_VERSION, Method, Subject};
+use benchgate_stats::{Comparison, Method, Subject};
+use benchgate_system::secrets;
 
 use self::catalogue::Plan;
 use self::commands::Commands;
@@ -36,7 +38,7 @@ use self::scheduling::Priority;
 pub use self::settings::{Rule, Settings, exactly};
 
 /// One side of a comparison.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Contender {
     /// What it was built from.
     pub subject: Subject,
@@ -49,30 +51,34 @@ pub struct Contender {
 pub fn compare(a: &Contender, b: &Contender, settings: &Settings) -> anyhow::Result<Comparison> {
     let priority = Priority::new(settings.raise_priority);
     let context = Context { programs: [&a.programs, &b.programs], settings, priority: &priority };
-    let Plan { benchmarks, unmeasured } = catalogue::plan(context)?;
+    let Plan { benchmarks, unmeasured, in_b, shard } = catalogue::plan(context)?;
 
     let of_kind = |kind| Vec::from_iter(benchmarks.iter().filter(|b| b.kind == kind));
-    let mut runner = Runner::new(benchmarks.len(), settings);
+    let suite = shard.as_ref().map_or(benchmarks.len(), |shard| shard.suite.len());
+    let mut runner = Runner::new(benchmarks.len(), suite, settings);
     let mut results = runner.run(&mut LockStep::new(context), &of_kind(Kind::Probe))?;
     results.extend(runner.run(&mut Criterion::new(context), &of_kind(Kind::Criterion))?);
     results.extend(runner.run(&mut Commands::new(context), &of_kind(Kind::Command))?);
     results.extend(unmeasured);
     drop(runner);
+    if settings.is_gate() {
+        unmatched::try_out(&mut results, &in_b, context)?;
+    }
+    for reason in results.iter_mut().filter_map(|row| row.reason.as_mut()) {
+        *reason = secrets::mask(reason);
+    }
 
+    let [a, b] = [a, b]
+        .map(|side| Subject { label: secrets::mask(&side.subject.label), ..side.subject.clone() });
     Ok(Comparison {
-        format: FORMAT_VERSION,
-        a: a.subject.clone(),
-        b: b.subject.clone(),
         machine: machine::describe(),
         method: Method {
             budget_seconds: settings.budget.as_secs_f64(),
-            confidence: CONFIDENCE,
-            false_alarm_rate: FALSE_ALARM_RATE,
             raised_priority: priority.is_raised(),
-            added_rustflags: Vec::new(),
+            ..Method::default()
         },
         profiles: profile::of_changes(context, &benchmarks, &results)?,
-        results,
-        moved: Vec::new(),
+        shard,
+        ..Comparison::new(a, b, results)
     })
 }

@@ -19,6 +19,8 @@ pub struct Program {
     pub folder: PathBuf,
     /// Variables to add to its environment.
     pub env: Vec<(OsString, OsString)>,
+    /// What a command does, if two sides that differ in it are not to be compared.
+    pub workload: Option<String>,
 }
 
 /// The kinds of program, each with its own sampler.
@@ -35,11 +37,12 @@ pub enum Kind {
 impl Program {
     /// A bench executable.
     pub fn new(name: String, kind: Kind, executable: PathBuf, folder: PathBuf) -> Self {
-        Self { name, kind, executable, args: Vec::new(), folder, env: Vec::new() }
+        Self { name, kind, executable, args: Vec::new(), folder, env: Vec::new(), workload: None }
     }
 
     /// A line for the shell.
     pub fn shell(name: String, line: &str, folder: PathBuf) -> Self {
+        benchgate_system::secrets::note_command(line);
         let args = vec!["-c".into(), line.into()];
         Self { args, ..Self::new(name, Kind::Command, "/bin/sh".into(), folder) }
     }

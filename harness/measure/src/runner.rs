@@ -24,9 +24,9 @@ pub(crate) struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub(crate) fn new(benchmarks: usize, settings: &'a Settings) -> Self {
+    pub(crate) fn new(benchmarks: usize, suite: usize, settings: &'a Settings) -> Self {
         let progress = Progress::start(benchmarks, settings.budget);
-        Self { settings, suite: benchmarks * settings.comparisons, progress }
+        Self { settings, suite: suite * settings.comparisons, progress }
     }
 
     pub(crate) fn run<'b>(
@@ -48,8 +48,11 @@ impl<'a> Runner<'a> {
                 self.progress.sampling(&benchmark.name, trial.pairs() + 1);
                 let start = Instant::now();
                 match sampler.sample(benchmark, trial.next_order()) {
-                    Ok(observation) => trial.record(observation, start.elapsed()),
-                    Err(fault) => trial.fail(fault.into_row(&benchmark.name)?),
+                    Ok(mut observation) => {
+                        observation.time = observation.time.map(|time| benchmark.per_unit(time));
+                        trial.record(observation, start.elapsed());
+                    }
+                    Err(fault) => trial.fail(fault)?,
                 }
                 if let Some(rows) = trial.rows() {
                     self.progress.decided(&rows[0]);
@@ -61,6 +64,14 @@ impl<'a> Runner<'a> {
             open.iter().for_each(|benchmark| trials[place(benchmark)].charge(share));
             open.retain(|benchmark| trials[place(benchmark)].rows().is_none());
         }
-        Ok(trials.iter().filter_map(Trial::rows).flatten().cloned().collect())
+        let mut results = Vec::new();
+        for (trial, benchmark) in trials.iter().zip(benchmarks) {
+            let mut rows = trial.rows().unwrap_or_default().to_vec();
+            if let (Some(time), Some(scaling)) = (rows.first_mut(), &benchmark.scaling) {
+                time.add_reason(&scaling.note);
+            }
+            results.append(&mut rows);
+        }
+        Ok(results)
     }
 }

@@ -1,42 +1,24 @@
 //! The seam between a way of taking samples and the runner that asks for them.
 
-use std::fmt;
 use std::time::Duration;
 
 use benchgate_probe::{Digest, Reading};
-use benchgate_stats::{Sample, Sampling};
+use benchgate_stats::{Sample, Sampling, Side};
 use benchgate_system::interrupt::Interrupted;
 
 use crate::catalogue::Benchmark;
 use crate::scheduling::Priority;
 use crate::{Program, Settings};
 
-/// The old or the new build. Arrays of two are indexed by it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Side {
-    A,
-    B,
-}
-
-impl Side {
-    pub(crate) const BOTH: [Self; 2] = [Self::A, Self::B];
-
-    /// Does something for each side, in an order that favours neither. The results are A's, then B's.
-    pub(crate) fn in_random_order<T>(
-        mut action: impl FnMut(Self) -> Result<T, Fault>,
-    ) -> Result<[T; 2], Fault> {
-        if fastrand::bool() {
-            let b = action(Self::B)?;
-            return Ok([action(Self::A)?, b]);
-        }
-        Ok([action(Self::A)?, action(Self::B)?])
+/// Does something for each side, in an order that favours neither. The results are A's, then B's.
+pub(crate) fn in_random_order<T>(
+    mut action: impl FnMut(Side) -> Result<T, Fault>,
+) -> Result<[T; 2], Fault> {
+    if fastrand::bool() {
+        let b = action(Side::B)?;
+        return Ok([action(Side::A)?, b]);
     }
-}
-
-impl fmt::Display for Side {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
-    }
+    Ok([action(Side::A)?, action(Side::B)?])
 }
 
 /// What every sampler works with.
@@ -72,8 +54,10 @@ pub(crate) trait Sampler<'a> {
 pub(crate) struct Order {
     /// About how long to time for. None if only the untimed part is wanted.
     pub(crate) timing: Option<Duration>,
-    /// The timing may end sooner, once its own error is below this share.
-    pub(crate) precision: f64,
+    /// How long to time for at most, in a pair that looks for rare slow calls.
+    pub(crate) long_timing: Duration,
+    /// The smallest change of time that matters.
+    pub(crate) threshold: f64,
     /// Whether peak memory is still undecided.
     pub(crate) memory: bool,
     /// Whether to digest inputs and answers, which may cost many iterations.
@@ -83,9 +67,14 @@ pub(crate) struct Order {
 pub(crate) struct Observation {
     pub(crate) sampling: Sampling,
     pub(crate) time: Option<Sample>,
+    /// How many calls each side was timed for.
+    pub(crate) calls: u64,
     pub(crate) peak_memory: Option<Sample>,
     pub(crate) inputs: Option<[Digest; 2]>,
+    /// Those of the first call.
     pub(crate) answers: Option<[Digest; 2]>,
+    /// Those of calls after the timed ones.
+    pub(crate) later_answers: Vec<[Digest; 2]>,
     /// Each side's own metrics.
     pub(crate) readings: [Vec<Reading>; 2],
 }
@@ -95,6 +84,7 @@ impl Observation {
     pub(crate) fn unchecked(
         sampling: Sampling,
         time: Option<Sample>,
+        calls: u64,
         bytes: Option<[u64; 2]>,
     ) -> Self {
         let peak_memory = bytes.map(|[a, b]| Sample {
@@ -105,9 +95,11 @@ impl Observation {
         Self {
             sampling,
             time,
+            calls,
             peak_memory,
             inputs: None,
             answers: None,
+            later_answers: Vec::new(),
             readings: Default::default(),
         }
     }
@@ -118,6 +110,9 @@ pub(crate) enum Fault {
     /// This benchmark cannot be measured, but others may be.
     #[error("{0}")]
     Failed(String),
+    /// The same, and this side is to blame.
+    #[error("{1}")]
+    Crashed(Side, String),
     #[error("{1}")]
     TimedOut(Side, String),
     #[error(transparent)]

@@ -68,18 +68,15 @@ fn raise_priority(group: pid_t) -> bool {
 
 #[cfg(target_os = "linux")]
 mod linux {
+    use std::mem;
     use std::os::unix::process::CommandExt;
     use std::process::Command;
-    use std::time::Instant;
-    use std::{fs, mem};
+    use std::time::{Duration, Instant};
 
+    use benchgate_system::accounts::MainThread;
     use libc::{cpu_set_t, pid_t};
 
     use super::Usage;
-
-    /// Other threads may use one part in this many of the main thread's time,
-    /// as an idle pool or an allocator's housekeeping does.
-    const SERIAL_RATIO: u64 = 100;
 
     /// The shortest that Linux allows.
     const SLICE_NANOS: u64 = 100_000;
@@ -110,63 +107,43 @@ mod linux {
     pub(crate) struct CpuClocks {
         process: pid_t,
         at: Instant,
-        main_nanos: u64,
-        queued_nanos: u64,
-        all_nanos: u64,
-        /// The page faults of its finished children: any child at all has some.
-        child_faults: u64,
+        main: MainThread,
+        all: Duration,
     }
 
     impl CpuClocks {
         pub(crate) fn read(process: pid_t) -> Option<Self> {
-            let stat = fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
-            // `cminflt`, counted from after the name, which may hold spaces.
-            let child_faults = stat.rsplit_once(") ")?.1.split(' ').nth(8)?.parse().ok()?;
             // The two clocks agree only if the main thread's did not move between.
-            (0..3).find_map(|_| {
-                let ([main_nanos, queued_nanos], all_nanos) =
-                    (main_thread(process)?, all_nanos(process)?);
-                (main_nanos == main_thread(process)?[0]).then_some(Self {
-                    process,
-                    at: Instant::now(),
-                    main_nanos,
-                    queued_nanos,
-                    all_nanos,
-                    child_faults,
-                })
+            (0..5).find_map(|_| {
+                let (main, all) = (MainThread::of(process)?, all_threads(process)?);
+                let is_still = main.running == MainThread::of(process)?.running;
+                is_still.then(|| Self { process, at: Instant::now(), main, all })
             })
         }
 
         pub(crate) fn usage_since(&self) -> Option<Usage> {
             let now = Self::read(self.process)?;
-            let main = now.main_nanos.saturating_sub(self.main_nanos);
-            let others = now.all_nanos.saturating_sub(self.all_nanos + main);
-            let queued = now.queued_nanos.saturating_sub(self.queued_nanos) as f64;
+            let main = now.main.since(&self.main);
+            let (running, queued) = (main.running.as_secs_f64(), main.queued.as_secs_f64());
             // The kernel's counts lag by up to a tick, so they can exceed a short stretch.
-            let wall = ((now.at - self.at).as_nanos() as f64).max(main as f64 + queued + 1.0);
+            let wall = (now.at - self.at).as_secs_f64().max(running + queued + 1e-9);
+            let all = now.all.saturating_sub(self.all);
             Some(Usage {
-                serial: others <= main / SERIAL_RATIO && now.child_faults == self.child_faults,
+                serial: main.did_nearly_all_of(all) && main.child_faults == 0,
                 queued: queued / wall,
-                blocked: 1.0 - (main as f64 + queued) / wall,
+                blocked: 1.0 - (running + queued) / wall,
             })
         }
     }
 
-    /// Its nanoseconds on a CPU, and waiting for one.
-    fn main_thread(process: pid_t) -> Option<[u64; 2]> {
-        let stat = fs::read_to_string(format!("/proc/{process}/schedstat")).ok()?;
-        let mut fields = stat.split(' ').map(|field| field.parse().ok());
-        Some([fields.next()??, fields.next()??])
-    }
-
-    fn all_nanos(process: pid_t) -> Option<u64> {
+    fn all_threads(process: pid_t) -> Option<Duration> {
         // SAFETY: all zeroes is a valid `timespec`, and both calls write only
         // through the references that they are given.
         unsafe {
             let (mut clock, mut time) = (0, mem::zeroed::<libc::timespec>());
             (libc::clock_getcpuclockid(process, &mut clock) == 0
                 && libc::clock_gettime(clock, &mut time) == 0)
-                .then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+                .then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
         }
     }
 

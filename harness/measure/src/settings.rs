@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use benchgate_stats::decision::Policy;
 use benchgate_stats::judge::MEMORY_THRESHOLD;
 use benchgate_stats::{Metric, Sampling};
 use regex::Regex;
@@ -12,6 +13,8 @@ use regex::Regex;
 pub struct Settings {
     /// Which benchmarks to compare; all, if none.
     pub filter: Option<Regex>,
+    /// Which part of those, counted from 1, and of how many; all, if none.
+    pub shard: Option<(usize, usize)>,
     /// The smallest change of time that matters: 0.02 is 2%.
     pub threshold: f64,
     /// The measuring time for each benchmark.
@@ -32,6 +35,11 @@ pub struct Settings {
     pub comparisons: usize,
     /// The sampling library to profile changed benchmarks with, if they are to be profiled.
     pub profiler: Option<PathBuf>,
+    /// What the rows will be held to. A gate's benchmarks are measured until it can decide.
+    pub policy: Policy,
+    /// The settings of a gate's base. Of its filter, thresholds and methods and these, the
+    /// stricter hold.
+    pub base: Option<Box<Settings>>,
 }
 
 /// Settings for the benchmarks whose names match.
@@ -51,6 +59,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             filter: None,
+            shard: None,
             // About what two builds of the same code can differ by.
             threshold: 0.02,
             // Resolves that threshold on a shared machine.
@@ -58,12 +67,14 @@ impl Default for Settings {
             spend_budget: false,
             // Lets an iteration of a second get a hundred times slower.
             timeout: Duration::from_secs(120),
-            raise_priority: true,
+            raise_priority: false,
             sampling: None,
             concurrent: false,
             rules: Vec::new(),
             comparisons: 1,
             profiler: None,
+            policy: Policy::default(),
+            base: None,
         }
     }
 }
@@ -71,18 +82,51 @@ impl Default for Settings {
 impl Settings {
     /// Whether a benchmark is to be compared.
     pub fn selects(&self, name: &str) -> bool {
-        (self.filter.as_ref()).is_none_or(|filter| filter.is_match(name))
+        self.both().any(|it| it.filter.as_ref().is_none_or(|filter| filter.is_match(name)))
     }
 
     /// The smallest change of a benchmark's time or memory that matters.
     pub fn threshold_of(&self, name: &str, metric: Metric) -> f64 {
+        self.both().map(|it| it.own_threshold_of(name, metric)).fold(f64::INFINITY, f64::min)
+    }
+
+    /// The same, whatever the base's settings say.
+    pub fn own_threshold_of(&self, name: &str, metric: Metric) -> f64 {
         match metric {
             Metric::PeakMemory => self.ruled(name, |r| r.peak_memory).unwrap_or(MEMORY_THRESHOLD),
             _ => self.ruled(name, |rule| rule.time).unwrap_or(self.threshold),
         }
     }
 
-    pub(crate) fn ruled<T>(&self, name: &str, setting: impl Fn(&Rule) -> Option<T>) -> Option<T> {
+    pub(crate) fn is_gate(&self) -> bool {
+        self.policy.gate.is_some()
+    }
+
+    /// None leaves the choice to a pilot run.
+    pub(crate) fn criterion_sampling(&self, name: &str) -> Option<Sampling> {
+        self.fairest(|it| it.ruled(name, |rule| rule.sampling).or(it.sampling))
+    }
+
+    pub(crate) fn command_sampling(&self, name: &str) -> Sampling {
+        let concurrent = |it: &Self| it.concurrent.then_some(Sampling::SharedCpu);
+        self.fairest(|it| it.ruled(name, |rule| rule.sampling).or(concurrent(it)))
+            .unwrap_or(Sampling::Turns)
+    }
+
+    /// One CPU hides the loss of threads, so it is shared only if the base asks for that too.
+    fn fairest(&self, asked: impl Fn(&Self) -> Option<Sampling>) -> Option<Sampling> {
+        let asked = Vec::from_iter(self.both().map(asked));
+        match asked.contains(&Some(Sampling::Turns)) {
+            true => Some(Sampling::Turns),
+            false => asked.into_iter().min().flatten(),
+        }
+    }
+
+    fn both(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(self.base.as_deref())
+    }
+
+    fn ruled<T>(&self, name: &str, setting: impl Fn(&Rule) -> Option<T>) -> Option<T> {
         self.rules.iter().filter(|rule| rule.pattern.is_match(name)).find_map(setting)
     }
 }

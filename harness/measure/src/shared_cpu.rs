@@ -61,6 +61,8 @@ impl SharedCpu {
             (join(a), join(b))
         });
         self.filler.signal(libc::SIGSTOP);
-        Ok([a?, b?])
+        // A gate may forgive A's fault, so that must not hide B's.
+        let b = b?;
+        Ok([a?, b])
     }
 }

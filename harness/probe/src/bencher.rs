@@ -1,11 +1,12 @@
 //! Runs the iterations of one benchmark.
 
 use std::hint::black_box;
-use std::time::Instant;
+use std::time::Duration;
 
 use crate::allocator::peak_during;
 use crate::channel::{Channel, fail};
 use crate::protocol::{Reply, Request};
+use crate::stopwatch::Stopwatch;
 use crate::{Digest, Reading, reading};
 
 /// Handed to a benchmark, which sets its input up and then calls
@@ -60,7 +61,7 @@ impl<'a> Bencher<'a> {
     }
 
     /// Measures `routine` like [`iter`](Self::iter), and compares its answer
-    /// between the two builds. `digest` is never timed.
+    /// between the two builds, on the first call and on later ones. `digest` is never timed.
     pub fn iter_checked<T>(self, routine: impl FnMut() -> T, digest: impl Fn(&T) -> Digest) {
         self.serve(routine, |answer| Some(digest(answer)));
     }
@@ -77,19 +78,21 @@ impl<'a> Bencher<'a> {
             read();
             return;
         };
+        let stopwatch = Stopwatch::new();
         channel.send(Reply { reports, ..Reply::default() });
         loop {
             let mut reply = Reply::default();
             match channel.receive() {
                 Some(Request::Time(iterations)) => {
-                    reply.nanos = Some(time(iterations, &mut routine));
+                    let lap = stopwatch.time(|| repeat(iterations, &mut routine));
+                    (reply.nanos, reply.waited) = (Some(nanos(lap.wall)), lap.waited.map(nanos));
                 }
                 Some(request @ (Request::Count | Request::Check)) => {
                     let (answer, bytes) = peak_during(|| black_box(routine()));
                     reply.bytes = bytes;
                     if request == Request::Check {
                         reply.answer = digest(&answer);
-                        reply.input = self.input.as_ref().map(|input| input());
+                        reply.input = self.input.take().map(|input| input());
                     }
                 }
                 Some(Request::Report) => {
@@ -107,10 +110,12 @@ impl<'a> Bencher<'a> {
 
 /// A function of its own, so that it is aligned whatever surrounds its caller.
 #[inline(never)]
-fn time<T>(iterations: u64, routine: &mut impl FnMut() -> T) -> u64 {
-    let start = Instant::now();
+fn repeat<T>(iterations: u64, routine: &mut impl FnMut() -> T) {
     for _ in 0..iterations {
         black_box(routine());
     }
-    u64::try_from(start.elapsed().as_nanos()).unwrap_or(u64::MAX)
+}
+
+fn nanos(time: Duration) -> u64 {
+    u64::try_from(time.as_nanos()).unwrap_or(u64::MAX)
 }

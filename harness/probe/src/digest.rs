@@ -90,6 +90,18 @@ impl Digest {
             && self.floats.iter().zip(&other.floats).all(close)
     }
 
+    /// A short text that digests share if they agree, but for a rare float on the edge of rounding.
+    #[doc(hidden)]
+    pub fn fingerprint(&self) -> String {
+        let rounded = self.floats.iter().map(|column| {
+            let balance = (column.sum / column.magnitude * 1e4).round() as i64;
+            format!("{:.4e}/{balance}", column.magnitude)
+        });
+        let hash = rounded
+            .fold(self.hash, |hash, text| absorb_value(hash, &Value::Bytes(text.as_bytes())));
+        format!("{} rows, {hash:016x}", self.rows)
+    }
+
     /// Reads what `Display` wrote.
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let mut fields = text.split(',');

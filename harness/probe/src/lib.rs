@@ -37,6 +37,7 @@ mod digest;
 #[doc(hidden)]
 pub mod protocol;
 mod reading;
+mod stopwatch;
 mod suite;
 
 pub use allocator::CountingAllocator;

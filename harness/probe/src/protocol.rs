@@ -15,13 +15,15 @@
 //! > count          one untimed iteration
 //! < ok bytes=81920
 //! > time 4         four timed iterations
-//! < ok nanos=2104355
+//! < ok nanos=2104355 waited=0
 //! > leave
 //! < ok
 //! ```
 //!
 //! Closing the socket ends the program. Unknown fields of a reply are ignored,
-//! so a field can be added without a new version.
+//! so a field can be added without a new version. `waited` is the part of `nanos`
+//! that the machine gave to others, and is absent where that is not known. Only the
+//! first `check` of a benchmark need have an `input`.
 //!
 //! A benchmark with metrics of its own says so when it is entered. No other is
 //! asked for them, since an older probe does not know the request:
@@ -98,6 +100,8 @@ impl fmt::Display for Request {
 pub struct Reply {
     /// The time of all the iterations together.
     pub nanos: Option<u64>,
+    /// The part of that time in which the machine ran something else.
+    pub waited: Option<u64>,
     /// The peak of live heap.
     pub bytes: Option<u64>,
     /// The digest of the input.
@@ -119,6 +123,7 @@ impl Reply {
         for field in fields {
             match field.split_once('=')? {
                 ("nanos", value) => reply.nanos = Some(value.parse().ok()?),
+                ("waited", value) => reply.waited = Some(value.parse().ok()?),
                 ("bytes", value) => reply.bytes = Some(value.parse().ok()?),
                 ("input", value) => reply.input = Some(Digest::parse(value)?),
                 ("answer", value) => reply.answer = Some(Digest::parse(value)?),
@@ -134,7 +139,8 @@ impl Reply {
 impl fmt::Display for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("ok")?;
-        for (key, number) in [("nanos", self.nanos), ("bytes", self.bytes)] {
+        for (key, number) in [("nanos", self.nanos), ("waited", self.waited), ("bytes", self.bytes)]
+        {
             if let Some(number) = number {
                 write!(f, " {key}={number}")?;
             }
@@ -174,6 +180,7 @@ mod tests {
         }
         for line in [
             "ok nanos=5 bytes=81920 input=10,9f3c answer=100,77ab,-1.5e3/1.5e3",
+            "ok nanos=5 waited=2",
             "ok reports=1",
             "ok metric=spill,s,0.25 metric=tasks,,12",
         ] {

@@ -4,15 +4,18 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use benchgate_build::{Repository, Revision};
+use benchgate_build::Revision;
 use benchgate_measure::{Contender, Program, Settings};
+use benchgate_stats::decision::{Decided, Policy};
 use benchgate_stats::{Comparison, Subject};
 use benchgate_system::{BadInput, Exit, print, say};
 
 use crate::config::Config;
+use crate::gate;
 use crate::matrix::{self, Matrix, Variant};
 use crate::options::Options;
 use crate::project::{self, Project};
+use crate::report_folder::ReportFolder;
 
 /// Compare two revisions, dependency versions, settings or commands
 #[derive(clap::Args)]
@@ -42,14 +45,16 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
+    let has_report = args.cmd.is_empty() || args.options.out.is_some();
+    let reports = has_report.then(|| ReportFolder::clear(&args.options, &[])).transpose()?;
     let cells = args.matrix.cells()?;
     if args.cmd.is_empty() {
         let project = Project::open(&args.options)?;
-        let revisions = revisions(args, cells.len(), &project.repository)?;
+        let revisions = revisions(args, cells.len(), &project)?;
         let lab = project.lab()?;
         let variants = matrix::build(&lab.workshop, &revisions, &cells)?;
         lab.require_benchmarks(variants.iter().filter_map(|variant| variant.build.as_deref()))?;
-        return conclude(&variants, &lab.settings, Some(&lab.out), args, json);
+        return conclude(&variants, &lab.settings, reports, args, json);
     }
     if args.cmd.len() * cells.len() < 2 {
         bail!(BadInput(
@@ -59,18 +64,11 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     }
     let folder = project::current_folder()?;
     let settings = args.options.settings(&Config::find(&folder)?);
-    let out = args.options.out.as_deref().map(project::chosen_folder).transpose()?;
     let variants = args.cmd.iter().flat_map(|line| {
         let (tag, folder) = (if args.cmd.len() > 1 { line.as_str() } else { "" }, &folder);
         cells.iter().map(move |cell| cell.with_variables(command(line, folder), tag))
     });
-    conclude(
-        &Vec::from_iter(variants),
-        &Settings { filter: None, ..settings },
-        out.as_deref(),
-        args,
-        json,
-    )
+    conclude(&Vec::from_iter(variants), &Settings { filter: None, ..settings }, reports, args, json)
 }
 
 pub(super) fn command(line: &str, folder: &Path) -> Contender {
@@ -80,7 +78,8 @@ pub(super) fn command(line: &str, folder: &Path) -> Contender {
     }
 }
 
-fn revisions(args: &Args, cells: usize, repository: &Repository) -> Result<Vec<Revision>> {
+fn revisions(args: &Args, cells: usize, project: &Project<'_>) -> Result<Vec<Revision>> {
+    let repository = &project.repository;
     if cells > 1 {
         if args.b.is_some() {
             bail!(BadInput(
@@ -90,10 +89,11 @@ fn revisions(args: &Args, cells: usize, repository: &Repository) -> Result<Vec<R
         }
         return Ok(vec![repository.resolve_or_work_tree(args.a.as_deref())?]);
     }
-    let a = args
-        .a
-        .as_ref()
-        .map_or_else(|| repository.merge_base(None), |name| repository.resolve(name))?;
+    let (a, overruled) = match &args.a {
+        Some(name) => (repository.resolve(name)?, None),
+        None => gate::base::merge_base(project)?,
+    };
+    overruled.inspect(|note| say!("{note}"));
     let b = repository.resolve_or_work_tree(args.b.as_deref())?;
     if a.subject.commit == b.subject.commit && !b.subject.dirty {
         say!("A and B are the same code, so any difference is this machine's noise");
@@ -107,19 +107,19 @@ fn revisions(args: &Args, cells: usize, repository: &Repository) -> Result<Vec<R
 fn conclude(
     variants: &[Variant],
     settings: &Settings,
-    out: Option<&Path>,
+    reports: Option<ReportFolder>,
     args: &Args,
     json: bool,
 ) -> Result<Exit> {
-    let comparison = against_the_first(variants, settings)?;
-    out.map(|out| project::write_report(&comparison, out)).transpose()?;
-    print(&if json {
-        serde_json::to_string(&comparison)?
-    } else {
-        benchgate_reports::table(&comparison)
+    let policy = Policy { strict: args.options.strict, ..Policy::default() };
+    let result = Decided::new(against_the_first(variants, settings)?, policy);
+    reports.map(|reports| reports.write_html(&result)).transpose()?;
+    print(&match json {
+        true => serde_json::to_string(&result)?,
+        false => benchgate_reports::table(&result),
     })?;
-    project::explain_if_empty(&comparison, settings);
-    Ok(Exit::of_comparison(&comparison, args.options.strict))
+    project::explain_if_empty(&result.comparison, settings);
+    Ok(result.decision.outcome.into())
 }
 
 /// Of more than two, one comparison whose rows are named `benchmark [variant]`.

@@ -3,11 +3,13 @@
 use anyhow::Result;
 use benchgate_build::Revision;
 use benchgate_stats::FORMAT_VERSION;
+use benchgate_stats::decision::{Decided, Policy};
 use benchgate_system::{Exit, print};
 use serde_json::json;
 
 use crate::options::Options;
-use crate::project::{self, Project};
+use crate::project::Project;
+use crate::report_folder::ReportFolder;
 use crate::search::Outcome;
 use crate::search::bisect::{Bisection, bisect};
 
@@ -34,13 +36,15 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
+    let reports = ReportFolder::clear(&args.options, &[])?;
     let project = Project::open(&args.options)?;
     let repository = &project.repository;
     let (good, bad) = (repository.resolve(&args.good)?, repository.resolve(&args.bad)?);
     repository.require_order(&good, &bad)?;
     let lab = project.lab()?;
     let found = bisect(&lab, repository, [&good, &bad], args.restart)?;
-    project::write_report(&found.evidence, &lab.out)?;
+    let evidence = Decided::new(found.evidence.clone(), Policy::default());
+    reports.write_html(&evidence)?;
 
     let mut next = None;
     if let (Some(base), Some(last), Outcome::Found | Outcome::Range) =
@@ -60,13 +64,13 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
             "next": next,
         })
         .to_string(),
-        false => text(&found, next),
+        false => text(&evidence, &found, next),
     })?;
     Ok(found.outcome.exit(args.options.strict))
 }
 
-fn text(found: &Bisection, next: Option<String>) -> String {
-    let mut lines = vec![benchgate_reports::table(&found.evidence), String::new()];
+fn text(evidence: &Decided, found: &Bisection, next: Option<String>) -> String {
+    let mut lines = vec![benchgate_reports::table(evidence), String::new()];
     lines.push(String::from(match found.outcome {
         Outcome::Found => "The slowdown came with this commit:",
         Outcome::Range => "The slowdown came with one of these commits; only the last can be measured:",

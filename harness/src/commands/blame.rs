@@ -2,10 +2,12 @@
 
 use anyhow::Result;
 use benchgate_stats::FORMAT_VERSION;
+use benchgate_stats::decision::{Decided, Policy};
 use benchgate_system::{Exit, print};
 
 use crate::options::Options;
-use crate::project::{self, Project};
+use crate::project::Project;
+use crate::report_folder::ReportFolder;
 use crate::search::Outcome;
 use crate::search::blame::{Blame, Cause, blame};
 
@@ -31,24 +33,26 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
+    let reports = ReportFolder::clear(&args.options, &[])?;
     let project = Project::open(&args.options)?;
     let good = project.repository.resolve(&args.good)?;
     let bad = project.repository.resolve_or_work_tree(args.bad.as_deref())?;
     let lab = project.lab()?;
     let found = blame(&lab, [&good, &bad], args.update)?;
-    project::write_report(&found.evidence, &lab.out)?;
+    let evidence = Decided::new(found.evidence.clone(), Policy::default());
+    reports.write_html(&evidence)?;
     if json {
         let mut object = serde_json::to_value(&found)?;
         object["format"] = FORMAT_VERSION.into();
         print(&object.to_string())?;
     } else {
-        print(&text(&found))?;
+        print(&text(&evidence, &found))?;
     }
     Ok(found.outcome.exit(args.options.strict))
 }
 
-fn text(found: &Blame) -> String {
-    let mut lines = vec![benchgate_reports::table(&found.evidence), String::new()];
+fn text(evidence: &Decided, found: &Blame) -> String {
+    let mut lines = vec![benchgate_reports::table(evidence), String::new()];
     let mut list = |heading: &str, items: Vec<String>| {
         lines.push(heading.to_owned());
         lines.extend(items.iter().map(|item| format!("  {item}")));

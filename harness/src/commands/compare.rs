@@ -1,17 +1,18 @@
 //! `benchgate compare`: two result files of other tools against each other.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use benchgate_import::Results;
-use benchgate_stats::judge::{CONFIDENCE, FALSE_ALARM_RATE, unpaired};
-use benchgate_stats::{Comparison, FORMAT_VERSION, Method, Metric, Row, Subject, Verdict, change};
+use benchgate_stats::decision::{Decided, Policy};
+use benchgate_stats::judge::unpaired;
+use benchgate_stats::{Comparison, Metric, Row, Subject, Verdict, change};
 use benchgate_system::{BadInput, Exit, print, say};
 use regex::Regex;
 
 use super::detect::printable;
+use crate::report_folder::{MARKDOWN, ReportFolder};
 use crate::units::Percentage;
 
 /// Compare two result files of another tool
@@ -45,6 +46,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
+    let inputs = [args.old.clone(), args.new.clone()];
+    let reports = args.out.as_ref().map(|dir| ReportFolder::clear_at(dir, &inputs)).transpose()?;
     let ((a, old), (b, new)) = (side(&args.old, args)?, side(&args.new, args)?);
     if let (Some(filter), true) = (&args.filter, old.readings.is_empty() && new.readings.is_empty())
     {
@@ -55,46 +58,17 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     {
         say!("warning: the files come from different kinds of machine");
     }
-    let mut comparison = Comparison {
-        format: FORMAT_VERSION,
-        a,
-        b,
-        machine: new.machine.unwrap_or_default(),
-        method: Method {
-            budget_seconds: 0.0,
-            confidence: CONFIDENCE,
-            false_alarm_rate: FALSE_ALARM_RATE,
-            raised_priority: false,
-            added_rustflags: Vec::new(),
-        },
-        results: unpaired::compare(
-            &old.readings,
-            &new.readings,
-            args.threshold.map(|share| share.0),
-        ),
-        moved: Vec::new(),
-        profiles: Vec::new(),
-    };
-    if let Some(dir) = &args.out {
-        let junit = benchgate_reports::junit(&comparison, args.strict)?;
-        fs::create_dir_all(dir)
-            .and_then(|()| {
-                fs::write(dir.join("report.md"), benchgate_reports::markdown(&comparison))
-            })
-            .and_then(|()| fs::write(dir.join("junit.xml"), junit))
-            .map_err(|error| BadInput(format!("cannot use --out {}: {error}", dir.display())))?;
-    }
-    // Two files may have no benchmark in common, and yet nothing has failed.
-    let exit = match comparison.compared_anything() || comparison.has(Verdict::Failed) {
-        true => Exit::of_comparison(&comparison, args.strict),
-        false if args.strict => Exit::Inconclusive,
-        false => Exit::Pass,
-    };
+    let threshold = args.threshold.map(|share| share.0);
+    let rows = unpaired::compare(&old.readings, &new.readings, threshold);
+    let machine = new.machine.unwrap_or_default();
+    let policy = Policy { strict: args.strict, may_compare_nothing: true, gate: None };
+    let mut result = Decided::new(Comparison { machine, ..Comparison::new(a, b, rows) }, policy);
+    reports.map(|reports| reports.write_for_ci(MARKDOWN, &result)).transpose()?;
     if json {
-        add_time_rows(&mut comparison.results);
+        add_time_rows(&mut result.comparison.results);
     }
-    print(&if json { serde_json::to_string(&comparison)? } else { text(&comparison) })?;
-    Ok(exit)
+    print(&if json { serde_json::to_string(&result)? } else { text(&result) })?;
+    Ok(result.decision.outcome.into())
 }
 
 fn side(path: &Path, args: &Args) -> Result<(Subject, Results)> {
@@ -123,7 +97,7 @@ fn add_time_rows(rows: &mut Vec<Row>) {
 }
 
 /// Unlike a measured comparison's table, it has every metric, and says each caveat once.
-fn text(comparison: &Comparison) -> String {
+fn text(Decided { comparison, decision, .. }: &Decided) -> String {
     let mut notes = Vec::new();
     let mut lines =
         vec![["benchmark", "metric", "A", "B", "change", "interval", "verdict"].map(String::from)];
@@ -167,5 +141,5 @@ fn text(comparison: &Comparison) -> String {
         );
     }
     text.extend(notes.iter().zip(1..).map(|(note, number)| format!("\n[{number}] {note}")));
-    format!("{}\n\n{}.", text.trim_end(), comparison.headline())
+    format!("{}\n\n{}.", text.trim_end(), decision.headline)
 }

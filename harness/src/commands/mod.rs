@@ -57,7 +57,8 @@ enum Command {
 
 /// Runs the `benchgate` command with these arguments, of which the first is its own name.
 pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let cli = Cli::parse_from(args);
+    let arguments = Vec::from_iter(args);
+    let cli = Cli::parse_from(&arguments);
     let run = || {
         interrupt::watch()?;
         match &cli.command {
@@ -67,7 +68,10 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
             Command::Calibrate(args) => calibrate::run(args, cli.json),
             Command::Completions { shell } => completions(*shell),
             Command::Compare(args) => compare::run(args, cli.json),
-            Command::Gate(args) => gate::run(args, cli.json),
+            Command::Gate(args) => {
+                let arguments = arguments.iter().map(|word| word.to_string_lossy().into_owned());
+                gate::run(args, arguments.collect(), cli.json)
+            }
             Command::Accept(args) => accept::run(args, cli.json),
             Command::Run(args) => run::run(args, cli.json),
             Command::Detect(args) => detect::run(args, cli.json),
@@ -78,17 +82,20 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     };
     let exit = run().unwrap_or_else(|error| {
         if cli.json {
-            let failure = serde_json::json!({
-                "format": benchgate_stats::FORMAT_VERSION,
-                "error": format!("{error:#}"),
-                "results": [],
-            });
             // The same error is about to be reported on standard error.
-            let _ = output::print(&failure.to_string());
+            let _ = output::print(&crate::report_folder::error_json(&error));
         }
         Exit::reporting(&error)
     });
     exit.into()
+}
+
+/// The arguments of a command line of `benchgate gate`.
+fn gate_args(arguments: &[String]) -> Option<gate::Args> {
+    match Cli::try_parse_from(arguments).ok()?.command {
+        Command::Gate(args) => Some(args),
+        _ => None,
+    }
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {

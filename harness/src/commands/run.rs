@@ -8,7 +8,7 @@ use benchgate_build::{Repository, Revision};
 use benchgate_history::{Checkout, Commit, Dependencies, History, Wanted, machine_class};
 use benchgate_measure::this_machine;
 use benchgate_stats::FORMAT_VERSION;
-use benchgate_system::{BadInput, Exit, interrupt, print, say};
+use benchgate_system::{BadInput, Exit, interrupt, print, say, secrets};
 use serde::Serialize;
 
 use super::history::source::{Location, blamed};
@@ -187,7 +187,7 @@ impl Job<'_> {
     fn step_over(&mut self, commit: &Commit, error: &anyhow::Error) -> Result<()> {
         interrupt::check()?;
         say!("Stepping over {:.10}", commit.id);
-        self.tally.problems.push(format!("{:.10}: {error:#}", commit.id));
+        self.tally.problems.push(secrets::mask(&format!("{:.10}: {error:#}", commit.id)));
         Ok(())
     }
 }

@@ -9,6 +9,7 @@ mod symptom;
 
 use anyhow::Result;
 use benchgate_build::Build;
+use benchgate_stats::decision::{self, Decided, Policy};
 use benchgate_stats::{Comparison, Verdict};
 use benchgate_system::{Exit, interrupt, say};
 use serde::Serialize;
@@ -51,8 +52,9 @@ fn compare_ends(
     if !symptoms.is_empty() {
         return Ok((comparison, Ok(symptoms)));
     }
-    if Exit::of_comparison(&comparison, false) == Exit::CouldNotMeasure {
-        say!("{}", benchgate_reports::table(&comparison));
+    let result = Decided::new(comparison.clone(), Policy::default());
+    if result.decision.outcome == decision::Outcome::Failure {
+        say!("{}", benchgate_reports::table(&result));
         project::explain_if_empty(&comparison, &lab.settings);
         anyhow::bail!("the two ends could not be compared");
     }

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// A dependency whose resolved version differs between A and B.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Move {
     /// The crate.
     pub name: String,
@@ -27,7 +27,7 @@ impl fmt::Display for Move {
 }
 
 /// Where one benchmark spends its time, on both sides.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Profile {
     /// The benchmark.
     pub name: String,
@@ -39,7 +39,7 @@ pub struct Profile {
 }
 
 /// The seconds of one iteration that are spent in one place.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cost {
     /// The place.
     pub name: String,

@@ -1,10 +1,11 @@
-//! The judged results of a Benchgate comparison.
+//! Benchgate's result types, the statistics that judge samples, and the decision that they lead
+//! to. Nothing here reads a clock, a file or a process.
 //!
-//! The harness makes them and the reports read them. Serialised, a
-//! [`Comparison`] is what `benchgate ab --json` prints. That JSON is stable;
-//! these Rust types follow the harness's version.
+//! Serialised, a [`Decided`](decision::Decided) comparison is what `benchgate ab --json` prints.
+//! That JSON is stable; these Rust types follow the harness's version.
 
 mod cause;
+pub mod decision;
 pub mod imported;
 pub mod judge;
 mod metric;
@@ -12,9 +13,12 @@ mod reported;
 mod text;
 pub mod timeline;
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 pub use cause::{Cost, Move, Profile};
+use decision::Outcome;
 pub use metric::{Metric, OtherMetric};
 pub use reported::{Reported, ReportedSample};
 pub use text::{change, percent};
@@ -23,7 +27,7 @@ pub use text::{change, percent};
 pub const FORMAT_VERSION: u32 = 1;
 
 /// B against A, over a whole suite.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Comparison {
     /// Always [`FORMAT_VERSION`].
     pub format: u32,
@@ -41,6 +45,27 @@ pub struct Comparison {
     pub moved: Vec<Move>,
     /// Where the time went, if that was asked.
     pub profiles: Vec<Profile>,
+    /// Which part of the suite this is, if it is not all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+}
+
+/// One of several parts of a suite that are measured apart.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Shard {
+    /// Which one, counted from 1.
+    pub number: usize,
+    /// How many there are.
+    pub count: usize,
+    /// The benchmarks of all of them.
+    pub suite: Vec<String>,
+}
+
+impl Shard {
+    /// Its number, and how many there are.
+    pub fn place(&self) -> (usize, usize) {
+        (self.number, self.count)
+    }
 }
 
 /// What one side was built from.
@@ -68,7 +93,7 @@ pub struct Machine {
 }
 
 /// The settings behind the verdicts.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Method {
     /// The measuring time that each benchmark was allowed.
     pub budget_seconds: f64,
@@ -83,7 +108,7 @@ pub struct Method {
 }
 
 /// A way to take samples.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Sampling {
     /// Two live processes take turns, through the probe.
@@ -97,7 +122,7 @@ pub enum Sampling {
 }
 
 /// One metric of one benchmark.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Row {
     /// The benchmark.
     pub name: String,
@@ -112,17 +137,57 @@ pub struct Row {
     pub reason: Option<String>,
     /// Whether it `failed` because B ran past the timeout.
     pub timed_out: bool,
+    /// The only side that failed, is skipped, or has a `missing` benchmark.
+    pub side: Option<Side>,
+    /// Identifies B's workload or answer, where that has changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
+    /// What it means for the decision. Set by [`Decided`](decision::Decided).
+    pub outcome: Outcome,
+    /// The verdict and reason before the policy changed them, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub judged: Option<Judged>,
     /// How the samples were taken, if there are any.
     pub sampling: Option<Sampling>,
     /// One for each pair of processes, in the order taken.
     pub samples: Vec<Sample>,
     /// On a `time` row, the metrics that the benchmark measures itself.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reported: Vec<Reported>,
 }
 
+/// What the samples alone say of a row.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Judged {
+    /// The conclusion.
+    pub verdict: Verdict,
+    /// Its reason.
+    pub reason: Option<String>,
+}
+
+/// The old or the new build. Arrays of two are indexed by it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Side {
+    /// The old one.
+    A,
+    /// The new one.
+    B,
+}
+
+impl Side {
+    /// In the order of their indices.
+    pub const BOTH: [Self; 2] = [Self::A, Self::B];
+}
+
+impl fmt::Display for Side {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
 /// The size of a change.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Estimate {
     /// B over A.
     pub ratio: f64,
@@ -130,11 +195,15 @@ pub struct Estimate {
     pub low: f64,
     /// The upper end of the ratio's interval.
     pub high: f64,
+    /// A lower bound so sure that it may block: see [`judge::FALSE_ALARM_RATE`].
+    pub firm_low: f64,
+    /// An upper bound so sure that it may pass: see [`judge::MISS_RATE`].
+    pub firm_high: f64,
     /// Ratios from `1 / (1 + threshold)` to `1 + threshold` do not matter.
     pub threshold: f64,
-    /// A's median, in the metric's unit.
+    /// A's mean, in the metric's unit.
     pub a: f64,
-    /// B's median, in the metric's unit.
+    /// B's mean, in the metric's unit.
     pub b: f64,
 }
 
@@ -144,35 +213,37 @@ fn nulls_if_absent<S: serde::Serializer>(
 ) -> Result<S::Ok, S::Error> {
     match estimate {
         Some(estimate) => estimate.serialize(serializer),
-        None => serializer
-            .collect_map(["ratio", "low", "high", "threshold", "a", "b"].map(|key| (key, ()))),
+        None => {
+            let keys = ["ratio", "low", "high", "firm_low", "firm_high", "threshold", "a", "b"];
+            serializer.collect_map(keys.map(|key| (key, ())))
+        }
     }
 }
 
 /// What one fresh pair of processes showed: the independent sample.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sample {
-    /// A's typical value, in the metric's unit.
+    /// A's mean, in the metric's unit.
     pub a: f64,
-    /// B's typical value, in the metric's unit.
+    /// B's mean, in the metric's unit.
     pub b: f64,
-    /// B over A, from neighbouring iterations, so not exactly `b / a`.
+    /// B over A. It is defined even where a side is zero.
     pub ratio: f64,
 }
 
 /// A conclusion. The order is that of a report: what needs attention first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// A and B computed different results.
     WrongAnswer,
     /// A side crashed or hung.
     Failed,
-    /// The interval lies above 1, and the estimate passes the threshold.
+    /// The change is beyond chance, and the estimate passes the threshold.
     Regressed,
-    /// It regressed, and the gate's policy lets that pass.
+    /// It regressed or changed, and the gate's policy lets that pass.
     Accepted,
-    /// The interval lies below 1, and the estimate passes the threshold.
+    /// The change is beyond chance, and the estimate passes the threshold.
     Improved,
     /// The budget ran out before any other verdict was clear.
     Inconclusive,
@@ -196,14 +267,53 @@ impl Row {
             estimate: None,
             reason: Some(reason.into()),
             timed_out: false,
+            side: None,
+            fingerprint: None,
+            outcome: Outcome::Pass,
+            judged: None,
             sampling: None,
             samples: Vec::new(),
             reported: Vec::new(),
         }
     }
+
+    /// Adds a remark to the first line of its reason.
+    pub fn add_reason(&mut self, remark: &str) {
+        let reason = self.reason.get_or_insert_default();
+        let end = reason.find('\n').unwrap_or(reason.len());
+        reason.insert_str(end, &format!("{}{remark}", if end > 0 { "; " } else { "" }));
+    }
+
+    /// Whether it blocks, though its verdict does so only under some policies.
+    pub fn blocks_unexpectedly(&self) -> bool {
+        self.outcome != Outcome::Pass && self.verdict > Verdict::Regressed
+    }
+
+    /// The verdict of the samples alone, whatever a policy made of it.
+    pub fn judged_verdict(&self) -> Verdict {
+        self.judged.as_ref().map_or(self.verdict, |judged| judged.verdict)
+    }
+}
+
+impl Default for Method {
+    fn default() -> Self {
+        Self {
+            budget_seconds: 0.0,
+            confidence: judge::CONFIDENCE,
+            false_alarm_rate: judge::FALSE_ALARM_RATE,
+            raised_priority: false,
+            added_rustflags: Vec::new(),
+        }
+    }
 }
 
 impl Comparison {
+    /// These rows, with nothing known of the machine and the method.
+    pub fn new(a: Subject, b: Subject, results: Vec<Row>) -> Self {
+        let (machine, method, moved, profiles, shard) = Default::default();
+        Self { format: FORMAT_VERSION, a, b, machine, method, results, moved, profiles, shard }
+    }
+
     /// Whether any row has this verdict.
     pub fn has(&self, verdict: Verdict) -> bool {
         self.results.iter().any(|row| row.verdict == verdict)

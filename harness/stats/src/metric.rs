@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// What is measured. In JSON it is its [`name`](Self::name).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,14 +31,15 @@ pub struct OtherMetric {
 static OTHERS: Mutex<BTreeSet<&'static OtherMetric>> = Mutex::new(BTreeSet::new());
 
 impl Metric {
+    const OWN: [Self; 3] = [Self::Time, Self::Throughput, Self::PeakMemory];
+
     /// The metric with this description. Values in `s` and `B` are shown with prefixes.
     pub fn new(name: &str, unit: &str, higher_is_better: bool) -> Self {
         let described = |metric: &Self| {
             (metric.name(), metric.unit(), metric.higher_is_better())
                 == (name, unit, higher_is_better)
         };
-        let own = [Self::Time, Self::Throughput, Self::PeakMemory];
-        own.into_iter().find(described).unwrap_or_else(|| {
+        Self::OWN.into_iter().find(described).unwrap_or_else(|| {
             let other = OtherMetric { name: name.into(), unit: unit.into(), higher_is_better };
             let mut others = OTHERS.lock().unwrap_or_else(PoisonError::into_inner);
             let kept = others.get(&other).copied().unwrap_or_else(|| Box::leak(Box::new(other)));
@@ -110,6 +111,15 @@ impl fmt::Display for Metric {
 impl Serialize for Metric {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.name())
+    }
+}
+
+/// JSON gives only the name, so any metric but Benchgate's own comes back as a plain count.
+impl<'de> Deserialize<'de> for Metric {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        let own = Self::OWN.into_iter().find(|metric| metric.name() == name);
+        Ok(own.unwrap_or_else(|| Self::new(&name, "", false)))
     }
 }
 

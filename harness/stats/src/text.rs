@@ -72,25 +72,6 @@ impl Comparison {
         self.results.iter().filter_map(|row| row.sampling).collect()
     }
 
-    /// The verdict on the whole suite, in a few words.
-    pub fn headline(&self) -> &'static str {
-        if self.has(Verdict::WrongAnswer) {
-            "B gives a different answer"
-        } else if self.has(Verdict::Failed) {
-            "Not everything could be measured"
-        } else if self.has(Verdict::Regressed) {
-            "B has regressed"
-        } else if !self.compared_anything() {
-            "Nothing was compared"
-        } else if self.has(Verdict::Accepted) {
-            "No regression beyond those accepted"
-        } else if self.has(Verdict::Inconclusive) {
-            "No regression found, but some results are inconclusive"
-        } else {
-            "No regression"
-        }
-    }
-
     /// How many rows of a metric have each verdict: `1 regressed, 11 unchanged`.
     pub fn tally(&self, metric: Metric) -> Option<String> {
         let mut counts = BTreeMap::<Verdict, usize>::new();

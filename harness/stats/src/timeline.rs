@@ -8,6 +8,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::decision::Accepted;
 use crate::{Metric, Move, change};
 
 /// The name under which a change of compiler is listed as a [`Move`]. No crate can have it.
@@ -147,23 +148,6 @@ impl State {
     pub fn is_over(self) -> bool {
         self >= Self::Recovered
     }
-}
-
-/// A regression that a project has decided to live with.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Accepted {
-    /// The benchmark.
-    pub benchmark: String,
-    /// The metric's [name](Metric::name).
-    pub metric: String,
-    /// How much worse: 0.4 is 40% more time, or a rate divided by 1.4.
-    pub size: f64,
-    /// Why.
-    pub reason: String,
-    /// The last day on which it holds, as in `2026-01-31`.
-    pub expires: Option<String>,
-    /// The commit at which it was accepted, or the start of its id.
-    pub commit: Option<String>,
 }
 
 /// Benchmarks that got worse together.

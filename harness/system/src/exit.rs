@@ -1,8 +1,8 @@
-//! Exit codes, and how an error or a comparison maps to one.
+//! Exit codes, and how an error or a decision maps to one.
 
 use std::process::ExitCode;
 
-use benchgate_stats::{Comparison, Verdict};
+use benchgate_stats::decision::Outcome;
 
 use crate::interrupt::{self, Interrupted};
 use crate::say;
@@ -23,27 +23,13 @@ pub enum Exit {
     BadInput,
     /// A failed build, a crash or a wrong answer.
     CouldNotMeasure,
-    /// No clear verdict, under `--strict`.
+    /// A slowdown could not be ruled out.
     Inconclusive,
     /// Stopped by this signal.
     Signal(u8),
 }
 
 impl Exit {
-    /// The code that a comparison earns.
-    pub fn of_comparison(comparison: &Comparison, strict: bool) -> Self {
-        let broken = comparison.has(Verdict::WrongAnswer) || comparison.has(Verdict::Failed);
-        if broken || !comparison.compared_anything() {
-            Self::CouldNotMeasure
-        } else if comparison.has(Verdict::Regressed) {
-            Self::Regression
-        } else if strict && comparison.has(Verdict::Inconclusive) {
-            Self::Inconclusive
-        } else {
-            Self::Pass
-        }
-    }
-
     /// Prints the error, and gives its code.
     pub fn reporting(error: &anyhow::Error) -> Self {
         // Whatever else went wrong after a signal is most likely its effect.
@@ -53,6 +39,17 @@ impl Exit {
         }
         say!("error: {error:#}");
         if error.is::<BadInput>() { Self::BadInput } else { Self::CouldNotMeasure }
+    }
+}
+
+impl From<Outcome> for Exit {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Pass => Self::Pass,
+            Outcome::Inconclusive => Self::Inconclusive,
+            Outcome::Regression => Self::Regression,
+            Outcome::Failure => Self::CouldNotMeasure,
+        }
     }
 }
 

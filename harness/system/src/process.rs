@@ -7,10 +7,12 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use crate::accounts::MainThread;
 use crate::interrupt::{self, Interrupted};
+use crate::{secrets, watchdog};
 
 /// A child in a session of its own. Dropping it kills the child and all that it
-/// started, except what has left the process group on purpose.
+/// started, except what has left the process group on purpose. So does our own death.
 pub struct ProcessGroup {
     leader: Child,
     started: Instant,
@@ -23,8 +25,20 @@ pub struct Ended {
     pub status: ExitStatus,
     /// From its start to its end.
     pub wall: Duration,
+    /// How long it queued for a CPU. None if it had threads or children, which it may have
+    /// queued behind, and where the system does not say.
+    pub queued: Option<Duration>,
     /// The most that it, or any one child that it waited for, had in memory.
     pub peak_resident_bytes: u64,
+}
+
+/// What was still running when the time ran out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Overdue {
+    /// The process that was started.
+    Leader,
+    /// Only what that one left behind.
+    Follower,
 }
 
 impl ProcessGroup {
@@ -35,7 +49,7 @@ impl ProcessGroup {
             if unsafe { libc::setsid() } < 0 {
                 return Err(io::Error::last_os_error());
             }
-            // Covers the one case that no destructor does: our own SIGKILL.
+            // Covers the moment before the watchdog knows of it.
             #[cfg(target_os = "linux")]
             // SAFETY: this option takes a signal number and touches no memory.
             unsafe {
@@ -45,9 +59,19 @@ impl ProcessGroup {
         };
         // SAFETY: the closure makes only async-signal-safe system calls.
         unsafe { command.pre_exec(detach) };
+        // What a child leaves running becomes our child, so that we can wait for it.
+        #[cfg(target_os = "linux")]
+        // SAFETY: this option takes a flag and touches no memory.
+        unsafe {
+            libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong)
+        };
+        // Starting the watchdog must not fall into a timing.
+        watchdog::update(|_| ())?;
         // Before the spawn, since a quick child may be done by the time that it returns.
         let started = Instant::now();
-        Ok(Self { leader: command.stdin(Stdio::null()).spawn()?, started })
+        let group = Self { leader: command.stdin(Stdio::null()).spawn()?, started };
+        watchdog::update(|groups| _ = groups.insert(group.id()))?;
+        Ok(group)
     }
 
     /// The id of the leader, and of the group.
@@ -62,17 +86,37 @@ impl ProcessGroup {
         unsafe { libc::killpg(self.id(), signal) };
     }
 
-    /// Waits for the leader's end, and times it exactly. None if it runs past `timeout`.
-    pub fn finish(&mut self, timeout: Duration) -> Result<Option<Ended>, Interrupted> {
+    /// Waits for the end of the leader and of all that it left running, and times that exactly.
+    pub fn finish(&mut self, timeout: Duration) -> Result<Result<Ended, Overdue>, Interrupted> {
+        self.wait(timeout, true)
+    }
+
+    fn wait(
+        &mut self,
+        timeout: Duration,
+        for_all: bool,
+    ) -> Result<Result<Ended, Overdue>, Interrupted> {
         let (id, started) = (self.id(), self.started);
         let (sender, receiver) = mpsc::channel();
-        // It ends with the leader, at the latest when the group is dropped.
-        std::thread::spawn(move || sender.send(reap(id, started)));
+        // It ends with the group, at the latest when that is dropped. None says that only the
+        // leader has ended.
+        std::thread::spawn(move || {
+            let mut ended = reap_leader(id, started)?;
+            if for_all && ended.status.success() && has_members(id) {
+                sender.send(None).ok()?;
+                reap_followers(id, &mut ended);
+                ended = Ended { wall: started.elapsed(), queued: None, ..ended };
+            }
+            sender.send(Some(ended)).ok()
+        });
+        let mut overdue = Overdue::Leader;
         loop {
             interrupt::check()?;
             match receiver.recv_timeout(interrupt::POLL_INTERVAL) {
+                Ok(Some(ended)) => return Ok(Ok(ended)),
+                Ok(None) => overdue = Overdue::Follower,
                 Err(RecvTimeoutError::Timeout) if started.elapsed() < timeout => {}
-                ended => return Ok(ended.ok().flatten()),
+                Err(_) => return Ok(Err(overdue)),
             }
         }
     }
@@ -92,19 +136,57 @@ impl ProcessGroup {
     }
 }
 
-fn reap(id: libc::pid_t, started: Instant) -> Option<Ended> {
-    const RESIDENT_UNIT: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
+fn reap_leader(id: libc::pid_t, started: Instant) -> Option<Ended> {
+    // Its accounts can be read between its end and its reaping.
+    // SAFETY: all zeroes is a valid `siginfo_t`, and `waitid` writes only to that.
+    retrying(|| unsafe {
+        let mut details = std::mem::zeroed();
+        libc::waitid(libc::P_PID, id as libc::id_t, &mut details, libc::WEXITED | libc::WNOWAIT)
+    })?;
+    let (wall, main_thread) = (started.elapsed(), MainThread::of(id));
+    let (status, usage) = reap(id)?;
+    let cpu = [usage.ru_utime, usage.ru_stime]
+        .map(|time| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000));
+    let is_alone =
+        |main: &MainThread| main.child_faults == 0 && main.did_nearly_all_of(cpu[0] + cpu[1]);
+    let queued = main_thread.filter(is_alone).map(|main| main.queued.min(wall));
+    Some(Ended { status, wall, queued, peak_resident_bytes: resident_bytes(&usage) })
+}
+
+fn reap_followers(group: libc::pid_t, ended: &mut Ended) {
+    while let Some((_, usage)) = reap(-group) {
+        ended.peak_resident_bytes = ended.peak_resident_bytes.max(resident_bytes(&usage));
+    }
+    // Elsewhere they are not our children.
+    while !cfg!(target_os = "linux") && has_members(group) {
+        std::thread::sleep(Duration::from_micros(200));
+    }
+}
+
+fn has_members(group: libc::pid_t) -> bool {
+    // SAFETY: `killpg` touches no memory, and signal 0 is never delivered.
+    unsafe { libc::killpg(group, 0) == 0 }
+}
+
+/// Waits for a child, or for any child in the group `-id`. None if there is none.
+fn reap(id: libc::pid_t) -> Option<(ExitStatus, libc::rusage)> {
     // SAFETY: all zeroes is a valid `rusage`.
     let (mut status, mut usage) = (0, unsafe { std::mem::zeroed::<libc::rusage>() });
     // SAFETY: it writes only through the references that it is given.
-    while unsafe { libc::wait4(id, &mut status, 0, &mut usage) } != id {
+    retrying(|| unsafe { libc::wait4(id, &mut status, 0, &mut usage) })?;
+    Some((ExitStatus::from_raw(status), usage))
+}
+
+/// Repeats a system call that a signal interrupts. None if it fails.
+fn retrying(mut call: impl FnMut() -> libc::c_int) -> Option<()> {
+    while call() < 0 {
         (io::Error::last_os_error().kind() == io::ErrorKind::Interrupted).then_some(())?;
     }
-    Some(Ended {
-        wall: started.elapsed(),
-        status: ExitStatus::from_raw(status),
-        peak_resident_bytes: usage.ru_maxrss as u64 * RESIDENT_UNIT,
-    })
+    Some(())
+}
+
+fn resident_bytes(usage: &libc::rusage) -> u64 {
+    usage.ru_maxrss as u64 * if cfg!(target_os = "macos") { 1 } else { 1024 }
 }
 
 impl Drop for ProcessGroup {
@@ -112,13 +194,20 @@ impl Drop for ProcessGroup {
         self.signal(libc::SIGKILL);
         // A failure here means that the child has been reaped already.
         let _ = self.leader.wait();
+        let id = self.id();
+        if has_members(id) {
+            // Apart, since one that runs as another user has not died.
+            std::thread::spawn(move || while reap(-id).is_some() {});
+        }
+        // It fails only on a full disk, and then the watchdog finds no such group.
+        let _ = watchdog::update(|groups| _ = groups.remove(&id));
     }
 }
 
 /// Runs a command to its end, or until the user interrupts.
 pub fn run(command: &mut Command) -> anyhow::Result<ExitStatus> {
-    let ended = ProcessGroup::spawn(command)?.finish(Duration::MAX)?;
-    Ok(ended.ok_or_else(|| io::Error::other("its exit status was lost"))?.status)
+    let ended = ProcessGroup::spawn(command)?.wait(Duration::MAX, false)?;
+    Ok(ended.map_err(|_| io::Error::other("its exit status was lost"))?.status)
 }
 
 /// Like [`run`], and gives its standard output. Its standard error goes wherever the caller sent it.
@@ -131,15 +220,18 @@ pub fn capture(command: &mut Command) -> anyhow::Result<(ExitStatus, Vec<u8>)> {
     Ok((status, bytes))
 }
 
-/// The end of a log, where a panic message or a last complaint is.
+/// The end of a log, where a panic message or a last complaint is. Secrets are masked.
 pub fn tail(log: &File) -> String {
     /// A panic message with a short backtrace fits.
-    const BYTES: u64 = 4096;
+    const SHOWN: usize = 4096;
+    /// Far more is read, since a secret that is cut in two would not be recognised.
+    const BYTES: u64 = 16 * SHOWN as u64;
     use std::os::unix::fs::FileExt;
     let length = log.metadata().map_or(0, |metadata| metadata.len());
     let mut bytes = vec![0; length.min(BYTES) as usize];
     let read = log.read_at(&mut bytes, length.saturating_sub(BYTES));
-    let text = String::from_utf8_lossy(&bytes[..read.unwrap_or(0)]);
+    let text = secrets::mask_output(&String::from_utf8_lossy(&bytes[..read.unwrap_or(0)]));
+    let text = &text[text.ceil_char_boundary(text.len().saturating_sub(SHOWN))..];
     // What came before a panic is chatter, and the backtrace buries the message.
     let start = (text.rfind(" panicked at ")).and_then(|at| text[..at].rfind('\n'));
     let text = &text[start.unwrap_or(0)..];

@@ -117,6 +117,15 @@ impl Tables {
         }
     }
 
+    /// A generated table's rows, straight from the generator. None for any other origin.
+    pub fn generate(&self, name: Name) -> Result<Option<RecordBatch>> {
+        match (&self.origin, name) {
+            (Origin::Generated(shape), Name::GroupBy) => generate_batch(shape).map(Some),
+            (Origin::Generated(shape), _) => generate_joined(shape, name).map(Some),
+            _ => Ok(None),
+        }
+    }
+
     fn load(&self, name: Name) -> Result<DataFrame> {
         let is_on_cluster = Settings::default().is_on_cluster();
         let batches = match (&self.origin, name) {

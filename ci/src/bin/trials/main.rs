@@ -18,9 +18,9 @@ use clap::{Parser, Subcommand};
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Run at normal priority, as a user without privileges would
+    /// Run ahead of other work, which needs root
     #[arg(long, global = true)]
-    no_priority: bool,
+    priority: bool,
     /// Start no busy process
     #[arg(long, global = true)]
     idle: bool,
@@ -52,7 +52,7 @@ fn main() -> Result<()> {
         return suite::be_a_side();
     }
     let cli = Cli::parse();
-    let conditions = Conditions { busy: !cli.idle, raise_priority: !cli.no_priority };
+    let conditions = Conditions { busy: !cli.idle, raise_priority: cli.priority };
     match cli.command {
         Command::Suite(args) => suite::run(&args, &conditions),
         Command::Project(args) => project::run(&args, &conditions),

@@ -1,10 +1,11 @@
 //! Walks the commits between revisions.
 
 use std::collections::HashMap;
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use benchgate_system::BadInput;
-use git2::{Oid, Sort};
+use git2::{FileMode, Oid, Sort};
 
 use super::{DEEPEN, Repository, Revision};
 
@@ -83,29 +84,59 @@ impl Repository {
     }
 
     /// The latest matching tag before the work tree.
-    pub fn last_release(&self, matches: impl Fn(&str) -> bool) -> Result<Revision> {
-        let (head, is_dirty) = (self.resolve("HEAD")?, self.work_tree()?.subject.dirty);
+    pub fn last_release(&self, matches: impl Fn(&str) -> bool) -> Result<Option<Revision>> {
+        let (head, is_dirty) = (self.resolve("HEAD")?, self.has_edited_files()?);
         let mut tags = self.tags(&head, matches)?;
         // A tag on HEAD is the release that is being made, unless there is nothing older to go by.
         if tags.len() > usize::from(is_dirty) {
             tags.pop_if(|tag| tag.id() == head.id());
         }
-        let fix = match self.git.is_shallow() {
-            true => DEEPEN,
-            false => {
-                "Run `git fetch --tags`, set `tags` under [gate] in benchgate.toml, or give --base"
-            }
-        };
-        tags.pop().with_context(|| BadInput(format!("no release tag comes before HEAD. {fix}")))
+        Ok(tags.pop())
     }
 
     /// A text file of a commit, if it has one at this path.
-    pub fn file_at(&self, revision: &Revision, path: &str) -> Result<Option<String>> {
-        let Ok(entry) = self.git.find_commit(revision.oid()?)?.tree()?.get_path(path.as_ref())
-        else {
-            return Ok(None);
-        };
-        Ok(Some(String::from_utf8_lossy(self.git.find_blob(entry.id())?.content()).into_owned()))
+    pub fn file_at(&self, revision: &Revision, path: &Path) -> Result<Option<String>> {
+        self.blob_at(revision.oid()?, path)?.map(|blob| self.text_of(blob)).transpose()
+    }
+
+    /// Each text that a file has had along the first parents of `new`, back to `old`, oldest first.
+    pub fn versions_of(
+        &self,
+        path: &Path,
+        old: Option<&Revision>,
+        new: &Revision,
+    ) -> Result<Vec<String>> {
+        let mut walk = self.git.revwalk()?;
+        walk.simplify_first_parent()?;
+        walk.push(new.oid()?)?;
+        old.map(|old| anyhow::Ok(walk.hide(old.oid()?)?)).transpose()?;
+        let mut blobs = Vec::new();
+        for commit in walk {
+            blobs.extend(self.blob_at(commit?, path)?.filter(|blob| blobs.last() != Some(blob)));
+        }
+        blobs.into_iter().rev().map(|blob| self.text_of(blob)).collect()
+    }
+
+    fn blob_at(&self, commit: Oid, path: &Path) -> Result<Option<Oid>> {
+        let tree = self.git.find_commit(commit)?.tree()?;
+        let Ok(entry) = tree.get_path(path) else { return Ok(None) };
+        if entry.filemode() != i32::from(FileMode::Link) {
+            return Ok(Some(entry.id()));
+        }
+        // One link is followed, within the repository.
+        let mut target = PathBuf::new();
+        for part in path.with_file_name(self.text_of(entry.id())?).components() {
+            match part {
+                Component::ParentDir => _ = target.pop(),
+                Component::CurDir => {}
+                part => target.push(part),
+            }
+        }
+        Ok(Some(tree.get_path(&target).map_or(entry.id(), |linked| linked.id())))
+    }
+
+    fn text_of(&self, blob: Oid) -> Result<String> {
+        Ok(String::from_utf8_lossy(self.git.find_blob(blob)?.content()).into_owned())
     }
 
     fn unnamed(&self, id: Oid) -> Result<Revision> {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use benchgate_stats::Subject;
 use benchgate_system::BadInput;
-use git2::{Commit, ErrorCode, Oid, StatusOptions};
+use git2::{BranchType, Commit, ErrorCode, Oid, StatusOptions};
 
 /// Where work is merged to, in order of preference.
 const MAIN_BRANCHES: [&str; 5] = ["origin/HEAD", "origin/main", "origin/master", "main", "master"];
@@ -54,8 +54,11 @@ impl Repository {
         &self.root
     }
 
-    /// The commit that git knows by this name.
+    /// The commit that git knows by this name, or else a remote's branch of this name.
     pub fn resolve(&self, name: &str) -> Result<Revision> {
+        if let (Err(_), Some(remote)) = (self.find(name), self.on_a_remote(name)) {
+            return self.resolve(&remote);
+        }
         let commit = self.find(name).map_err(|error| {
             let fix = if name.contains("..") {
                 "Give A and B as two arguments, not as a range"
@@ -91,15 +94,50 @@ impl Repository {
         self.git.path()
     }
 
+    /// The tip of the branch that work is merged into by default.
+    pub fn main_branch(&self) -> Option<Revision> {
+        MAIN_BRANCHES.into_iter().find_map(|name| self.resolve(name).ok())
+    }
+
+    /// Whether this names a branch, and not the one that HEAD is on or a remote's copy of that.
+    pub fn is_another_branch(&self, name: &str) -> bool {
+        let reference = |name: &str| self.git.resolve_reference_from_short_name(name).ok();
+        let found = reference(name).or_else(|| reference(&self.on_a_remote(name)?));
+        let (Some(branch), Ok(head)) = (found, self.git.head()) else { return false };
+        let is_own = match head.name_bytes().strip_prefix(b"refs/heads") {
+            Some(own) => branch.name_bytes().ends_with(own),
+            // Detached, as in CI.
+            None => head.target().zip(branch.target()).is_none_or(|(head, tip)| {
+                self.git.merge_base(head, tip).is_ok_and(|base| base == head)
+            }),
+        };
+        (branch.is_branch() || branch.is_remote()) && !is_own
+    }
+
+    /// Whether the clone lacks a part of its history.
+    pub fn is_shallow(&self) -> bool {
+        self.git.is_shallow()
+    }
+
+    /// Fails with advice if what was not found may lie beyond the edge of a shallow clone.
+    pub fn require_whole_history(&self, problem: &str) -> Result<()> {
+        anyhow::ensure!(!self.is_shallow(), BadInput(format!("{problem}. {DEEPEN}")));
+        Ok(())
+    }
+
+    /// Whether a file that git tracks differs from HEAD's.
+    pub fn has_edited_files(&self) -> Result<bool> {
+        Ok(self.changes()?.iter().any(|entry| !entry.status().is_wt_new()))
+    }
+
     /// Where HEAD left a branch, which by default is the main one.
     pub fn merge_base(&self, branch: Option<&str>) -> Result<Revision> {
         let unborn = |_| BadInput("the repository has no commit yet; commit A first".into());
         let head = self.find("HEAD").map_err(unborn)?;
-        branch.map(|name| self.resolve(name)).transpose()?;
-        let mut names = branch.into_iter().chain(MAIN_BRANCHES);
-        let main = names.find_map(|name| Some((name, self.find(name).ok()?)));
-        let problem = match main {
-            Some((name, main)) => match self.git.merge_base(head.id(), main.id()) {
+        let main =
+            branch.map(|name| self.resolve(name)).transpose()?.or_else(|| self.main_branch());
+        let problem = match main.and_then(|main| Some((main.subject.label, main.commit?))) {
+            Some((name, main)) => match self.git.merge_base(head.id(), main) {
                 Ok(base) => {
                     let label = format!("merge base with {name}");
                     return Ok(Revision::of(label, &self.git.find_commit(base)?));
@@ -111,7 +149,7 @@ impl Repository {
         let fix = if self.git.is_shallow() {
             DEEPEN
         } else {
-            "Name the old revision, as in `benchgate ab HEAD`"
+            "Name the old revision, as in `benchgate ab HEAD` or `benchgate gate --base HEAD`"
         };
         Err(BadInput(format!("{problem}. {fix}")).into())
     }
@@ -130,6 +168,16 @@ impl Repository {
 
     fn find(&self, name: &str) -> Result<Commit<'_>, git2::Error> {
         self.git.revparse_single(name)?.peel_to_commit()
+    }
+
+    /// The full name of a remote's branch, with `origin` preferred.
+    fn on_a_remote(&self, branch: &str) -> Option<String> {
+        let remotes = self.git.remotes().ok()?;
+        let others = remotes.iter_bytes().map(String::from_utf8_lossy);
+        let mut names =
+            ["origin".into()].into_iter().chain(others).map(|it| format!("{it}/{branch}"));
+        names
+            .find(|name| branch != "HEAD" && self.git.find_branch(name, BranchType::Remote).is_ok())
     }
 
     fn changes(&self) -> Result<git2::Statuses<'_>, git2::Error> {

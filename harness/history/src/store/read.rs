@@ -30,7 +30,7 @@ pub(crate) struct Header {
 /// A result without its samples.
 pub(crate) struct Summary {
     pub(crate) series: i64,
-    /// The median, or the median ratio if there is a reference value.
+    /// The median, or the ratio of the means if there is a reference value.
     pub(crate) value: Option<f64>,
     pub(crate) reference_value: Option<f64>,
     pub(crate) workload: Option<String>,

@@ -1,5 +1,6 @@
 //! Runs into rows.
 
+use benchgate_stats::judge::ratio_of_means;
 use rusqlite::{Connection, OptionalExtension, Result, params};
 
 use crate::run::{Rename, digest, json, median};
@@ -46,7 +47,7 @@ pub(super) fn run(db: &Connection, id: &str, run: &Run) -> Result<bool> {
             }
             Outcome::Pairs(pairs) => {
                 numbers.extend(pairs.iter().flat_map(|pair| [pair.a, pair.b, pair.ratio]));
-                value = median(pairs.iter().map(|pair| pair.ratio));
+                value = Some(ratio_of_means(pairs));
                 reference = median(pairs.iter().map(|pair| pair.a));
                 "pairs"
             }

@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 
+use benchgate_stats::Side;
+
 use super::messages::Incoming;
 use super::session::{Session, command};
 use crate::Program;
 use crate::catalogue::Offer;
-use crate::sampler::{Context, Fault, Side};
+use crate::sampler::{Context, Fault};
 
 /// Skipping a benchmark, criterion gives its whole name and declared work. `--list` gives neither.
 const MATCHES_NOTHING: &str = "a^";

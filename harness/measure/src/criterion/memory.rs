@@ -8,11 +8,10 @@ use std::time::Instant;
 
 use benchgate_stats::Metric;
 
-use super::command;
+use super::test_command;
 use crate::catalogue::Benchmark;
 use crate::child::Child;
-use crate::sampler::{Context, Fault, Side};
-use crate::settings::pattern_of;
+use crate::sampler::{Context, Fault, in_random_order};
 
 /// If one pair takes more than this share of the budget, more are run only to confirm a change.
 const AFFORDABLE: f64 = 0.03;
@@ -34,12 +33,10 @@ impl<'a> Memory<'a> {
             return Ok(None);
         }
         let start = Instant::now();
-        let [a, b] = Side::in_random_order(|side| {
-            let filter = pattern_of([&benchmark.at(side).offer.name]);
-            let mut command = command(self.context.program(side, benchmark), &filter);
-            Ok(Child::spawn(side, command.arg("--test"), self.context)?
-                .finish()?
-                .peak_resident_bytes)
+        let [a, b] = in_random_order(|side| {
+            let program = self.context.program(side, benchmark);
+            let mut command = test_command(program, &benchmark.at(side).offer.name);
+            Ok(Child::spawn(side, &mut command, self.context)?.finish()?.peak_resident_bytes)
         })?;
         let limit = a.min(b) as f64 * (1.0 + settings.threshold_of(name, Metric::PeakMemory) / 2.0);
         let is_cheap = start.elapsed() < settings.budget.mul_f64(AFFORDABLE);

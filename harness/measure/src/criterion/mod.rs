@@ -14,15 +14,15 @@ mod session;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use benchgate_stats::Sampling;
 use benchgate_stats::judge::summarise_turns;
+use benchgate_stats::{Sampling, Side};
 
 pub(crate) use self::listing::list;
 use self::memory::Memory;
 use self::session::Timing;
-pub(crate) use self::session::{Session, command};
+pub(crate) use self::session::{Session, command, test_command};
 use crate::catalogue::Benchmark;
-use crate::sampler::{Context, Fault, Observation, Order, Sampler, Side};
+use crate::sampler::{Context, Fault, Observation, Order, Sampler, in_random_order};
 use crate::settings::pattern_of;
 use crate::shared_cpu::SharedCpu;
 
@@ -69,9 +69,8 @@ impl<'a> Criterion<'a> {
 
     /// None before the pilot.
     fn sampling(&self, benchmark: &Benchmark) -> Option<Sampling> {
-        let (settings, name) = (self.context.settings, benchmark.name.as_str());
-        let asked = settings.ruled(name, |rule| rule.sampling).or(settings.sampling);
-        asked.or_else(|| self.chosen.get(name).copied())
+        let name = benchmark.name.as_str();
+        self.context.settings.criterion_sampling(name).or_else(|| self.chosen.get(name).copied())
     }
 
     fn start(&self, first: &'a Benchmark) -> Result<Pair<'a>, Fault> {
@@ -86,7 +85,7 @@ impl<'a> Criterion<'a> {
         }
         let is_shared = self.sampling(first) == Some(Sampling::SharedCpu);
         let shared = is_shared.then(|| SharedCpu::claim(self.context)).transpose()?;
-        let sessions = Side::in_random_order(|side| {
+        let sessions = in_random_order(|side| {
             let filter = pattern_of(ahead.iter().map(|benchmark| &benchmark.at(side).offer.name));
             let mut command = command(self.context.program(side, first), &filter);
             shared.as_ref().inspect(|shared| shared.confine(&mut command));
@@ -126,7 +125,7 @@ impl Pair<'_> {
         };
         match &self.shared {
             Some(shared) => shared.wait_for_both(&mut self.sessions, run),
-            None => Side::in_random_order(|side| run(&mut self.sessions[side as usize])),
+            None => in_random_order(|side| run(&mut self.sessions[side as usize])),
         }
     }
 }
@@ -158,16 +157,20 @@ impl<'a> Sampler<'a> for Criterion<'a> {
             let sampling = if can_share { Sampling::SharedCpu } else { Sampling::Turns };
             *self.chosen.entry(&benchmark.name).or_insert(sampling)
         });
-        let seconds = |timing: Timing| match (sampling, timing.usage) {
-            // Time spent waiting for the CPU is the rival's. Time spent asleep is its own.
-            (Sampling::SharedCpu, Some(usage)) => timing.seconds * (1.0 - usage.queued),
+        let are_serial = timings.iter().flatten().all(|it| it.usage.is_some_and(|u| u.serial));
+        let seconds = |timing: Timing| match timing.usage {
+            // Time spent waiting for the CPU is another program's. Time spent asleep is its own.
+            Some(usage) if are_serial || sampling == Sampling::SharedCpu => {
+                timing.seconds * (1.0 - usage.queued)
+            }
             _ => timing.seconds,
         };
         // A pilot is no sample of the other method.
         let timings = timings.filter(|_| known.is_some() || sampling == Sampling::Turns);
+        let calls = timings.as_ref().map_or(0, |[a, b]| a.calls.min(b.calls));
         let time = timings.map(|timings| summarise_turns(&[timings.map(seconds)]));
         let bytes = if order.memory { self.memory.measure(benchmark)? } else { None };
-        Ok(Observation::unchecked(sampling, time, bytes))
+        Ok(Observation::unchecked(sampling, time, calls, bytes))
     }
 
     fn end_round(&mut self) {

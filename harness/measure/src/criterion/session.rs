@@ -8,13 +8,15 @@ use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use benchgate_stats::Side;
 use benchgate_system::interrupt;
 
 use super::messages::{ANSWER_LENGTH, GREETING, Incoming, Outgoing, VERSION_IN_ANSWER};
 use crate::Program;
 use crate::child::Child;
-use crate::sampler::{Context, Fault, Side};
+use crate::sampler::{Context, Fault};
 use crate::scheduling::{CpuClocks, Usage};
+use crate::settings::pattern_of;
 
 /// Far above the times of a million samples.
 const LONGEST_MESSAGE: usize = 64 << 20;
@@ -40,6 +42,7 @@ enum Awaited {
 pub(crate) struct Timing {
     /// Of one iteration.
     pub(crate) seconds: f64,
+    pub(crate) calls: u64,
     pub(crate) usage: Option<Usage>,
 }
 
@@ -49,6 +52,13 @@ pub(crate) fn command(program: &Program, filter: &str) -> Command {
     // Without a home, criterion runs `cargo metadata` to find one.
     command.env("CRITERION_HOME", program.folder.join("target/criterion"));
     command.args(["--bench", filter]);
+    command
+}
+
+/// Runs one benchmark once, as `cargo test` would.
+pub(crate) fn test_command(program: &Program, name: &str) -> Command {
+    let mut command = command(program, &pattern_of([name]));
+    command.arg("--test");
     command
 }
 
@@ -96,12 +106,14 @@ impl Session {
         let clocks = CpuClocks::read(self.child.id());
         while let Some(message) = self.next()? {
             if let Incoming::MeasurementComplete { iters, times } = message {
-                let seconds = times.iter().sum::<f64>() / iters.iter().sum::<f64>() / 1e9;
+                let calls = iters.iter().sum::<f64>();
+                let seconds = times.iter().sum::<f64>() / calls / 1e9;
                 if !(seconds > 0.0 && seconds.is_finite()) {
                     return Err(self.child.fault("reported no time for an iteration"));
                 }
                 return Ok(Timing {
                     seconds,
+                    calls: calls as u64,
                     usage: clocks.as_ref().and_then(CpuClocks::usage_since),
                 });
             }

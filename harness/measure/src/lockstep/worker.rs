@@ -7,11 +7,12 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 
 use benchgate_probe::protocol::{self, Reply, Request};
+use benchgate_stats::Side;
 use benchgate_system::interrupt;
 
 use crate::Program;
 use crate::child::Child;
-use crate::sampler::{Context, Fault, Side};
+use crate::sampler::{Context, Fault};
 
 /// The oldest probe that this release can still talk to.
 const OLDEST_VERSION: u32 = 1;

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use benchgate_probe::protocol::Request;
-use benchgate_stats::{Estimate, Metric, Profile, Row, Verdict};
+use benchgate_stats::{Estimate, Metric, Profile, Row, Side, Verdict};
 use benchgate_system::interrupt::Interrupted;
 use benchgate_system::say;
 
@@ -16,7 +16,7 @@ use crate::Kind;
 use crate::catalogue::Benchmark;
 use crate::criterion::{self, Session};
 use crate::lockstep::Worker;
-use crate::sampler::{Context, Fault, Side};
+use crate::sampler::{Context, Fault, in_random_order};
 use crate::settings::pattern_of;
 
 /// About 500 samples at the usual tick of 250 Hz, which places a share to within 2 points.
@@ -41,7 +41,7 @@ pub(crate) fn of_changes(
     for (row, estimate) in rows.into_iter().take(changed.clamp(1, MOST_PROFILES)) {
         let Some(benchmark) = benchmarks.iter().find(|b| b.name == row.name) else { continue };
         say!("Profiling {}", row.name);
-        match Side::in_random_order(|side| record(side, benchmark, library, context)) {
+        match in_random_order(|side| record(side, benchmark, library, context)) {
             Ok(shares) => {
                 // The judged times are far more exact than those of one profiled run.
                 let seconds = [estimate.a, estimate.a * estimate.ratio];

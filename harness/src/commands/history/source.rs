@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use benchgate_history::{Checkout, Error, History, Lanes};
 use benchgate_stats::Metric;
-use benchgate_stats::timeline::{Accepted, Lane, Series, Timeline};
+use benchgate_stats::decision::Accepted;
+use benchgate_stats::timeline::{Lane, Series, Timeline};
 use benchgate_system::{BadInput, interrupt, say};
 use regex::Regex;
 

@@ -1,34 +1,41 @@
 //! Turns samples into verdicts. It knows nothing of how they were taken.
 //!
-//! A sample is the ratio that one fresh pair of processes showed, and the
-//! estimate is a trimmed mean of their logarithms, with a t interval. Two
-//! mistakes are rationed separately:
+//! A sample is the mean time that each of one fresh pair of processes showed. The estimate is B's
+//! total over A's, so a slow call counts in full, however rare it is. Three mistakes are rationed
+//! separately:
 //!
-//! - Calling unchanged code regressed must be rare over a whole suite, so each
-//!   benchmark gets a small share of [`FALSE_ALARM_RATE`].
-//! - Misplacing a ratio by more than its interval concerns one benchmark, and
-//!   is held to [`CONFIDENCE`].
+//! - Misplacing a ratio by more than its interval is held to [`CONFIDENCE`].
+//! - Calling unchanged code regressed must be rare over a whole suite, so each benchmark gets a
+//!   small share of [`FALSE_ALARM_RATE`]. That gives the firm lower bound.
+//! - Passing a large slowdown is held to [`MISS_RATE`]. That gives the firm upper bound.
 //!
-//! One interval serves both: it is the ordinary one, stretched to reach 1 unless
-//! the stricter test rules 1 out. Looking at the samples more than once gives
-//! chance more tries, so both rations are split between the looks.
+//! Looking at the samples more than once gives chance more tries, so each ration is split between
+//! the looks.
 
+mod mean;
 mod reported;
 mod robust;
 pub mod unpaired;
 
-use crate::{Estimate, Metric, Sample, Verdict};
-use statrs::distribution::{ContinuousCDF, StudentsT};
-
+pub use self::mean::ratio_of_means;
+use self::mean::{LogRatio, critical_value, mean};
 pub use self::reported::summarise_reported;
+use crate::decision::Allowance;
+use crate::{Estimate, Metric, Sample, Verdict};
 
 /// An unchanged suite reports any regression in at most this share of runs.
 pub const FALSE_ALARM_RATE: f64 = 0.01;
+/// A ratio lies above its firm upper bound in at most this share of runs.
+pub const MISS_RATE: f64 = 0.001;
 /// The usual level of an equivalence test: 5% of error on each side.
 pub const CONFIDENCE: f64 = 0.90;
 /// Processes may settle at one of two speeds and be steady there. With fewer
 /// pairs than this, luck too often puts B at the slower speed in all of them.
 pub const MIN_PAIRS: usize = 8;
+/// A gated benchmark that is still in doubt gets up to this many more budgets, which halves its interval.
+pub const EXTRA_BUDGETS: u32 = 3;
+/// Heap use moves by a few percent with thread timing and growth steps.
+pub const MEMORY_THRESHOLD: f64 = 0.10;
 
 /// The part of the false alarms set aside for memory, which is nearly exact
 /// and needs little.
@@ -36,16 +43,6 @@ const MEMORY_SHARE: f64 = 0.1;
 /// The part of each ration that all early looks share. They only need to catch
 /// the plain cases, and the last look should keep nearly its full power.
 const EARLY_SHARE: f64 = 0.2;
-/// The share of pairs dropped at each end, so that a pair that met a burst of
-/// other work does not widen the interval.
-const TRIM: f64 = 0.2;
-/// The share of a pair's turns dropped at each end: those in which something
-/// else took the CPU from one side only.
-const TURN_TRIM: f64 = 0.25;
-/// With more degrees of freedom, the t distribution no longer changes.
-const NEARLY_NORMAL: f64 = 1000.0;
-/// Heap use moves by a few percent with thread timing and growth steps.
-pub const MEMORY_THRESHOLD: f64 = 0.10;
 /// A smaller change of memory matters to nobody, whatever its ratio.
 const MEMORY_FLOOR_BYTES: f64 = 1024.0 * 1024.0;
 
@@ -56,6 +53,8 @@ pub struct Judge {
     /// The smallest change that matters, in the metric's unit.
     floor: f64,
     false_alarm_rate: f64,
+    /// What the gate lets pass, if this is gated.
+    allowance: Option<Allowance>,
 }
 
 /// What some samples show.
@@ -85,11 +84,13 @@ impl Judge {
             Metric::PeakMemory => (MEMORY_FLOOR_BYTES, MEMORY_SHARE),
             _ => (0.0, 1.0 - MEMORY_SHARE),
         };
-        Self {
-            threshold,
-            floor,
-            false_alarm_rate: FALSE_ALARM_RATE * share / benchmarks.max(1) as f64,
-        }
+        let false_alarm_rate = FALSE_ALARM_RATE * share / benchmarks.max(1) as f64;
+        Self { threshold, floor, false_alarm_rate, allowance: None }
+    }
+
+    /// With an allowance, it asks for samples until the gate's answer is clear too.
+    pub fn gated(self, allowance: Option<Allowance>) -> Self {
+        Self { allowance, ..self }
     }
 
     /// The verdict, if it is clear already. Call it after each new sample.
@@ -97,90 +98,95 @@ impl Judge {
         let look = early_look(samples.len())? as f64;
         // 1/2 + 1/6 + 1/12 + ... is 1, however long the sampling goes on.
         let share = EARLY_SHARE / ((look + 1.0) * (look + 2.0));
-        self.look(samples, share).filter(|judgement| judgement.verdict != Verdict::Inconclusive)
+        let judgement = self.look(samples, share, share)?;
+        let estimate = &judgement.estimate;
+        let is_fine = estimate.high <= self.tolerated(estimate) && !self.is_in_doubt(estimate);
+        let is_clear = is_fine || self.is_plainly_slower(estimate);
+        (is_clear && judgement.verdict != Verdict::Inconclusive).then_some(judgement)
     }
 
-    /// The verdict when no more samples will come. None below [`MIN_PAIRS`].
+    /// The verdict at the end of a budget. None below [`MIN_PAIRS`].
     pub fn last(&self, samples: &[Sample]) -> Option<Judgement> {
-        self.look(samples, 1.0 - EARLY_SHARE)
+        let budgets = if self.allowance.is_some() { 1 + EXTRA_BUDGETS } else { 1 };
+        let share = 1.0 - EARLY_SHARE;
+        self.look(samples, share, share / f64::from(budgets))
+    }
+
+    /// Whether the gate could neither pass nor block this, so that it is worth another budget.
+    pub fn is_in_doubt(&self, estimate: &Estimate) -> bool {
+        let looks_slower = estimate.low > self.tolerated(estimate);
+        self.allowance.is_some_and(|allowance| {
+            !allowance.is_exceeded_by(estimate) && (looks_slower || !allowance.covers(estimate))
+        })
+    }
+
+    /// Whether more samples could only confirm a regression.
+    pub fn is_plainly_slower(&self, estimate: &Estimate) -> bool {
+        estimate.firm_low > self.accepted() && estimate.low > self.tolerated(estimate)
     }
 
     /// What this noise allows. None below [`MIN_PAIRS`].
     pub fn power(&self, samples: &[Sample]) -> Option<Power> {
-        let (logs, taken) = (logarithms(samples)?, samples.len() as f64);
+        let (logs, taken) = (log_ratio(samples)?, samples.len() as f64);
         let resolution = |pairs: f64| {
-            let freedom = ((logs.degrees_of_freedom + 1.0) * pairs / taken - 1.0).max(1.0);
-            let t = StudentsT::new(0.0, 1.0, freedom.min(NEARLY_NORMAL)).ok()?;
-            let errors = -t.inverse_cdf(self.false_alarm_rate * (1.0 - EARLY_SHARE));
-            Some((errors * logs.standard_error * (taken / pairs).sqrt()).exp_m1())
+            let errors = critical_value(pairs - 1.0, self.false_alarm_rate * (1.0 - EARLY_SHARE));
+            (errors * logs.standard_error * (taken / pairs).sqrt()).exp_m1()
         };
-        let mut counts =
-            std::iter::successors(Some(MIN_PAIRS as f64), |pairs| Some((pairs * 1.05).ceil()));
-        let pairs_needed =
-            counts.find(|&pairs| !resolution(pairs).is_some_and(|r| r > self.threshold))?;
-        Some(Power { resolution: resolution(taken)?, pairs_needed })
+        let more = |pairs: &f64| Some((pairs * 1.05).ceil()).filter(|pairs| pairs.is_finite());
+        let mut counts = std::iter::successors(Some(MIN_PAIRS as f64), more);
+        let pairs_needed = counts.find(|&pairs| resolution(pairs) <= self.threshold)?;
+        Some(Power { resolution: resolution(taken), pairs_needed })
     }
 
-    fn look(&self, samples: &[Sample], share: f64) -> Option<Judgement> {
-        let logs = logarithms(samples)?;
-        let t = StudentsT::new(0.0, 1.0, logs.degrees_of_freedom).ok()?;
-        let margin = |error_rate: f64| -t.inverse_cdf(error_rate * share) * logs.standard_error;
-        let ordinary = margin((1.0 - CONFIDENCE) / 2.0);
-        let strict = margin(self.false_alarm_rate);
-        let (mut low, mut high) = (logs.mean - ordinary, logs.mean + ordinary);
-        if logs.mean.abs() <= strict {
-            (low, high) = (low.min(0.0), high.max(0.0));
-        }
+    fn accepted(&self) -> f64 {
+        self.allowance.map_or(1.0, |allowance| allowance.accepted)
+    }
 
-        let a = robust::median(samples.iter().map(|sample| sample.a));
-        let b = robust::median(samples.iter().map(|sample| sample.b));
+    /// The largest ratio that does not matter.
+    fn tolerated(&self, estimate: &Estimate) -> f64 {
+        self.accepted() * (1.0 + estimate.threshold)
+    }
+
+    /// The shares are those of the interval's ration, and of the firm bounds'.
+    fn look(&self, samples: &[Sample], share: f64, firm_share: f64) -> Option<Judgement> {
+        let logs = log_ratio(samples)?;
+        let ordinary = logs.margin((1.0 - CONFIDENCE) / 2.0 * share);
+        let beyond_chance = logs.margin(self.false_alarm_rate * firm_share);
+        let a = mean(samples.iter().map(|sample| sample.a));
+        let b = mean(samples.iter().map(|sample| sample.b));
         let estimate = Estimate {
-            ratio: logs.mean.exp(),
-            low: low.exp(),
-            high: high.exp(),
+            ratio: logs.ratio_at(0.0),
+            low: logs.ratio_at(-ordinary),
+            high: logs.ratio_at(ordinary),
+            firm_low: logs.ratio_at(-beyond_chance),
+            firm_high: logs.ratio_at(logs.margin(MISS_RATE * firm_share)),
             threshold: self.threshold.max(self.floor / a.min(b).max(1.0)),
             a,
             b,
         };
         Some(Judgement {
-            verdict: verdict_of(&estimate),
+            verdict: verdict_of(&estimate, logs.mean.abs() > beyond_chance),
             estimate,
-            resolution: strict.exp_m1().max(estimate.threshold),
+            resolution: beyond_chance.exp_m1().max(estimate.threshold),
         })
     }
 }
 
-/// Reduces a pair's turns, each A's and B's seconds, to one sample.
+/// Reduces a pair's turns, each A's and B's seconds for one call, to one sample.
 pub fn summarise_turns(turns: &[[f64; 2]]) -> Sample {
-    Sample {
-        a: robust::median(turns.iter().map(|turn| turn[0])),
-        b: robust::median(turns.iter().map(|turn| turn[1])),
-        ratio: turn_logarithms(turns).mean.exp(),
-    }
+    let [a, b] = [0, 1].map(|side| mean(turns.iter().map(|turn| turn[side])));
+    Sample { a, b, ratio: b / a }
 }
 
-/// The standard error of that sample's ratio, as a share, from the scatter of its own turns.
-pub fn error_of_turns(turns: &[[f64; 2]]) -> f64 {
-    turn_logarithms(turns).standard_error
+fn log_ratio(samples: &[Sample]) -> Option<LogRatio> {
+    (samples.len() >= MIN_PAIRS).then(|| LogRatio::of(samples))
 }
 
-fn turn_logarithms(turns: &[[f64; 2]]) -> robust::Trimmed {
-    let cut = (turns.len() as f64 * TURN_TRIM) as usize;
-    robust::trimmed(turns.iter().map(|[a, b]| (b / a).ln()), cut)
-}
-
-fn logarithms(samples: &[Sample]) -> Option<robust::Trimmed> {
-    // Trimming starts gently: among few pairs, a dissenting one is evidence.
-    let cut =
-        (samples.len().checked_sub(MIN_PAIRS)? / 3).min((samples.len() as f64 * TRIM) as usize);
-    Some(robust::trimmed(samples.iter().map(|sample| sample.ratio.ln()), cut))
-}
-
-fn verdict_of(estimate: &Estimate) -> Verdict {
+fn verdict_of(estimate: &Estimate, is_beyond_chance: bool) -> Verdict {
     let limit = 1.0 + estimate.threshold;
-    if estimate.low > 1.0 && estimate.ratio > limit {
+    if is_beyond_chance && estimate.ratio > limit {
         Verdict::Regressed
-    } else if estimate.high < 1.0 && estimate.ratio < 1.0 / limit {
+    } else if is_beyond_chance && estimate.ratio < 1.0 / limit {
         Verdict::Improved
     } else if estimate.low >= 1.0 / limit && estimate.high <= limit {
         Verdict::Unchanged

@@ -3,20 +3,19 @@
 //! It gets no verdict. Nothing is known of its noise or of what size matters, it
 //! is often zero, and one part of a time may well grow while the whole shrinks.
 
+use super::mean::mean;
+use super::{CONFIDENCE, log_ratio};
 use crate::{Metric, Reported, ReportedSample, Sample};
-use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::{CONFIDENCE, logarithms, robust};
-
-/// Each side's median and, where every pair has a ratio, the change with its interval.
+/// Each side's mean and, where every pair has a ratio, the change with its interval.
 pub fn summarise_reported(metric: Metric, samples: Vec<ReportedSample>) -> Reported {
-    let median = |side: fn(&ReportedSample) -> Option<f64>| {
-        let mut values = samples.iter().filter_map(side).peekable();
-        values.peek().is_some().then(|| robust::median(values))
+    let mean_of = |side: fn(&ReportedSample) -> Option<f64>| {
+        let values = Vec::from_iter(samples.iter().filter_map(side));
+        (!values.is_empty()).then(|| mean(values.into_iter()))
     };
-    let (a, b) = (median(|sample| sample.a), median(|sample| sample.b));
+    let (a, b) = (mean_of(|sample| sample.a), mean_of(|sample| sample.b));
     let [ratio, low, high] = change(&samples).map_or([None; 3], |change| change.map(Some));
-    Reported { metric, unit: metric.unit(), a, b, ratio, low, high, samples }
+    Reported { metric, unit: metric.unit().to_owned(), a, b, ratio, low, high, samples }
 }
 
 fn change(samples: &[ReportedSample]) -> Option<[f64; 3]> {
@@ -24,10 +23,9 @@ fn change(samples: &[ReportedSample]) -> Option<[f64; 3]> {
         let (a, b) = sample.a.zip(sample.b)?;
         (b / a).is_normal().then_some(Sample { a, b, ratio: b / a })
     };
-    let logs = logarithms(&samples.iter().map(paired).collect::<Option<Vec<_>>>()?)?;
-    let t = StudentsT::new(0.0, 1.0, logs.degrees_of_freedom).ok()?;
-    let margin = -t.inverse_cdf((1.0 - CONFIDENCE) / 2.0) * logs.standard_error;
-    Some([logs.mean, logs.mean - margin, logs.mean + margin].map(f64::exp))
+    let logs = log_ratio(&samples.iter().map(paired).collect::<Option<Vec<_>>>()?)?;
+    let margin = logs.margin((1.0 - CONFIDENCE) / 2.0);
+    Some([0.0, -margin, margin].map(|offset| logs.ratio_at(offset)))
 }
 
 #[cfg(test)]
@@ -44,14 +42,14 @@ mod tests {
     fn scatter_gives_a_t_interval_around_the_ratio() {
         let noisy = summary(&[(Some(1.0), Some(1.0)), (Some(1.0), Some(4.0))]);
         assert_eq!((noisy.a, noisy.b), (Some(1.0), Some(2.5)));
-        // 2 ^ (1 ± 1.8946 / √7)
-        for (found, expected) in [(noisy.ratio, 2.0), (noisy.low, 1.2175), (noisy.high, 3.2854)] {
+        // 2.5 × exp(±1.8946 × 0.6 / √7)
+        for (found, expected) in [(noisy.ratio, 2.5), (noisy.low, 1.6268), (noisy.high, 3.8418)] {
             assert!((found.unwrap() - expected).abs() < 1e-3, "{noisy:?}");
         }
     }
 
     #[test]
-    fn a_zero_or_an_absent_side_leaves_the_medians_and_no_ratio() {
+    fn a_zero_or_an_absent_side_leaves_the_means_and_no_ratio() {
         let (zero, one) = (Some(0.0), Some(1.0));
         for (a, b) in [(zero, zero), (zero, one), (one, zero), (None, one), (one, None)] {
             let found = summary(&[(a, b)]);

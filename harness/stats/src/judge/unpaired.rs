@@ -1,16 +1,18 @@
 //! Judges two files of results that were measured apart.
 //!
 //! Independent samples get Yuen's test: Welch's, on trimmed means of logarithms,
-//! with false alarms rationed over the suite as for pairs. Weaker evidence must
-//! show more. Timings of one process know nothing of how the next process will
+//! with false alarms rationed over the suite as for pairs. A file does not say which slow samples
+//! were the machine's fault, so where the plain means look worse, they have the last word.
+//!
+//! Weaker evidence must show more. Timings of one process know nothing of how the next process will
 //! fare, and a lone figure knows nothing at all.
 
 use std::collections::{HashMap, HashSet};
 
 use crate::imported::{Evidence, Reading};
 use crate::{Estimate, Metric, Row, Sampling, Verdict, percent};
-use statrs::distribution::{ContinuousCDF, StudentsT};
 
+use super::mean::critical_value;
 use super::{CONFIDENCE, FALSE_ALARM_RATE, MEMORY_FLOOR_BYTES, MEMORY_THRESHOLD, robust};
 
 const THRESHOLD: f64 = 0.02;
@@ -91,7 +93,7 @@ fn judge(
     false_alarm_rate: f64,
 ) -> (Verdict, Option<Estimate>, Option<String>) {
     let sides = [&old.evidence, &new.evidence];
-    let [a, b] = sides.map(|side| robust::median(values(side).iter().copied()));
+    let [mut a, mut b] = sides.map(|side| robust::median(values(side).iter().copied()));
     let largest = sides.into_iter().flat_map(values).copied().fold(f64::MIN_POSITIVE, f64::max);
     let log = |value: f64| value.max(largest * ZERO).ln();
     let sampled = sides.iter().all(|side| values(side).len() > 1);
@@ -103,14 +105,28 @@ fn judge(
         _ if sampled => ONE_PROCESS_THRESHOLD,
         _ => SUMMARY_THRESHOLD,
     };
-    let ([low, ratio, high], resolution) = match sampled {
-        true => yuen(sides.map(values), log, false_alarm_rate),
-        false => (spreads(sides, log(b) - log(a), log), f64::NAN),
-    };
-    let [low, ratio, high] = [low, ratio, high].map(f64::exp);
-
     let limit = 1.0 + threshold;
-    let (rose, fell) = (low > 1.0 && ratio > limit, high < 1.0 && ratio < 1.0 / limit);
+    let ([low, ratio, high], [firm_low, firm_high]) = if sampled {
+        let typical = Shift::between(sides.map(|side| trimmed_logarithms(values(side), log)));
+        let means = sides.map(|side| mean_logarithm(values(side), log));
+        let mean_values = means.each_ref().map(|side| side.mean.exp());
+        let overall = Shift::between(means);
+        let sign = if old.metric.higher_is_better() { -1.0 } else { 1.0 };
+        let is_worse = sign * typical.mean > limit.ln().max(typical.margin(false_alarm_rate));
+        let hides_slow_samples = !is_worse && sign * (overall.mean - typical.mean) > limit.ln();
+        if hides_slow_samples {
+            [a, b] = mean_values;
+        }
+        if hides_slow_samples { overall } else { typical }.bounds(false_alarm_rate)
+    } else {
+        let range = spreads(sides, log(b) - log(a), log);
+        (range, [range[0], range[2]])
+    };
+    let resolution = ratio - firm_low;
+    let [low, ratio, high, firm_low, firm_high] =
+        [low, ratio, high, firm_low, firm_high].map(f64::exp);
+
+    let (rose, fell) = (firm_low > 1.0 && ratio > limit, firm_high < 1.0 && ratio < 1.0 / limit);
     let verdict = if rose || fell {
         if rose == old.metric.higher_is_better() { Verdict::Improved } else { Verdict::Regressed }
     } else if sampled && low >= 1.0 / limit && high <= limit {
@@ -132,28 +148,53 @@ fn judge(
         (!independent)
             .then(|| format!("one process a side, so a change under {shown} does not count"))
     };
-    (verdict, Some(Estimate { ratio, low, high, threshold, a, b }), reason)
+    (verdict, Some(Estimate { ratio, low, high, firm_low, firm_high, threshold, a, b }), reason)
 }
 
-/// The logarithms of the ratio and its interval, and of the least change that is beyond doubt.
-fn yuen(sides: [&[f64]; 2], log: impl Fn(f64) -> f64, false_alarm_rate: f64) -> ([f64; 3], f64) {
-    let [a, b] = sides.map(|values| {
-        // Among a handful of samples, a dissenting one is evidence.
-        let cut = (values.len().saturating_sub(4) / 3).min((values.len() as f64 * TRIM) as usize);
-        robust::trimmed(values.iter().map(|&value| log(value)), cut)
-    });
-    let (shift, error) = (b.mean - a.mean, a.standard_error.hypot(b.standard_error));
-    let doubt =
-        |side: &robust::Trimmed| (side.standard_error / error).powi(4) / side.degrees_of_freedom;
-    // There is no distribution where both sides are exact, as counts of allocations are.
-    let t = StudentsT::new(0.0, 1.0, 1.0 / (doubt(&a) + doubt(&b))).ok();
-    let margin = |rate: f64| t.as_ref().map_or(0.0, |t| -t.inverse_cdf(rate) * error);
-    let (ordinary, strict) = (margin((1.0 - CONFIDENCE) / 2.0), margin(false_alarm_rate));
-    let (mut low, mut high) = (shift - ordinary, shift + ordinary);
-    if shift.abs() <= strict {
-        (low, high) = (low.min(0.0), high.max(0.0));
+fn trimmed_logarithms(values: &[f64], log: impl Fn(f64) -> f64) -> robust::Trimmed {
+    // Among a handful of samples, a dissenting one is evidence.
+    let cut = (values.len().saturating_sub(4) / 3).min((values.len() as f64 * TRIM) as usize);
+    robust::trimmed(values.iter().map(|&value| log(value)), cut)
+}
+
+fn mean_logarithm(values: &[f64], log: impl Fn(f64) -> f64) -> robust::Trimmed {
+    let plain = robust::trimmed(values.iter().copied(), 0);
+    let mean = log(plain.mean);
+    robust::Trimmed { mean, standard_error: plain.standard_error / mean.exp(), ..plain }
+}
+
+/// The logarithm of B over A, with Welch's uncertainty.
+struct Shift {
+    mean: f64,
+    standard_error: f64,
+    degrees_of_freedom: f64,
+}
+
+impl Shift {
+    fn between([a, b]: [robust::Trimmed; 2]) -> Self {
+        let error = a.standard_error.hypot(b.standard_error);
+        let doubt = |side: &robust::Trimmed| {
+            (side.standard_error / error).powi(4) / side.degrees_of_freedom
+        };
+        let degrees_of_freedom = 1.0 / (doubt(&a) + doubt(&b));
+        Self { mean: b.mean - a.mean, standard_error: error, degrees_of_freedom }
     }
-    ([low, shift, high], strict)
+
+    fn margin(&self, error_rate: f64) -> f64 {
+        // There is no distribution where both sides are exact, as counts of allocations are.
+        if self.standard_error == 0.0 {
+            return 0.0;
+        }
+        critical_value(self.degrees_of_freedom, error_rate) * self.standard_error
+    }
+
+    /// The estimate within its interval, and the bounds that are beyond chance.
+    fn bounds(&self, false_alarm_rate: f64) -> ([f64; 3], [f64; 2]) {
+        let ordinary = self.margin((1.0 - CONFIDENCE) / 2.0);
+        let firm = self.margin(false_alarm_rate);
+        let at = |offset| self.mean + offset;
+        ([-ordinary, 0.0, ordinary].map(at), [-firm, firm].map(at))
+    }
 }
 
 /// The logarithms of the least, the typical and the greatest ratio that two spreads allow.
@@ -206,6 +247,16 @@ mod tests {
                 usize::from(rows[1..].iter().any(|row| row.verdict == Verdict::Regressed));
         }
         assert!(false_alarms <= 4 && caught >= 180, "{false_alarms} false, {caught} caught");
+    }
+
+    #[test]
+    fn a_slow_run_now_and_then_is_not_trimmed_away() {
+        let runs = |every_fifth| {
+            Evidence::Samples(
+                (0..200).map(|n| if n % 5 == 0 { every_fifth } else { 20.0 }).collect(),
+            )
+        };
+        assert_eq!(verdict(runs(20.0), runs(70.0)), Verdict::Regressed);
     }
 
     #[test]

@@ -1,0 +1,143 @@
+//! Measures the work tree against its base, under terms that the change itself cannot loosen.
+
+pub(crate) mod base;
+pub(crate) mod last;
+pub(crate) mod merge;
+mod stricter;
+
+use anyhow::Result;
+use benchgate_build::{Build, Recipe, Revision};
+use benchgate_measure::{Contender, Settings};
+use benchgate_stats::decision::{Decided, Gate, Limits, Policy};
+use benchgate_stats::{Comparison, Row, Side, Subject, Verdict};
+use benchgate_system::interrupt;
+use regex::Regex;
+
+use self::base::Base;
+use crate::accepted;
+use crate::config::Config;
+use crate::options::Options;
+use crate::project::{Lab, Project};
+use crate::units::{Day, Percentage, Shard};
+
+/// The flags of `benchgate gate`.
+#[derive(clap::Args)]
+pub(crate) struct Flags {
+    /// Compare with the last release tag, and not with the merge base
+    #[arg(long)]
+    pub(crate) release: bool,
+    /// Compare with this revision
+    #[arg(long, value_name = "REVISION", conflicts_with = "release")]
+    pub(crate) base: Option<String>,
+    /// The largest slowdown that a pass may hide; never below the threshold [default: 10%]
+    #[arg(long, value_name = "PERCENT")]
+    pub(crate) ceiling: Option<Percentage>,
+    /// Measure only one part of the suite, such as 2/4
+    #[arg(long, value_name = "N/OF")]
+    pub(crate) shard: Option<Shard>,
+    #[command(flatten)]
+    pub(crate) options: Options,
+}
+
+/// Compares the work tree with its base, and decides. With `closely`, only those benchmarks are
+/// measured, each for its whole budget.
+pub(crate) fn run(
+    project: &Project<'_>,
+    flags: &Flags,
+    base: Base,
+    closely: Option<Regex>,
+) -> Result<Decided> {
+    let Base { revision: base, mut notes } = base;
+    let (repository, options, own) = (&project.repository, &flags.options, &project.config);
+    let bases = base.as_ref().and_then(|base| match project.config_at(base) {
+        Ok(config) => Some(config),
+        // A damaged file in the base must not block the change that mends it.
+        Err(error) => {
+            notes.push(format!("The base's settings do not count: {error}"));
+            None
+        }
+    });
+    let configs = Vec::from_iter([own].into_iter().chain(&bases));
+    let limits = Vec::from_iter(configs.iter().map(|config| limits_of(config, flags)));
+    let strict = options.strict || configs.iter().any(|config| config.gate.strict);
+    let accepted = accepted::in_force(repository, base.as_ref(), flags.release, &mut notes)?;
+
+    let (mut settings, mut recipe) = (options.settings(own), options.recipe(own));
+    let mut deleted = Vec::new();
+    if let Some((base, bases)) = base.as_ref().zip(bases.as_ref()) {
+        let mut loosened = stricter::settings(&mut settings, options.settings(bases));
+        loosened.extend(stricter::limits(&limits[0], &limits[1]));
+        if strict && !options.strict && !own.gate.strict {
+            loosened.push("turns `gate.strict` off".to_owned());
+        }
+        let old_recipe = options.recipe(bases);
+        deleted = stricter::deleted_commands(&recipe, &old_recipe);
+        loosened.extend(stricter::recipe(&mut recipe, old_recipe, |cargo| {
+            has_benchmarks(project, cargo, base)
+        }));
+        notes.extend(loosened.iter().map(|edit| stricter::note(edit)));
+    }
+    let (today, is_release) = (Day::today().0, flags.release);
+    let gate = Gate { limits, accepted, is_release, today, notes, ..Gate::default() };
+    let may_compare_nothing = flags.shard.is_some();
+    settings.policy = Policy { strict, may_compare_nothing, gate: Some(gate) };
+    settings.shard = flags.shard.map(|shard| shard.0);
+    if let Some(names) = closely {
+        settings.base.iter_mut().for_each(|base| base.filter = Some(names.clone()));
+        settings = Settings { filter: Some(names), spend_budget: true, shard: None, ..settings };
+    }
+
+    // The commands of the base run where its file was.
+    let home = configs.iter().rev().find_map(|config| config.commands_folder());
+    let lab = project.lab_for(recipe, settings, home)?;
+    let mut comparison = compare(project, &lab, base.as_ref())?;
+    comparison.results.iter_mut().for_each(|row| count_as_removed(row, &deleted));
+    crate::project::explain_if_empty(&comparison, &lab.settings);
+
+    let mut policy = lab.settings.policy.clone();
+    if let Some(gate) = &mut policy.gate {
+        let loosened = stricter::rules(&comparison.results, &lab.settings, &gate.limits);
+        gate.notes.extend(loosened.map(|edit| stricter::note(&edit)));
+        gate.expected.extend(comparison.results.iter().map(|row| (row.name.clone(), row.metric)));
+    }
+    Ok(Decided::new(comparison, policy))
+}
+
+fn limits_of(config: &Config, flags: &Flags) -> Limits {
+    let ceiling = flags.ceiling.or(config.gate.ceiling);
+    let rules = config.rules.iter();
+    Limits {
+        ceiling: ceiling.map_or(Limits::default().ceiling, |share| share.0),
+        ceilings: rules.filter_map(|rule| Some((rule.pattern.clone(), rule.ceiling?.0))).collect(),
+        advisory: config.gate.advisory.clone(),
+    }
+}
+
+fn has_benchmarks(project: &Project<'_>, recipe: Recipe, revision: &Revision) -> bool {
+    let build =
+        || project.lab_for(recipe, Settings::default(), None)?.workshop.build_base(revision);
+    build().is_ok_and(|build: Build| !build.contender.programs.is_empty())
+}
+
+fn compare(project: &Project<'_>, lab: &Lab<'_>, base: Option<&Revision>) -> Result<Comparison> {
+    interrupt::check()?;
+    let checkout = lab.workshop.check_out(&project.repository.work_tree()?)?;
+    let old = base.map(|base| lab.workshop.build_base(base)).transpose()?;
+    let new = lab.workshop.build(checkout)?;
+    lab.require_benchmarks(old.iter().chain([&new]))?;
+    let Some(old) = old else {
+        let subject = Subject { label: "no base".to_owned(), ..Subject::default() };
+        let nothing = Contender { subject, programs: Vec::new() };
+        let comparison = benchgate_measure::compare(&nothing, &new.contender, &lab.settings)?;
+        return Ok(new.annotate(&new, comparison, &lab.settings));
+    };
+    old.compare(&new, &lab.settings)
+}
+
+/// A command that is gone from the configuration still runs. If it no longer can, it was removed.
+fn count_as_removed(row: &mut Row, deleted: &[String]) {
+    if row.verdict == Verdict::Failed && row.side == Some(Side::B) && deleted.contains(&row.name) {
+        let reason = "only A has it, and its command fails on B";
+        *row = Row { side: Some(Side::A), ..Row::unmeasured(&row.name, Verdict::Missing, reason) };
+    }
+}
