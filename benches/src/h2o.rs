@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use benchgate_bench::Selection;
 use benchgate_probe::Suite;
 use shardframe::Table;
-use suites::h2o::{Storage, Tables, Workload};
+use suites::h2o::{Tables, Workload};
 
 use crate::cluster::readings;
 use crate::digest::digest;
@@ -34,11 +34,10 @@ pub fn serve(run: impl Fn(&Workload, &Tables) -> shardframe::Result<Table>) {
         suite.add(full_name(series), move |bencher| {
             let stage = or_exit(plan.stage(series));
             let tables = &*stage.tables;
+            // From the generator, or a fault of the engine would pass for another workload.
             let mut bencher = bencher.input(|| {
-                let frames = or_exit(workload.from(Storage::Memory).prepare(tables));
-                let batches =
-                    frames.iter().flat_map(|frame| or_exit(frame.compute()).batches().to_vec());
-                or_exit(digest(&batches.collect::<Vec<_>>()))
+                let generated = |name| or_exit(series.shape.generate(name));
+                or_exit(digest(&Vec::from_iter(workload.tables().into_iter().map(generated))))
             });
             if let Some(cluster) = &stage.cluster {
                 bencher = bencher.report(|| or_exit(readings(cluster)));

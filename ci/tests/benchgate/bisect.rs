@@ -112,7 +112,7 @@ fn a_killed_search_resumes_where_it_was() {
         format!("grep -qx 6 number && rm '{}' && kill -9 $PPID; sh build.sh", fuse.display());
     fixture.edit("benchgate.toml", "sh build.sh", &build);
     let args = [&commits[0], "HEAD", "--filter=nap"];
-    let killed = Run::of(fixture.benchgate(&["bisect", "--no-priority"]).args(args).args(BRIEF));
+    let killed = Run::of(fixture.benchgate(&["bisect"]).args(args).args(BRIEF));
     assert!(killed.stdout.is_empty() && killed.stderr.contains("Commit 4"), "{}", killed.stderr);
 
     let resumed = fixture.quick("bisect", &args).exits(1).says("Resuming");

@@ -5,7 +5,7 @@ use crate::fixture::{BRIEF, Fixture, Run};
 /// `ab` in a folder that is no repository.
 fn ab(args: &[&str]) -> Run {
     let fixture = Fixture::empty();
-    let mut command = fixture.benchgate(&["ab", "--no-priority"]);
+    let mut command = fixture.benchgate(&["ab"]);
     Run::of(command.args(args).args(BRIEF).current_dir(fixture.dir.path()))
 }
 
@@ -16,6 +16,24 @@ fn a_command_that_waits_longer_is_regressed_in_turns_and_at_once() {
         let row = ab(&[&commands, flags].concat()).exits(1).row("command", "time");
         assert_eq!([&row["verdict"], &row["sampling"]], ["regressed", sampling]);
     }
+}
+
+#[test]
+fn a_slow_run_now_and_then_counts_in_full() {
+    let every_fifth = "--cmd=n=0; [ -f n ] && read n < n; echo $((n + 1)) > n; \
+                       [ $((n % 5)) = 4 ] && exec sleep 0.17; exec sleep 0.02";
+    let fixture = Fixture::empty();
+    let args = ["--json", "--budget=20s", "--cmd=exec sleep 0.02", every_fifth];
+    let row = Run::of(&mut fixture.command(&args)).exits(1).row("command", "time");
+    assert!(row["ratio"].as_f64().unwrap() > 1.7, "{row}");
+}
+
+#[test]
+fn what_a_command_leaves_running_is_waited_for() {
+    let run = ab(&["--cmd=sleep 0.01 &", "--cmd=sleep 0.2 &"]).exits(1);
+    assert!(run.row("command", "time")["b"].as_f64().unwrap() >= 0.2);
+    let server = ab(&["--cmd=true", "--cmd=sleep 600 &", "--timeout=2s"]).exits(3);
+    assert!(server.verdict("command", "failed").contains("running"));
 }
 
 #[test]
@@ -101,7 +119,7 @@ fn calibration_spends_its_budget_and_asks_more_for_a_finer_threshold() {
     // Every third run is much slower, whichever side makes it.
     let erratic = "--cmd=echo >> runs; [ $(($(wc -l < runs) % 3)) = 0 ] && sleep 0.05; true";
     let needs = |threshold| {
-        let args = ["calibrate", "--no-priority", "--json", "--budget=1s", erratic, threshold];
+        let args = ["calibrate", "--json", "--budget=1s", erratic, threshold];
         let row = Run::of(&mut fixture.benchgate(&args)).exits(0).json()["benchmarks"][0].clone();
         assert!(row["resolution"].as_f64().unwrap() > 0.02, "{row}");
         row["budget_seconds"].as_f64().unwrap()

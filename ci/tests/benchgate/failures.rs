@@ -129,6 +129,19 @@ fn ctrl_c_while_measuring_stops_everything() {
 }
 
 #[test]
+fn a_benchmark_and_a_build_script_end_with_a_benchgate_that_is_killed() {
+    let fixture = Fixture::new();
+    let family = start_family(&fixture);
+    fixture.add_benchmark("hangs", &format!("{family} bencher.iter(|| {HANG})"));
+    fixture.commit("Add a benchmark");
+    interrupt(&fixture, "KILL");
+
+    fs::remove_file(fixture.dir.path().join("family")).unwrap();
+    fixture.write("build.rs", &format!("fn main() {{ {family} {HANG} }}"));
+    interrupt(&fixture, "KILL");
+}
+
+#[test]
 fn sigterm_while_building_stops_everything_and_the_next_run_works() {
     let fixture = Fixture::new();
     let family = start_family(&fixture);

@@ -98,9 +98,9 @@ impl Fixture {
         command
     }
 
-    /// `benchgate ab`, at normal priority so as not to starve other tests.
+    /// `benchgate ab`.
     pub fn command(&self, args: &[&str]) -> Command {
-        self.benchgate(&[&["ab", "--no-priority"], args].concat())
+        self.benchgate(&[&["ab"], args].concat())
     }
 
     /// Runs with `--json`, and a threshold that noise does not reach.
@@ -110,7 +110,7 @@ impl Fixture {
 
     /// Like [`ab`](Self::ab), for any command, and for benchmarks that only sleep.
     pub fn quick(&self, command: &str, args: &[&str]) -> Run {
-        Run::of(self.benchgate(&[command, "--no-priority"]).args(args).args(BRIEF))
+        Run::of(self.benchgate(&[command]).args(args).args(BRIEF))
     }
 
     /// All that a comparison must leave alone.
@@ -163,7 +163,16 @@ impl Run {
 
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, Some(code), "{}\n{}", self.stderr, self.stdout);
+        self.exits_with_one_of(&[code])
+    }
+
+    #[track_caller]
+    pub fn exits_with_one_of(self, codes: &[i32]) -> Self {
+        let Self { code, stdout, stderr } = &self;
+        assert!(
+            code.is_some_and(|code| codes.contains(&code)),
+            "exit {code:?}\n{stderr}\n{stdout}"
+        );
         self
     }
 

@@ -18,6 +18,7 @@ mod recording;
 mod registry;
 mod reported;
 mod revisions;
+mod secrets;
 mod story;
 mod terminal;
 mod verdicts;

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::fixture::{BENCH, Fixture, Run};
 
 fn run(fixture: &Fixture, args: &[&str], code: i32) -> [u64; 2] {
-    let mut command = fixture.benchgate(&["run", "--no-priority", "--json", "--budget=200ms"]);
+    let mut command = fixture.benchgate(&["run", "--json", "--budget=200ms"]);
     let tally = Run::of(command.args(args)).exits(code).json();
     ["measured", "skipped"].map(|key| tally[key].as_u64().unwrap())
 }

@@ -40,7 +40,7 @@ fn reporting() -> Fixture {
 }
 
 fn run(fixture: &Fixture, command: &str, args: &[&str]) -> Run {
-    Run::of(fixture.benchgate(&[command, "--no-priority"]).args(LAX).args(args))
+    Run::of(fixture.benchgate(&[command]).args(LAX).args(args))
 }
 
 fn outline(run: &Run, name: &str) -> Value {

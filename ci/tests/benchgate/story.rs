@@ -10,7 +10,7 @@ const DEPENDENCIES: [&str; 2] = ["ash = '1'", "elm = '1'"];
 const MILLIS: u64 = 20;
 
 fn measure(fixture: &Fixture, command: &str, args: &[&str]) -> Run {
-    let flags = ["--no-priority", "--json", "--threshold=15%", "--budget=2s"];
+    let flags = ["--json", "--threshold=15%", "--budget=2s"];
     Run::of(fixture.benchgate(&[command]).args(args).args(flags))
 }
 

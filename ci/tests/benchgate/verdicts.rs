@@ -36,6 +36,39 @@ fn a_commit_that_drops_rows_is_a_wrong_answer() {
 }
 
 #[test]
+fn an_answer_that_is_wrong_from_the_second_call_on_is_found() {
+    let fixture = Fixture::new();
+    let routine = "|| fixture::apply(&table, fixture::two_largest)";
+    let once = "{ let mut left = table.clone(); \
+                move || fixture::apply(&std::mem::take(&mut left), fixture::two_largest) }";
+    fixture.edit(BENCH, routine, once);
+    assert!(fixture.ab(&[]).exits(3).verdict(APPLY, "wrong-answer").contains("later call"));
+}
+
+#[test]
+fn a_slow_call_now_and_then_counts_in_full() {
+    let fixture = Fixture::new();
+    for (name, period) in [("fifth", 5), ("hundredth", 100)] {
+        let body = format!(
+            "let mut calls = 0;
+             bencher.iter(|| {{
+                 calls += 1;
+                 let millis = if calls % {period} == 0 {{ 1 + {period} * EXTRA }} else {{ 1 }};
+                 std::thread::sleep(std::time::Duration::from_millis(millis));
+             }})"
+        );
+        fixture.add_benchmark(name, &body);
+    }
+    fixture.edit(BENCH, "fn main", "const EXTRA: u64 = 0;\nfn main");
+    fixture.commit("Add benchmarks");
+    fixture.edit(BENCH, "u64 = 0", "u64 = 1");
+    let run =
+        Run::of(&mut fixture.command(&["--json", "--filter=th$", "--threshold=30%"])).exits(1);
+    run.verdict("fifth", "regressed");
+    run.verdict("hundredth", "regressed");
+}
+
+#[test]
 fn the_same_code_is_really_measured_and_rows_may_change_order() {
     let fixture = Fixture::new();
     let same = fixture.ab(&["HEAD", "HEAD"]).exits(0).row(APPLY, "time");

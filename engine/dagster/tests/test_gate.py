@@ -16,7 +16,7 @@ from shardframe_dagster import gate_check
 
 BENCHGATE = os.environ.get("BENCHGATE", TARGET / "debug" / "benchgate")
 # So wide a threshold that a busy machine cannot change the verdict.
-QUICK = ["--no-priority", "--budget=1s", "--threshold=50%"]
+QUICK = ["--budget=1s", "--threshold=50%"]
 
 
 @dg.asset
@@ -41,7 +41,7 @@ def repository(tmp_path, monkeypatch):
     root = tmp_path / "repository"
     root.mkdir()
     (root / "benchgate.toml").write_text("commands.benchmarks.nap = 'sh nap'\n")
-    (root / "nap").write_text("sleep 0.05\n")
+    (root / "nap").write_text("exec sleep 0.05\n")
     git(root, "init", "--quiet", "--initial-branch=main")
     git(root, "add", ".")
     git(root, "commit", "--quiet", "--message=Start")
@@ -70,7 +70,7 @@ def failure(run):
 
 
 def test_a_harmless_change_passes(instance, repository):
-    commit_nap(repository, "sleep 0.05 # as before\n")
+    commit_nap(repository, "exec sleep 0.05 # as before\n")
     run = gate(instance, repository)
     (check,) = run.get_asset_check_evaluations()
     assert check.passed and was_published(run)
@@ -79,7 +79,7 @@ def test_a_harmless_change_passes(instance, repository):
 
 
 def test_a_regression_fails_and_stops_what_is_downstream(instance, repository):
-    commit_nap(repository, "sleep 0.25\n")
+    commit_nap(repository, "exec sleep 0.25\n")
     run = gate(instance, repository)
     (check,) = run.get_asset_check_evaluations()
     assert not check.passed and not was_published(run)

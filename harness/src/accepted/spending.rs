@@ -92,7 +92,7 @@ mod tests {
     #[test]
     fn no_edit_revives_a_spent_entry() {
         for edited in [(150, "abc"), (140, "abc"), (140, "ab"), (150, ""), (200, "")] {
-            assert_eq!(left(&[edited], &[(150, "abc")]), [], "{edited:?}");
+            assert!(left(&[edited], &[(150, "abc")]).is_empty(), "{edited:?}");
         }
         assert!(left(&[(140, "")], &[(150, "")]).is_empty());
     }

@@ -1,33 +1,35 @@
-//! Counts the judge's mistakes on simulated suites. The tests run a small version of this.
+//! Counts the gate's mistakes on simulated suites. The tests run a small version of this.
 
 #[path = "../tests/seeded/simulation.rs"]
 mod simulation;
 
-use benchgate_stats::judge::Judge;
-use benchgate_stats::{Metric, Verdict, percent};
+use benchgate_stats::decision::Outcome;
 use fastrand::Rng;
 
-use self::simulation::{Noise, ROUGH, compare};
+use self::simulation::{MACHINES, gate};
 
-const RUNS: usize = 10_000;
+const SUITES: usize = 10_000;
 const SUITE: usize = 50;
-const SLOWDOWN: f64 = 1.05;
+const SLOWDOWNS: usize = 100_000;
 
 fn main() {
-    let machines = [
-        ROUGH,
-        Noise { jitter: 0.01, drift: 0.01, outliers: 0.03, second_speed: 1000.0 / 975.0 - 1.0 },
-        Noise { jitter: 0.05, drift: 0.02, outliers: 0.05, second_speed: 0.05 },
-    ];
-    for noise in machines {
-        let (mut rng, judge) = (Rng::with_seed(1), Judge::new(Metric::Time, 0.02, SUITE));
-        let mut regresses =
-            |ratio| compare(&mut rng, judge, noise, ratio).0.verdict == Verdict::Regressed;
-        let alarms = (0..RUNS).filter(|_| (0..SUITE).any(|_| regresses(1.0))).count();
-        let caught = (0..RUNS).filter(|_| regresses(SLOWDOWN)).count();
-        let [alarms, caught] = [alarms, caught].map(|count| percent(count as f64 / RUNS as f64));
-        println!(
-            "{noise:?}\n  unchanged suites with a regression: {alarms}\n  5% slowdowns caught: {caught}"
-        );
+    for noise in MACHINES {
+        let mut rng = Rng::with_seed(1);
+        let mut outcome = |ratio| gate(&mut rng, noise, ratio, SUITE);
+        let unchanged = Vec::from_iter((0..SUITES * SUITE).map(|_| outcome(1.0)));
+        let alarms = unchanged.chunks(SUITE).filter(|it| it.contains(&Outcome::Regression)).count();
+        let in_doubt = unchanged.iter().filter(|&&it| it == Outcome::Inconclusive).count();
+        let missed = (0..SLOWDOWNS).filter(|_| outcome(1.15) == Outcome::Pass).count();
+        let caught = (0..SLOWDOWNS).filter(|_| outcome(1.05) == Outcome::Regression).count();
+
+        println!("{noise:?}");
+        for (what, count, of) in [
+            ("unchanged suites with a regression", alarms, SUITES),
+            ("unchanged benchmarks that exit 4", in_doubt, unchanged.len()),
+            ("15% slowdowns that pass", missed, SLOWDOWNS),
+            ("5% slowdowns called regressed", caught, SLOWDOWNS),
+        ] {
+            println!("  {what}: {count} of {of}");
+        }
     }
 }

@@ -289,6 +289,11 @@ impl Row {
         self.outcome != Outcome::Pass && self.verdict > Verdict::Regressed
     }
 
+    /// Whether it blocks, or the policy has something to say of it.
+    pub fn has_ruling(&self) -> bool {
+        self.outcome != Outcome::Pass || self.judged.is_some()
+    }
+
     /// The verdict of the samples alone, whatever a policy made of it.
     pub fn judged_verdict(&self) -> Verdict {
         self.judged.as_ref().map_or(self.verdict, |judged| judged.verdict)

@@ -61,6 +61,16 @@ impl Storage {
     }
 }
 
+impl Shape {
+    /// A table's rows, straight from the generator.
+    pub fn generate(&self, name: Name) -> Result<RecordBatch> {
+        match name {
+            Name::GroupBy => generate_batch(self),
+            _ => generate_joined(self, name),
+        }
+    }
+}
+
 enum Origin {
     Generated(Shape),
     Folder(PathBuf),
@@ -117,15 +127,6 @@ impl Tables {
         }
     }
 
-    /// A generated table's rows, straight from the generator. None for any other origin.
-    pub fn generate(&self, name: Name) -> Result<Option<RecordBatch>> {
-        match (&self.origin, name) {
-            (Origin::Generated(shape), Name::GroupBy) => generate_batch(shape).map(Some),
-            (Origin::Generated(shape), _) => generate_joined(shape, name).map(Some),
-            _ => Ok(None),
-        }
-    }
-
     fn load(&self, name: Name) -> Result<DataFrame> {
         let is_on_cluster = Settings::default().is_on_cluster();
         let batches = match (&self.origin, name) {
@@ -138,8 +139,7 @@ impl Tables {
             (Origin::Folder(_), _) => {
                 self.get(name, Storage::Parquet)?.compute()?.batches().to_vec()
             }
-            (Origin::Generated(shape), Name::GroupBy) => vec![generate_batch(shape)?],
-            (Origin::Generated(shape), _) => vec![generate_joined(shape, name)?],
+            (Origin::Generated(shape), _) => vec![shape.generate(name)?],
         };
         let rows = if is_on_cluster { CLUSTER_PARTITION_ROWS } else { PARTITION_ROWS };
         let parts: Vec<_> = batches.iter().flat_map(|batch| partitioned(batch, rows)).collect();

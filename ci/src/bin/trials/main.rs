@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use benchgate_measure::Settings;
+use benchgate_stats::decision::{Gate, Policy};
 use clap::{Parser, Subcommand};
 
 /// Counts how often Benchgate is right, beside a busy process
@@ -41,8 +42,10 @@ struct Conditions {
 }
 
 impl Conditions {
+    /// Those of a gate, so that a benchmark in doubt gets more time.
     fn settings(&self, budget: Duration) -> Settings {
-        Settings { budget, raise_priority: self.raise_priority, ..Settings::default() }
+        let policy = Policy { gate: Some(Gate::default()), ..Policy::default() };
+        Settings { budget, policy, raise_priority: self.raise_priority, ..Settings::default() }
     }
 }
 

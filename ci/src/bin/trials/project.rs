@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use benchgate_build::{Build, Recipe, Repository, Workshop};
 use benchgate_measure::{Kind, Settings, exactly};
 use benchgate_stats::change;
+use benchgate_stats::decision::decide;
 use clap::ValueEnum;
 
 use crate::{Conditions, busy};
@@ -46,6 +47,10 @@ pub(crate) struct Args {
     /// Measuring time for each comparison
     #[arg(long, default_value = "15s", value_parser = humantime::parse_duration)]
     budget: Duration,
+    /// In place of those builds, try one that takes 3 times as long on every 5th call, and one
+    /// that takes 40 times as long on every 100th
+    #[arg(long)]
+    rare: bool,
     /// Do not align functions, to see what moving the loop then does
     #[arg(long)]
     no_align: bool,
@@ -82,6 +87,14 @@ pub(crate) fn run(args: &Args, conditions: &Conditions) -> Result<()> {
     let slower =
         |percent| build(LIBRARY.replace("usize = 100;", &format!("usize = {};", 100 + percent)));
     let (by_three, by_five) = (slower(3)?, slower(5)?);
+    let rarely_slow = |(period, factor)| {
+        let calls = "static CALLS: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(1);";
+        let call = "CALLS.fetch_add(1, std::sync::atomic::Ordering::Relaxed)";
+        let passes =
+            format!("black_box(PASSES * if {call} % {period} == 0 {{ {factor} }} else {{ 1 }})");
+        build(LIBRARY.replace("black_box(PASSES)", &passes) + calls)
+    };
+    let (every_fifth, every_hundredth) = (rarely_slow((5, 3))?, rarely_slow((100, 40))?);
 
     let _busy = busy::start(conditions)?;
     for &judge in &args.judges {
@@ -89,7 +102,10 @@ pub(crate) fn run(args: &Args, conditions: &Conditions) -> Result<()> {
             if judge == Judge::Probe { ("3% more", &by_three) } else { ("5% more", &by_five) };
         let mut tally = BTreeMap::<_, usize>::new();
         for run in 0..args.runs {
-            let mut rivals = [("the same work", &same[run % LAYOUTS]), slowed];
+            let mut rivals = match args.rare {
+                true => [("every 5th call", &every_fifth), ("every 100th call", &every_hundredth)],
+                false => [("the same work", &same[run % LAYOUTS]), slowed],
+            };
             // criterion's baseline serves both, so neither should always be the later.
             rivals.rotate_left(run % 2);
             if judge == Judge::CriterionAlone {
@@ -143,13 +159,15 @@ fn create(root: &Path) -> Result<()> {
 }
 
 fn benchgate(old: &Build, new: &Build, name: &str, settings: Settings) -> Result<(String, String)> {
-    let comparison = old.compare(new, &Settings { filter: Some(exactly([name])?), ..settings })?;
+    let settings = Settings { filter: Some(exactly([name])?), ..settings };
+    let comparison = old.compare(new, &settings)?;
+    let outcome = decide(&comparison.results, &settings.policy).0.outcome;
     let row = comparison.results.first().context("nothing was compared")?;
     let estimate = row.estimate.with_context(|| format!("{:?}", row.reason))?;
     let [ratio, low, high] = [estimate.ratio, estimate.low, estimate.high].map(change);
     let how = row.sampling.map(|sampling| sampling.to_string()).unwrap_or_default();
     Ok((
-        row.verdict.to_string(),
+        format!("{}, gate: {outcome}", row.verdict),
         format!("{ratio} ({low} to {high}), {} pairs, {how}", row.samples.len()),
     ))
 }

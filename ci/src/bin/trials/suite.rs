@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use benchgate_measure::{self as measure, Contender, Kind, Program, Settings};
+use benchgate_stats::decision::decide;
 use benchgate_stats::{Comparison, Metric, Subject, Verdict, change};
 use suites::h2o::WORKLOADS;
 
@@ -42,9 +43,15 @@ pub(crate) fn run(args: &Args, conditions: &Conditions) -> Result<()> {
     for run in 0..args.runs {
         let slowed = args.slow.iter().cycle().nth(run);
         let start = Instant::now();
-        let comparison = compare(args, slowed, &conditions.settings(args.budget))?;
+        let settings = conditions.settings(args.budget);
+        let comparison = compare(args, slowed, &settings)?;
+        let outcome = decide(&comparison.results, &settings.policy).0.outcome;
         let priority = if comparison.method.raised_priority { "raised" } else { "normal" };
-        println!("run {} took {:.0?} at {priority} priority", run + 1, start.elapsed());
+        println!(
+            "run {} took {:.0?} at {priority} priority, gate: {outcome}",
+            run + 1,
+            start.elapsed()
+        );
         let mut false_alarm = false;
         for row in &comparison.results {
             let is_time = row.metric == Metric::Time;

@@ -17,8 +17,8 @@ from shardframe_dagster._executable import find_executable
 _OUTCOMES = {
     0: "No regression",
     1: "Blocked by a regression",
-    3: "Could not measure",
-    4: "Inconclusive, and the gate is strict",
+    3: "Could not measure, or a benchmark was changed",
+    4: "A slowdown could not be ruled out",
 }
 
 

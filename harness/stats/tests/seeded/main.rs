@@ -2,13 +2,12 @@
 
 mod simulation;
 
+use benchgate_stats::decision::Outcome;
 use benchgate_stats::judge::{Judge, MEMORY_THRESHOLD, MIN_PAIRS};
 use benchgate_stats::{Metric, Sample, Verdict};
 use fastrand::Rng;
 
-use self::simulation::{Noise, ROUGH, compare};
-
-const THRESHOLD: f64 = 0.02;
+use self::simulation::{MACHINES, Noise, ROUGH, SHARED, THRESHOLD, compare, gate};
 
 fn share_of(verdict: Verdict, noise: Noise, ratio: f64, suite: usize) -> f64 {
     const RUNS: usize = 400;
@@ -28,7 +27,7 @@ fn an_unchanged_suite_regresses_in_at_most_one_run_of_a_hundred() {
     const RUNS: usize = 1000;
     const SUITE: usize = 4;
     let two_speeds = Noise { jitter: 0.001, second_speed: 0.10, ..Noise::default() };
-    let wild = Noise { jitter: 0.2, drift: 0.05, outliers: 0.2, second_speed: 0.05 };
+    let wild = Noise { jitter: 0.2, drift: 0.05, outliers: 0.2, stalls: 0.0, second_speed: 0.05 };
     // With no threshold to hide behind, the test's own error rate is all there is.
     let judge = Judge::new(Metric::Time, 0.0, SUITE);
     for noise in [ROUGH, two_speeds, wild] {
@@ -41,19 +40,47 @@ fn an_unchanged_suite_regresses_in_at_most_one_run_of_a_hundred() {
 }
 
 #[test]
+fn a_slowdown_of_fifteen_percent_passes_at_most_one_gate_in_a_thousand() {
+    for noise in MACHINES {
+        let mut rng = Rng::with_seed(5);
+        let passes = (0..3000).filter(|_| gate(&mut rng, noise, 1.15, 50) == Outcome::Pass).count();
+        assert!(passes <= 3, "{passes} with {noise:?}");
+    }
+}
+
+#[test]
+fn a_gate_calls_at_most_one_unchanged_suite_in_a_hundred_regressed() {
+    const SUITE: usize = 50;
+    for noise in MACHINES {
+        let mut rng = Rng::with_seed(6);
+        let mut regresses = || gate(&mut rng, noise, 1.0, SUITE) == Outcome::Regression;
+        let alarms = (0..200).filter(|_| (0..SUITE).any(|_| regresses())).count();
+        assert!(alarms <= 2, "{alarms} with {noise:?}");
+    }
+}
+
+#[test]
+fn a_gate_passes_unchanged_work_on_a_shared_machine() {
+    let mut rng = Rng::with_seed(7);
+    assert!((0..1000).all(|_| gate(&mut rng, SHARED, 1.0, 50) == Outcome::Pass));
+}
+
+#[test]
 fn most_unchanged_benchmarks_are_called_unchanged() {
-    assert!(share_of(Verdict::Unchanged, ROUGH, 1.0, 12) > 0.9);
+    assert!(share_of(Verdict::Unchanged, SHARED, 1.0, 12) > 0.9);
 }
 
 #[test]
 fn five_percent_is_caught_among_fifty_benchmarks() {
-    assert!(share_of(Verdict::Regressed, ROUGH, 1.05, 50) > 0.9);
-    assert!(share_of(Verdict::Improved, ROUGH, 1.0 / 1.05, 50) > 0.9);
+    assert!(share_of(Verdict::Regressed, SHARED, 1.05, 50) > 0.9);
+    assert!(share_of(Verdict::Improved, SHARED, 1.0 / 1.05, 50) > 0.9);
 }
 
 #[test]
 fn a_change_at_the_threshold_is_rarely_called_unchanged() {
-    assert!(share_of(Verdict::Unchanged, ROUGH, 1.0 + THRESHOLD, 12) <= 0.07);
+    for noise in MACHINES {
+        assert!(share_of(Verdict::Unchanged, noise, 1.0 + THRESHOLD, 12) <= 0.07, "{noise:?}");
+    }
 }
 
 #[test]
@@ -66,7 +93,7 @@ fn processes_that_settle_at_975_or_1000_are_unchanged() {
 #[test]
 fn a_plain_case_stops_at_the_first_look() {
     let judge = Judge::new(Metric::Time, THRESHOLD, 12);
-    let (judgement, pairs) = compare(&mut Rng::with_seed(3), judge, ROUGH, 100.0);
+    let (judgement, pairs) = compare(&mut Rng::with_seed(3), judge, SHARED, 100.0);
     assert_eq!((judgement.verdict, pairs), (Verdict::Regressed, MIN_PAIRS));
     assert!((judgement.estimate.ratio - 100.0).abs() < 5.0);
 }
