@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use benchgate_build::{Repository, Revision};
+use benchgate_stats::Metric;
 use benchgate_system::BadInput;
 use serde::Deserialize;
 
-use crate::units::{Method, Pattern, Percentage, Time};
+use crate::units::{Measurable, Method, Pattern, Percentage, Time};
 
 const FILE: &str = "benchgate.toml";
 
@@ -23,6 +24,8 @@ pub(crate) struct Config {
     pub(crate) filter: Option<Pattern>,
     pub(crate) threshold: Option<Percentage>,
     pub(crate) budget: Option<Time>,
+    pub(crate) total: Option<Time>,
+    pub(crate) metrics: Vec<Measurable>,
     pub(crate) timeout: Option<Time>,
     pub(crate) priority: bool,
     pub(crate) cargo: Cargo,
@@ -51,6 +54,8 @@ pub(crate) struct Cargo {
     pub(crate) all_features: bool,
     pub(crate) no_default_features: bool,
     pub(crate) no_align: bool,
+    pub(crate) no_shuffle: bool,
+    pub(crate) keep_codegen_units: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -70,8 +75,25 @@ pub(crate) struct Rule {
     pub(crate) time: Option<Percentage>,
     #[serde(alias = "peak_memory")]
     pub(crate) peak_memory: Option<Percentage>,
+    #[serde(alias = "cpu_time")]
+    pub(crate) cpu_time: Option<Percentage>,
+    pub(crate) allocations: Option<Percentage>,
+    pub(crate) instructions: Option<Percentage>,
     pub(crate) ceiling: Option<Percentage>,
     pub(crate) method: Option<Method>,
+}
+
+impl Rule {
+    pub(crate) fn thresholds(&self) -> BTreeMap<Metric, f64> {
+        let given = [
+            (Metric::Time, self.time),
+            (Metric::PeakMemory, self.peak_memory),
+            (Metric::cpu_time(), self.cpu_time),
+            (Metric::allocations(), self.allocations),
+            (Metric::instructions(), self.instructions),
+        ];
+        given.into_iter().filter_map(|(metric, share)| Some((metric, share?.0))).collect()
+    }
 }
 
 impl Config {

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use benchgate_build::{Commands, Recipe, Selection};
-use benchgate_measure::{Rule, Settings};
+use benchgate_measure::{Rule, Settings, Total};
+use benchgate_stats::Metric;
 
 use crate::config::Config;
-use crate::units::{Method, Pattern, Percentage, Time};
+use crate::units::{Measurable, Method, Pattern, Percentage, Time};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -37,10 +38,16 @@ struct Measuring {
     /// Measuring time for each benchmark [default: 15s]
     #[arg(long, value_name = "TIME")]
     budget: Option<Time>,
+    /// Measuring time for all benchmarks together [default for ab and gate, without --budget: about 100s]
+    #[arg(long, value_name = "TIME")]
+    total: Option<Time>,
+    /// Also measure cpu_time, allocations or instructions, to explain the time
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    metrics: Vec<Measurable>,
     /// How long one setup, iteration or command may take before it counts as a hang [default: 2m]
     #[arg(long, value_name = "TIME")]
     timeout: Option<Time>,
-    /// How to run criterion benchmarks [default: a pilot run decides for each]
+    /// How to run criterion benchmarks [default: in lock-step]
     #[arg(long)]
     method: Option<Method>,
     /// Run two commands at once on one CPU, if they are single-threaded and cannot collide
@@ -78,6 +85,12 @@ pub(crate) struct Building {
     /// Do not align functions to 64 bytes
     #[arg(long)]
     no_align: bool,
+    /// Keep one link order, heap and stack for all pairs of processes
+    #[arg(long)]
+    no_shuffle: bool,
+    /// Do not build the project's own crates with one codegen unit
+    #[arg(long)]
+    keep_codegen_units: bool,
 }
 
 impl Options {
@@ -85,8 +98,7 @@ impl Options {
         let (flags, default) = (&self.measuring, Settings::default());
         let rules = config.rules.iter().map(|rule| Rule {
             pattern: rule.pattern.0.clone(),
-            time: rule.time.map(|share| share.0),
-            peak_memory: rule.peak_memory.map(|share| share.0),
+            thresholds: rule.thresholds(),
             sampling: rule.method.map(Into::into),
         });
         Settings {
@@ -96,6 +108,9 @@ impl Options {
                 .or(config.threshold)
                 .map_or(default.threshold, |share| share.0),
             budget: flags.budget.or(config.budget).map_or(default.budget, |time| time.0),
+            total: flags.total.or(config.total).map_or(default.total, |time| Total::Strict(time.0)),
+            metrics: self.metrics(config),
+            shuffle: self.shuffles(config),
             timeout: flags.timeout.or(config.timeout).map_or(default.timeout, |time| time.0),
             raise_priority: flags.priority || config.priority && !flags.no_priority,
             sampling: flags.method.map(Into::into),
@@ -103,6 +118,25 @@ impl Options {
             rules: rules.collect(),
             ..default
         }
+    }
+
+    /// For `ab` and `gate`, which someone waits for.
+    pub(crate) fn settings_for_a_change(&self, config: &Config) -> Settings {
+        let settings = self.settings(config);
+        let is_open =
+            settings.total == Total::Unlimited && self.measuring.budget.or(config.budget).is_none();
+        let total = if is_open { Total::USUAL } else { settings.total };
+        Settings { total, skip_untouched: true, ..settings }
+    }
+
+    fn metrics(&self, config: &Config) -> Vec<Metric> {
+        let given = &self.measuring.metrics;
+        let named = if given.is_empty() { &config.metrics } else { given };
+        named.iter().map(|metric| metric.0).collect()
+    }
+
+    fn shuffles(&self, config: &Config) -> bool {
+        !(self.building.no_shuffle || config.cargo.no_shuffle)
     }
 
     pub(crate) fn recipe(&self, config: &Config) -> Recipe {
@@ -125,7 +159,11 @@ impl Options {
                 no_default_features: flags.no_default_features || cargo.no_default_features,
             },
             align: !(flags.no_align || cargo.no_align),
-            keep_symbols: self.profile,
+            shuffle: self.shuffles(config),
+            one_codegen_unit: !(flags.keep_codegen_units || cargo.keep_codegen_units),
+            keep_symbols: self.profile
+                || self.metrics(config).contains(&Metric::instructions())
+                || config.rules.iter().any(|rule| rule.instructions.is_some()),
         }
     }
 }

@@ -98,7 +98,9 @@ pub(crate) fn explain_if_empty(comparison: &Comparison, settings: &Settings) {
             say!("error: no benchmark matches --filter '{filter}'")
         }
         _ if comparison.results.iter().all(|row| row.verdict == Skipped && row.side.is_none()) => {
-            say!("error: no bench target that uses criterion or benchgate-probe could be measured");
+            say!(
+                "error: no bench target that uses criterion, divan, libtest or benchgate-probe could be measured"
+            );
         }
         _ => {}
     }

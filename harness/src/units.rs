@@ -3,9 +3,9 @@
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
-use benchgate_stats::Sampling;
 use benchgate_stats::decision::Difference;
 pub(crate) use benchgate_stats::decision::Pattern;
+use benchgate_stats::{Metric, Sampling};
 use serde::Deserialize;
 
 /// A share: `2%` is 0.02.
@@ -126,6 +126,30 @@ impl From<Method> for Sampling {
             Method::SharedCpu => Self::SharedCpu,
             Method::Turns => Self::Turns,
         }
+    }
+}
+
+/// A metric that Benchgate can measure.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Measurable(pub(crate) Metric);
+
+impl FromStr for Measurable {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let metric =
+            Metric::measurable().into_iter().find(|it| it.name() == text.replace('-', "_"));
+        let names = || Metric::measurable().map(Metric::name).join(", ");
+        metric.map(Self).ok_or_else(|| format!("expected one of {}", names()))
+    }
+}
+
+impl TryFrom<String> for Measurable {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
     }
 }
 

@@ -10,15 +10,8 @@ use crate::{Error, profile, reported};
 /// Renders the whole page. Names and messages stay text, whatever they hold.
 pub fn html(result: &Decided) -> Result<String, Error> {
     let comparison = &result.comparison;
-    let sections = [
-        (Metric::Time, "Time", ["faster", "slower"]),
-        (Metric::PeakMemory, "Peak memory", ["less", "more"]),
-    ];
-    let sections = (sections.into_iter())
-        .filter_map(|(metric, title, directions)| {
-            let tally = comparison.tally(metric)?;
-            Some(section(comparison, metric, title, directions, tally))
-        })
+    let sections = (Metric::measurable().into_iter())
+        .filter_map(|metric| Some(section(comparison, metric, comparison.tally(metric)?)))
         .collect::<Result<_, _>>()?;
     let is_open = result.policy.gate.is_none()
         && (comparison.has(Verdict::Inconclusive) || !comparison.compared_anything());
@@ -62,7 +55,7 @@ struct Profiled<'a> {
 }
 
 struct Section<'a> {
-    title: &'static str,
+    title: String,
     /// The words for the left and the right of the axis.
     directions: [&'static str; 2],
     tally: String,
@@ -107,8 +100,6 @@ fn profiles(comparison: &Comparison) -> Result<Vec<Profiled<'_>>, Error> {
 fn section<'a>(
     comparison: &'a Comparison,
     metric: Metric,
-    title: &'static str,
-    directions: [&'static str; 2],
     tally: String,
 ) -> Result<Section<'a>, Error> {
     let mut rows: Vec<_> = comparison.results.iter().enumerate().collect();
@@ -119,16 +110,16 @@ fn section<'a>(
     let thresholds = || estimates.iter().map(|estimate| estimate.threshold);
     let threshold = match thresholds().reduce(f64::min) {
         None => String::new(),
-        Some(least) if metric == Metric::Time && thresholds().all(|t| t == least) => {
+        Some(least) if metric != Metric::PeakMemory && thresholds().all(|t| t == least) => {
             format!("the threshold of {}", percent(least))
         }
-        Some(_) if metric == Metric::Time => "each benchmark's threshold".to_owned(),
+        Some(_) if metric != Metric::PeakMemory => "each benchmark's threshold".to_owned(),
         Some(_) => "the threshold, which is wider where little memory is used".to_owned(),
     };
     let lines = rows.into_iter().map(|(id, row)| line(id, row, scale));
     Ok(Section {
-        title,
-        directions,
+        title: metric.title(),
+        directions: if metric == Metric::Time { ["faster", "slower"] } else { ["less", "more"] },
         tally,
         threshold,
         axis: scale.axis()?,
@@ -137,6 +128,7 @@ fn section<'a>(
 }
 
 fn line(id: usize, row: &Row, scale: Scale) -> Result<Line<'_>, Error> {
+    let has_samples = !row.samples.is_empty();
     let figures = row.estimate.map(|estimate| {
         Ok(Figures {
             a: row.metric.quantity(estimate.a),
@@ -144,8 +136,8 @@ fn line(id: usize, row: &Row, scale: Scale) -> Result<Line<'_>, Error> {
             change: change(estimate.ratio),
             interval: format!("{} to {}", change(estimate.low), change(estimate.high)),
             interval_chart: scale.interval(&estimate)?,
-            ratio_chart: charts::ratios(row, &estimate)?,
-            value_chart: charts::values(row)?,
+            ratio_chart: if has_samples { charts::ratios(row, &estimate)? } else { String::new() },
+            value_chart: if has_samples { charts::values(row)? } else { String::new() },
         })
     });
     Ok(Line {

@@ -15,7 +15,7 @@ const MOST_FUNCTIONS: usize = 5;
 
 /// The verdicts as text. Memory has a line only where it is not `unchanged`.
 pub fn table(Decided { comparison, decision, .. }: &Decided) -> String {
-    let shown = |row: &&Row| row.metric == Metric::Time || row.verdict != Verdict::Unchanged;
+    let shown = |row: &&Row| row.metric != Metric::PeakMemory || row.verdict != Verdict::Unchanged;
     let rows: Vec<_> = comparison.results.iter().filter(shown).collect();
     let interval = format!("{} interval", percent(comparison.method.confidence));
     let mut lines = vec![["benchmark", "A", "B", "change", &interval].map(String::from)];
@@ -46,9 +46,9 @@ pub fn table(Decided { comparison, decision, .. }: &Decided) -> String {
     text.extend(decision.notes.iter().map(|note| format!("\n{note}\n")));
     let _ = write!(text, "\n{bold}{}.{bold:#}", decision.headline);
     text.extend(decision.proof().map(|proof| format!(" {proof}")));
-    for (label, metric) in [("Time", Metric::Time), ("Peak memory", Metric::PeakMemory)] {
+    for metric in Metric::measurable() {
         if let Some(tally) = comparison.tally(metric) {
-            let _ = write!(text, " {label}: {tally}.");
+            let _ = write!(text, " {}: {tally}.", metric.title());
         }
     }
     let samplings = Vec::from_iter(comparison.samplings().iter().map(ToString::to_string));

@@ -134,7 +134,7 @@ fn a_project_without_a_known_harness_is_told_so() {
     fixture.write(BENCH, "fn main() {}");
     fixture.commit("Drop the probe");
     let run = fixture.ab(&[]).exits(3);
-    run.says("no bench target that uses criterion or benchgate-probe");
+    run.says("no bench target that uses criterion, divan, libtest or benchgate-probe");
 }
 
 #[test]

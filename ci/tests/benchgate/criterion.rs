@@ -8,7 +8,7 @@ fn project(version: &str) -> Fixture {
     let manifest = format!(
         "[package]\nname = 'fixture'\nedition = '2021'\n\n[profile.bench]\nopt-level = 0\n\n\
          [dev-dependencies.criterion]\nversion = '{version}'\ndefault-features = false\n\
-         features = ['cargo_bench_support']\n\n[[bench]]\nname = 'suite'\nharness = false\n"
+         features = ['cargo_bench_support', 'async']\n\n[[bench]]\nname = 'suite'\nharness = false\n"
     );
     fixture.write("Cargo.toml", &manifest);
     fixture.write(BENCH, include_str!("../../fixture/criterion.rs"));
@@ -18,27 +18,28 @@ fn project(version: &str) -> Fixture {
     fixture
 }
 
-fn each_method_catches_its_slowdown(fixture: &Fixture) {
+fn each_way_to_iterate_runs_in_lock_step(fixture: &Fixture) {
     let run = fixture.ab(&["--filter=^method/"]).exits(1);
-    for name in ["method/spins", "method/threads", "method/waits"] {
-        run.verdict(name, "regressed");
+    for name in ["spins", "threads", "waits", "batched", "custom", "async", "set up once"] {
+        let row = run.row(&format!("method/{name}"), "time");
+        assert_eq!([&row["verdict"], &row["sampling"]], ["regressed", "lock-step"], "{row}");
     }
-    for name in ["method/threads", "method/waits"] {
-        assert_eq!(run.row(name, "time")["sampling"], "turns");
-    }
+    assert_ne!(run.row("method/slower input", "time")["verdict"], "regressed");
     assert!(!fixture.root.join("Cargo.lock").exists());
 }
 
 #[test]
 fn the_oldest_criterion_is_measured() {
-    each_method_catches_its_slowdown(&project("0.4"));
+    each_way_to_iterate_runs_in_lock_step(&project("0.3"));
 }
 
 #[test]
 fn the_newest_criterion_is_measured() {
     let fixture = project("*");
-    each_method_catches_its_slowdown(&fixture);
+    each_way_to_iterate_runs_in_lock_step(&fixture);
 
+    let turns = fixture.ab(&["--filter=threads", "--method=turns"]).exits(1);
+    assert_eq!(turns.row("method/threads", "time")["sampling"], "turns");
     let shared = fixture.ab(&["--filter=spins|waits", "--method=shared-cpu"]).exits(1);
     for name in ["method/spins", "method/waits"] {
         let row = shared.row(name, "time");
@@ -54,12 +55,13 @@ fn the_newest_criterion_is_measured() {
         assert_ne!(names.row(&format!("name/{same}"), "time")["verdict"], "regressed");
     }
 
-    let others = fixture.quick("ab", &["--filter=declared|memory|crashes"]).exits(3);
+    let others = fixture.quick("ab", &["--filter=declared|memory|crashes|second"]).exits(3);
     assert_eq!(
         others.verdict("declared/work", "workload-changed"),
         "A declares 1 bytes and B 4 bytes"
     );
     assert!(others.verdict("declared/source", "regressed").contains("by time a unit"));
     assert_eq!(others.row("memory", "peak_memory")["verdict"], "regressed");
+    others.verdict("second", "regressed");
     assert!(others.verdict("crashes", "failed").contains("out of cheese"));
 }

@@ -175,7 +175,7 @@ fn inconclusive_fails_only_under_strict() {
            bencher.iter(|| std::thread::sleep(std::time::Duration::from_millis(millis)))"#,
     );
     fixture.commit("Add an erratic benchmark");
-    fixture.write("side", "00");
+    fixture.edit(BENCH, "% 2 == 0", "% 2 == 1");
     let args = ["--json", "--filter=erratic", "--budget=1ms"];
     let run = Run::of(&mut fixture.command(&args)).exits(0);
     assert!(run.verdict("erratic", "inconclusive").contains("could have been seen"));

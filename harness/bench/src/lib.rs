@@ -31,6 +31,9 @@ use benchgate_system::{BadInput, Exit};
 /// Keeps a dozen benchmarks within a minute. `benchgate ab` takes any budget.
 const BUDGET: Duration = Duration::from_secs(5);
 
+/// A baseline cannot be linked again, and the luck of two builds hides a smaller change.
+const THRESHOLD: f64 = 0.05;
+
 /// The benchmarks that the command line's filter let through.
 #[derive(Clone, Debug)]
 pub enum Selection {
@@ -114,7 +117,7 @@ fn compare(
     filter: Option<Regex>,
     report: &Path,
 ) -> Result<Decided> {
-    let settings = Settings { filter, budget: BUDGET, ..Settings::default() };
+    let settings = Settings { filter, budget: BUDGET, threshold: THRESHOLD, ..Settings::default() };
     let policy = Policy { may_compare_nothing: true, ..Policy::default() };
     let result = Decided::new(measure::compare(&old, &new, &settings)?, policy);
     output::print(&benchgate_reports::table(&result))?;

@@ -63,9 +63,18 @@ pub(crate) fn platform(folder: &Path) -> Result<(String, Vec<String>)> {
 
 /// Of the compiler that Cargo uses in this folder.
 pub(crate) fn compiler_version(folder: &Path) -> Result<String> {
+    ask_compiler(folder, "--version")
+}
+
+/// Where that compiler keeps its own `ld.lld`.
+pub(crate) fn lld_folder(folder: &Path) -> Result<PathBuf> {
+    Ok(Path::new(&ask_compiler(folder, "--print=target-libdir")?).with_file_name("bin/gcc-ld"))
+}
+
+fn ask_compiler(folder: &Path, question: &str) -> Result<String> {
     let mut rustc = Command::from(Config::load_with_cwd(folder)?.rustc());
-    let (_, version) = capture(rustc.current_dir(folder).arg("--version"))?;
-    Ok(String::from_utf8_lossy(&version).trim().to_owned())
+    let (_, answer) = capture(rustc.current_dir(folder).arg(question))?;
+    Ok(String::from_utf8_lossy(&answer).trim().to_owned())
 }
 
 /// The user's flags, from wherever Cargo would take them, and ours. Cargo reads

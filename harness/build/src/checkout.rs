@@ -51,6 +51,7 @@ pub struct Build {
     /// The compiler's version, if Cargo built it.
     pub toolchain: String,
     pub(crate) added_rustflags: Vec<String>,
+    pub(crate) one_codegen_unit: bool,
     pub(crate) checkout: Checkout,
 }
 
@@ -76,6 +77,7 @@ impl Build {
         comparison.results.extend(rows);
         comparison.moved = self.lock.moves_to(&new.lock);
         comparison.method.added_rustflags.clone_from(&new.added_rustflags);
+        comparison.method.one_codegen_unit = new.one_codegen_unit;
         comparison
     }
 }

@@ -22,12 +22,16 @@ mod git;
 mod manifests;
 mod mirror;
 mod profiler;
+mod programs;
 mod recipe;
+mod relinking;
 mod targets;
 mod workshop;
+mod wrapper;
 
 pub use self::checkout::{Build, Checkout};
 pub use self::dependencies::{Dependency, Lock, Suspect, Wanted, suspects};
 pub use self::git::{Repository, Revision};
 pub use self::recipe::{Commands, Recipe, Selection};
 pub use self::workshop::{Workshop, workspace_near};
+pub use self::wrapper::serve_as_wrapper;

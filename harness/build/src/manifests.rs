@@ -46,6 +46,13 @@ pub(crate) fn has_own_harness(manifest: &Path, bench: &str) -> Result<bool> {
     Ok(target.and_then(|target| target.get("harness")?.as_bool()) == Some(false))
 }
 
+/// Whether `cargo bench` runs the `#[bench]` functions of a package's library.
+pub(crate) fn benches_its_library(manifest: &Path) -> Result<bool> {
+    let manifest = read(manifest)?;
+    let setting = |key| manifest.get("lib")?.get(key)?.as_bool();
+    Ok(setting("bench") != Some(false) && setting("harness") != Some(false))
+}
+
 /// Calls `visit` with the key and the entry of each dependency, patches included.
 pub(crate) fn each_dependency(manifest: &mut DocumentMut, mut visit: impl FnMut(&str, &mut Item)) {
     fn children(item: &mut Item) -> impl Iterator<Item = (toml_edit::KeyMut<'_>, &mut Item)> {

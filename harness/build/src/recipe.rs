@@ -13,6 +13,10 @@ pub struct Recipe {
     pub selection: Selection,
     /// Whether to align every function to 64 bytes.
     pub align: bool,
+    /// Whether to link each pair of processes anew, in another order.
+    pub shuffle: bool,
+    /// Whether the project's own crates get one codegen unit, where their profile names no number.
+    pub one_codegen_unit: bool,
     /// Whether to keep the names of functions, even if the project's profile strips them.
     pub keep_symbols: bool,
 }

@@ -1,16 +1,20 @@
 //! Chooses the bench targets that are worth building, and builds them.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use cargo_metadata::{Package, Target};
+use benchgate_system::interrupt;
+use cargo_metadata::{Artifact, Package, Target};
+use memchr::memmem;
+use walkdir::WalkDir;
 
 use crate::cargo::{self, cargo};
-use crate::{Recipe, Selection, manifests};
+use crate::{Recipe, Selection, manifests, wrapper};
 
 pub(crate) const UNKNOWN_HARNESS: &str =
-    "this bench target uses neither criterion nor benchgate-probe";
+    "this bench target uses none of criterion, divan, libtest and benchgate-probe";
 
 pub(crate) struct BenchTarget {
     /// `package/target`.
@@ -26,68 +30,142 @@ pub(crate) struct Built {
     pub(crate) binaries: Vec<PathBuf>,
 }
 
-pub(crate) fn build(workspace: &Path, target_dir: &Path, recipe: &Recipe) -> Result<Built> {
+/// A bench target, or a library with `#[bench]` functions.
+struct Candidate<'a> {
+    package: &'a Package,
+    target: &'a Target,
+    uses_libtest: bool,
+    obstacle: Option<String>,
+}
+
+pub(crate) fn build(
+    source: &Path,
+    workspace: &Path,
+    target_dir: &Path,
+    recipe: &Recipe,
+) -> Result<Built> {
     let metadata = cargo::metadata(workspace, ["--no-deps".to_owned()])?;
     let selection = &with_optional_features(&recipe.selection, &metadata.packages);
-    let users = harness_users(&metadata.packages);
-    let listed = |list: &[String], name: &str| list.is_empty() || list.iter().any(|n| n == name);
+    let candidates = candidates(&metadata.packages, selection)?;
+    let wanted = Vec::from_iter(candidates.iter().filter(|it| it.obstacle.is_none()));
 
-    // One invocation, so that features are unified and dependencies built once.
-    let mut command = cargo(workspace, "bench");
-    command.arg("--no-run").args(selection.feature_flags());
-    let mut candidates = Vec::new();
-    for package in metadata.packages.iter().filter(|p| listed(&selection.packages, &p.name)) {
-        let benches = package.targets.iter().filter(|target| target.is_bench());
-        for target in benches.filter(|target| listed(&selection.benches, &target.name)) {
-            let lacking = lacking_features(package, target, selection);
-            let obstacle =
-                if !manifests::has_own_harness(package.manifest_path.as_ref(), &target.name)? {
-                    Some(
-                        "this bench target uses libtest's harness, which Benchgate cannot drive"
-                            .to_owned(),
-                    )
-                } else if !users.contains(package.name.as_str()) {
-                    Some(UNKNOWN_HARNESS.to_owned())
-                } else {
-                    (!lacking.is_empty())
-                        .then(|| format!("it needs --features {}", lacking.join(",")))
-                };
-            candidates.push((package, target, obstacle));
-        }
+    let mut variables = Vec::from(wrapper::install(source, workspace, target_dir, recipe)?);
+    if recipe.align && !wanted.is_empty() {
+        variables.push(("CARGO_ENCODED_RUSTFLAGS", cargo::aligned_rustflags(workspace)?.into()));
     }
-    let wanted: Vec<_> = candidates.iter().filter(|(.., obstacle)| obstacle.is_none()).collect();
-    let mut artifacts = Vec::new();
-    if !wanted.is_empty() {
-        for (package, target, _) in wanted {
-            command.args(["--package", &package.id.repr, "--bench", &target.name]);
-        }
-        if recipe.align {
-            command.env("CARGO_ENCODED_RUSTFLAGS", cargo::aligned_rustflags(workspace)?);
-        }
-        if recipe.keep_symbols {
-            command.env("CARGO_PROFILE_BENCH_STRIP", "debuginfo");
-        }
-        artifacts = cargo::artifacts(&mut command, target_dir)?;
+    if recipe.keep_symbols {
+        variables.push(("CARGO_PROFILE_BENCH_STRIP", "debuginfo".into()));
     }
+    let artifacts = build_what_builds(&wanted, |targets| {
+        let mut command = cargo(workspace, "bench");
+        command.arg("--no-run").args(selection.feature_flags()).envs(variables.iter().cloned());
+        for Candidate { package, target, .. } in targets {
+            command.args(["--package", &package.id.repr]);
+            if target.is_bench() {
+                command.args(["--bench", &target.name]);
+            }
+        }
+        command.args(targets.iter().any(|it| !it.target.is_bench()).then_some("--lib"));
+        cargo::artifacts(&mut command, target_dir)
+    })?;
 
-    let describe = |(package, target, obstacle): (&Package, &Target, Option<String>)| {
-        let built = artifacts.iter().find(|built| {
-            built.package_id == package.id
-                && built.target.is_bench()
-                && built.target.name == target.name
-        });
-        let executable = built.and_then(|built| Some(built.executable.clone()?.into()));
+    let describe = |Candidate { package, target, obstacle, .. }: Candidate<'_>| {
+        let is_its = |built: &&Artifact| {
+            (&built.package_id, &built.target.name) == (&package.id, &target.name)
+                && built.target.kind == target.kind
+        };
+        let executable = artifacts.iter().filter(is_its).find_map(|built| built.executable.clone());
+        let executable = executable.map(PathBuf::from).ok_or("it does not compile".to_owned());
         BenchTarget {
-            name: format!("{}/{}", package.name, target.name),
+            name: format!(
+                "{}/{}",
+                package.name,
+                if target.is_bench() { &target.name } else { "lib" }
+            ),
             package_dir: package.manifest_path.with_file_name("").into(),
-            executable: obstacle.map_or(executable.ok_or("Cargo did not build it".into()), Err),
+            executable: obstacle.map_or(executable, Err),
         }
     };
     let binaries = artifacts.iter().filter(|built| built.target.is_bin());
+    let binaries = binaries.filter_map(|built| Some(PathBuf::from(built.executable.clone()?)));
     Ok(Built {
+        binaries: BTreeSet::from_iter(binaries).into_iter().collect(),
         benches: candidates.into_iter().map(describe).collect(),
-        binaries: binaries.filter_map(|built| Some(built.executable.clone()?.into())).collect(),
     })
+}
+
+fn candidates<'a>(members: &'a [Package], selection: &Selection) -> Result<Vec<Candidate<'a>>> {
+    let users = harness_users(members);
+    let listed = |list: &[String], name: &str| list.is_empty() || list.iter().any(|n| n == name);
+    let mut candidates = Vec::new();
+    for package in members.iter().filter(|package| listed(&selection.packages, &package.name)) {
+        let manifest = package.manifest_path.as_std_path();
+        for target in &package.targets {
+            let uses_libtest = if target.is_bench() && listed(&selection.benches, &target.name) {
+                !manifests::has_own_harness(manifest, &target.name)?
+            } else if selection.benches.is_empty() && has_bench_functions(manifest, target)? {
+                true
+            } else {
+                continue;
+            };
+            let lacking = lacking_features(package, target, selection);
+            let obstacle = match uses_libtest || users.contains(package.name.as_str()) {
+                true if lacking.is_empty() => None,
+                true => Some(format!("it needs --features {}", lacking.join(","))),
+                false => Some(UNKNOWN_HARNESS.to_owned()),
+            };
+            candidates.push(Candidate { package, target, uses_libtest, obstacle });
+        }
+    }
+    Ok(candidates)
+}
+
+/// Most libraries have none, and building all their tests to find that out would take long.
+fn has_bench_functions(manifest: &Path, target: &Target) -> Result<bool> {
+    if !target.is_lib() || !manifests::benches_its_library(manifest)? {
+        return Ok(false);
+    }
+    let files = WalkDir::new(target.src_path.with_file_name("")).into_iter().flatten();
+    let mut sources = files.filter(|file| file.path().extension().is_some_and(|it| it == "rs"));
+    let has_one = |text: Vec<u8>| memmem::find(&text, b"#[bench]").is_some();
+    Ok(sources.any(|file| fs::read(file.path()).is_ok_and(has_one)))
+}
+
+/// Stable Rust never compiles `#[bench]`, so such a target may have been broken for years. It must
+/// not keep the others from being measured.
+fn build_what_builds(
+    wanted: &[&Candidate<'_>],
+    build: impl Fn(&[&Candidate<'_>]) -> Result<Vec<Artifact>>,
+) -> Result<Vec<Artifact>> {
+    let those = |test: fn(&Candidate<'_>) -> bool| {
+        Vec::from_iter(wanted.iter().copied().filter(|candidate| test(candidate)))
+    };
+    let build_any = |some: &[_]| if some.is_empty() { Ok(Vec::new()) } else { build(some) };
+    // One invocation where possible, so that features are unified and dependencies built once.
+    let (benches, mut apart) =
+        (those(|it| it.target.is_bench()), those(|it| !it.target.is_bench()));
+    let (mut artifacts, mut failure) = match build_any(&benches) {
+        Ok(artifacts) => (artifacts, None),
+        Err(error) if benches.len() == 1 || benches.iter().all(|it| !it.uses_libtest) => {
+            return Err(error);
+        }
+        Err(error) => {
+            interrupt::check()?;
+            apart = those(|it| it.uses_libtest);
+            (build_any(&those(|it| !it.uses_libtest))?, Some(error))
+        }
+    };
+    for candidate in apart {
+        interrupt::check()?;
+        match build(&[candidate]) {
+            Ok(more) => artifacts.extend(more),
+            Err(error) => failure = Some(error),
+        }
+    }
+    match failure {
+        Some(error) if artifacts.is_empty() => Err(error),
+        _ => Ok(artifacts),
+    }
 }
 
 fn with_optional_features(selection: &Selection, members: &[Package]) -> Selection {
@@ -103,10 +181,12 @@ fn with_optional_features(selection: &Selection, members: &[Package]) -> Selecti
     selection
 }
 
-/// The members that depend on criterion or the probe, directly or through other members.
+/// The members that depend on criterion, divan or the probe, directly or through other members.
 fn harness_users(members: &[Package]) -> BTreeSet<&str> {
-    // Wrappers such as `codspeed-criterion-compat` hand on the real criterion.
-    let is_harness = |name: &str| name == "benchgate-probe" || name.contains("criterion");
+    // Wrappers such as `codspeed-criterion-compat` hand on the real harness.
+    let is_harness = |name: &str| {
+        name == "benchgate-probe" || name.contains("criterion") || name.contains("divan")
+    };
     let mut users = BTreeSet::new();
     while let Some(user) = members.iter().find(|member| {
         let mut needed = member.dependencies.iter().map(|needed| needed.name.as_str());

@@ -7,16 +7,15 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail};
-use benchgate_measure::{Contender, Program};
+use benchgate_measure::{Contender, Origin, Program};
 use benchgate_stats::Subject;
 use benchgate_system::{BadInput, interrupt, process, say};
 use git2::{ObjectType, Oid};
 
 use crate::cargo::{self, ALIGNMENT_FLAGS};
-use crate::checkout::{SOURCE, TARGET, relocated};
-use crate::targets::{self, UNKNOWN_HARNESS};
+use crate::checkout::{SOURCE, TARGET};
 use crate::{Build, Checkout, Commands, Lock, Recipe, Repository, Revision};
-use crate::{executable, manifests, mirror, profiler};
+use crate::{manifests, mirror, profiler, programs, targets};
 
 /// Each revision's folder has a random name of the same length.
 const COMMON: &str = "common";
@@ -130,6 +129,7 @@ impl<'a> Workshop<'a> {
             lock: Lock::default(),
             toolchain: String::new(),
             added_rustflags: Vec::new(),
+            one_codegen_unit: false,
             checkout,
         };
         let built = match commands {
@@ -160,43 +160,21 @@ impl<'a> Workshop<'a> {
     }
 
     fn build_with_cargo(&self, build: &mut Build) -> Result<()> {
-        let (common, own) = (self.dir.join("trees").join(COMMON), build.checkout.dir.path());
+        let common = self.dir.join("trees").join(COMMON);
         let (source, tree) = (common.join(SOURCE), build.checkout.tree());
         self.lend_lock(&build.checkout)?;
         mirror::mirror(&tree, &source)
             .with_context(|| format!("cannot update {}", source.display()))?;
         let workspace = source.join(&self.project);
-        let built = targets::build(&workspace, &common.join(TARGET), &self.recipe)?;
+        let built = targets::build(&source, &workspace, &common.join(TARGET), &self.recipe)?;
         // Cargo may have brought it up to date.
         manifests::replace(
             &build.checkout.project_dir().join(LOCK_FILE),
             fs::read(workspace.join(LOCK_FILE))?,
         )?;
 
-        let with_own = |path: &PathBuf| Some((path.clone(), relocated(path, &common, own)?));
-        let paths: Vec<_> =
-            [&source].into_iter().chain(&built.binaries).filter_map(with_own).collect();
-        for (binary, copy) in &paths[1..] {
-            executable::copy_out(binary, copy, &paths)?;
-        }
-        for (index, target) in built.benches.into_iter().enumerate() {
-            let copy = own.join(format!("bench-{index}"));
-            let kind = match target.executable {
-                Ok(built) => {
-                    executable::copy_out(&built, &copy, &paths)?.ok_or(UNKNOWN_HARNESS.into())
-                }
-                Err(reason) => Err(reason),
-            };
-            let folder =
-                relocated(&target.package_dir, &source, &tree).unwrap_or(target.package_dir);
-            match kind {
-                Ok(kind) => build.contender.programs.push(Program {
-                    env: vec![("CARGO_MANIFEST_DIR".into(), folder.clone().into())],
-                    ..Program::new(target.name, kind, copy, folder)
-                }),
-                Err(reason) => drop(build.skipped.insert(target.name, reason)),
-            }
-        }
+        programs::copy_out(built, &common, build, &self.recipe)?;
+        build.one_codegen_unit = self.recipe.one_codegen_unit;
         build.toolchain = cargo::compiler_version(&workspace)?;
         if self.recipe.align {
             build.added_rustflags = ALIGNMENT_FLAGS.map(String::from).into();
@@ -228,6 +206,7 @@ fn build_by_command(build: &mut Build, commands: &Commands) -> Result<()> {
     }
     let benchmark = |(name, line): (&String, _)| Program {
         workload: Some(String::clone(line)),
+        origin: Some(Origin { digest: String::new(), folders: vec![build.checkout.tree()] }),
         ..Program::shell(name.clone(), line, build.checkout.project_dir())
     };
     build.contender.programs = commands.benchmarks.iter().map(benchmark).collect();

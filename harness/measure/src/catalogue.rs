@@ -6,8 +6,9 @@ use benchgate_stats::{Row, Sample, Shard, Side, Verdict};
 use benchgate_system::interrupt::Interrupted;
 use benchgate_system::secrets;
 
+use crate::lockstep::Worker;
 use crate::sampler::{Context, Fault};
-use crate::{Kind, Program, criterion, lockstep};
+use crate::{Kind, Program, criterion};
 
 /// Declared work that differs by less than this share is the same workload, as when the input is a
 /// source file. If its time does not grow with it, judging by the unit errs by no more than this.
@@ -137,7 +138,15 @@ fn lone(name: &str, side: Side, offer: &Offer) -> Row {
 
 impl Plan {
     fn add(&mut self, name: String, addresses: [Address; 2], context: Context<'_>) {
-        let kinds = [0, 1].map(|at| context.programs[at][addresses[at].program].kind);
+        let programs = [0, 1].map(|at| &context.programs[at][addresses[at].program]);
+        let mut kinds = programs.map(|program| program.kind);
+        let are_criterion =
+            programs.iter().all(|it| it.fallback.unwrap_or(it.kind) == Kind::Criterion);
+        if are_criterion
+            && (kinds[0] != kinds[1] || context.settings.criterion_sampling(&name).is_some())
+        {
+            kinds = [Kind::Criterion; 2];
+        }
         match comparability(&name, addresses.each_ref().map(|address| &address.offer), kinds) {
             Ok(scaling) => {
                 self.benchmarks.push(Benchmark { name, kind: kinds[0], scaling, addresses });
@@ -191,13 +200,14 @@ fn work_ratio(a: &str, b: &str) -> Option<f64> {
 }
 
 fn offers_of(side: Side, program: &Program, context: Context<'_>) -> Result<Vec<Offer>, Fault> {
-    let plain = |name| Offer { name, ..Offer::default() };
     let list = || match program.kind {
-        Kind::Probe => Ok(lockstep::list(side, program, context)?.into_iter().map(plain).collect()),
+        Kind::Probe | Kind::Hooked => Worker::start(side, program, context)?.list(),
         Kind::Criterion => criterion::list(side, program, context),
-        Kind::Command => {
-            Ok(vec![Offer { work: program.workload.clone(), ..plain(program.name.clone()) }])
-        }
+        Kind::Command => Ok(vec![Offer {
+            name: program.name.clone(),
+            work: program.workload.clone(),
+            obstacle: None,
+        }]),
     };
     match list() {
         // A gate forgives the base, so one stray crash must not excuse a whole program.

@@ -75,6 +75,9 @@ impl Child {
             interrupt::check()?;
             match socket.read(into) {
                 Err(e) if matches!(e.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+                    if self.process.wait_for(Duration::ZERO).is_some() {
+                        return Ok(0);
+                    }
                     self.check(start)?;
                 }
                 read => return Ok(read.unwrap_or(0)),
@@ -117,6 +120,9 @@ impl Fault {
         let failed = |reason| Row::unmeasured(name, Verdict::Failed, reason);
         match self {
             Self::Failed(reason) => Ok(failed(reason)),
+            Self::Idle(side) => {
+                Ok(Row { side, ..Row::unmeasured(name, Verdict::Skipped, self.to_string()) })
+            }
             Self::Crashed(side, reason) => Ok(Row { side: Some(side), ..failed(reason) }),
             Self::TimedOut(side, reason) => {
                 Ok(Row { timed_out: side == Side::B, side: Some(side), ..failed(reason) })

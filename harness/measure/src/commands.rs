@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
-use benchgate_stats::Sampling;
 use benchgate_stats::judge::summarise_turns;
+use benchgate_stats::{Metric, Sampling};
 use benchgate_system::process::Ended;
 
 use crate::catalogue::Benchmark;
@@ -41,7 +41,7 @@ impl<'a> Commands<'a> {
 }
 
 impl<'a> Sampler<'a> for Commands<'a> {
-    fn sample(&mut self, benchmark: &'a Benchmark, order: Order) -> Result<Observation, Fault> {
+    fn sample(&mut self, benchmark: &'a Benchmark, order: &Order) -> Result<Observation, Fault> {
         if self.warm.insert(&benchmark.name) {
             self.run_both(benchmark, None)?;
         }
@@ -51,16 +51,20 @@ impl<'a> Sampler<'a> for Commands<'a> {
         let shared = shared.transpose()?;
 
         let start = Instant::now();
-        let mut turns = Vec::new();
+        let (mut turns, mut on_cpu) = (Vec::new(), Vec::new());
         let last = loop {
             let runs = self.run_both(benchmark, shared.as_ref())?;
             turns.push(own_seconds(&runs, shared.is_some()));
+            on_cpu.push(runs.each_ref().map(|run| run.cpu.as_secs_f64().max(f64::EPSILON)));
             if order.timing.is_none_or(|timing| start.elapsed() >= timing) {
                 break runs;
             }
         };
         let (time, bytes) = (summarise_turns(&turns), last.map(|run| run.peak_resident_bytes));
-        Ok(Observation::unchecked(sampling, Some(time), turns.len() as u64, Some(bytes)))
+        let mut observation =
+            Observation::unchecked(sampling, Some(time), turns.len() as u64, Some(bytes));
+        observation.others.push((Metric::cpu_time(), summarise_turns(&on_cpu)));
+        Ok(observation)
     }
 }
 

@@ -2,40 +2,45 @@
 //! Benchgate, and free to change in any release.
 //!
 //! `catalogue` matches the sides' benchmarks by name. Each kind of program has a sampler, which
-//! `runner` asks for samples until each benchmark's `trial` has enough.
+//! `scheduler` asks for samples until each benchmark's `trial` has enough.
 
 mod answers;
 mod catalogue;
 mod child;
 mod commands;
+mod cpu;
 mod criterion;
+mod differences;
+mod instructions;
+mod layout;
 mod lockstep;
 mod machine;
 mod profile;
 mod program;
 mod progress;
 mod readings;
-mod runner;
 mod sampler;
-mod scheduling;
+mod scheduler;
+mod series;
 mod settings;
 mod shared_cpu;
 mod trial;
 mod unmatched;
+mod untouched;
 
-use benchgate_stats::{Comparison, Method, Subject};
-use benchgate_system::secrets;
+use std::cell::Cell;
+use std::collections::{HashMap, HashSet};
+
+use benchgate_stats::{Comparison, Method, Metric, Row, Side, Subject, Verdict, change};
+use benchgate_system::{interrupt, secrets};
 
 use self::catalogue::Plan;
-use self::commands::Commands;
-use self::criterion::Criterion;
-use self::lockstep::LockStep;
+use self::cpu::Priority;
+pub use self::layout::Link;
 pub use self::machine::describe as this_machine;
-pub use self::program::{Kind, Program};
-use self::runner::Runner;
+pub use self::program::{Kind, Origin, Program};
 use self::sampler::Context;
-use self::scheduling::Priority;
-pub use self::settings::{Rule, Settings, exactly};
+pub use self::settings::{Rule, Settings, Total, exactly};
 
 /// One side of a comparison.
 #[derive(Clone, Debug, Default)]
@@ -46,21 +51,43 @@ pub struct Contender {
     pub programs: Vec<Program>,
 }
 
+/// The names of the benchmarks that the settings select. A program that cannot list its own is an error.
+pub fn list(contender: &Contender, settings: &Settings) -> anyhow::Result<Vec<String>> {
+    let (priority, seed) = (&Priority::new(false), &Cell::default());
+    let context = Context { programs: [&[], &contender.programs], settings, priority, seed };
+    let rows = catalogue::plan(context)?.unmeasured;
+    if let Some(row) = rows.iter().find(|row| row.verdict == Verdict::Failed) {
+        let reason = secrets::mask(row.reason.as_deref().unwrap_or_default());
+        anyhow::bail!("cannot list the benchmarks of {}: {reason}", row.name);
+    }
+    Ok(rows.into_iter().map(|row| row.name).collect())
+}
+
 /// Compares B with A, showing progress on standard error. A benchmark that
 /// crashes or hangs is a `failed` row, not an error.
 pub fn compare(a: &Contender, b: &Contender, settings: &Settings) -> anyhow::Result<Comparison> {
-    let priority = Priority::new(settings.raise_priority);
-    let context = Context { programs: [&a.programs, &b.programs], settings, priority: &priority };
-    let Plan { benchmarks, unmeasured, in_b, shard } = catalogue::plan(context)?;
-
-    let of_kind = |kind| Vec::from_iter(benchmarks.iter().filter(|b| b.kind == kind));
+    let (priority, seed) = (&Priority::new(settings.raise_priority), &Cell::default());
+    let context = Context { programs: [&a.programs, &b.programs], settings, priority, seed };
+    let Plan { mut benchmarks, unmeasured, in_b, shard } = catalogue::plan(context)?;
+    instructions::require_a_counter(&benchmarks, settings)?;
     let suite = shard.as_ref().map_or(benchmarks.len(), |shard| shard.suite.len());
-    let mut runner = Runner::new(benchmarks.len(), suite, settings);
-    let mut results = runner.run(&mut LockStep::new(context), &of_kind(Kind::Probe))?;
-    results.extend(runner.run(&mut Criterion::new(context), &of_kind(Kind::Criterion))?);
-    results.extend(runner.run(&mut Commands::new(context), &of_kind(Kind::Command))?);
+    let suite = suite * settings.comparisons;
+
+    let mut results = Vec::new();
+    // Whoever asks for other metrics wants their values.
+    if settings.skip_untouched && settings.metrics.is_empty() {
+        results = untouched::take(&mut benchmarks, context);
+        interrupt::check()?;
+    }
+    let mut measured = scheduler::run(&benchmarks, suite, context)?;
+    let timed = HashSet::<&str>::from_iter(
+        measured.iter().filter(|row| row.estimate.is_some()).map(|row| &*row.name),
+    );
+    let timed = Vec::from_iter(benchmarks.iter().filter(|it| timed.contains(&*it.name)));
+    let counted = instructions::count(&timed, suite, context)?;
+    add_and_explain(&mut measured, counted);
+    results.extend(measured);
     results.extend(unmeasured);
-    drop(runner);
     if settings.is_gate() {
         unmatched::try_out(&mut results, &in_b, context)?;
     }
@@ -70,10 +97,17 @@ pub fn compare(a: &Contender, b: &Contender, settings: &Settings) -> anyhow::Res
 
     let [a, b] = [a, b]
         .map(|side| Subject { label: secrets::mask(&side.subject.label), ..side.subject.clone() });
+    let built = benchmarks.iter().filter(|it| {
+        context.program(Side::B, it).link.is_some() || layout::doubt(it, context) > 0.0
+    });
+    let layouts = Vec::from_iter(built.map(|benchmark| layout::doubt(benchmark, context)));
     Ok(Comparison {
         machine: machine::describe(),
         method: Method {
             budget_seconds: settings.budget.as_secs_f64(),
+            total_seconds: settings.total.limit().map(|total| total.as_secs_f64()),
+            shuffled: layouts.iter().any(|&doubt| doubt == 0.0),
+            unshuffled: layouts.iter().any(|&doubt| doubt > 0.0),
             raised_priority: priority.is_raised(),
             ..Method::default()
         },
@@ -81,4 +115,25 @@ pub fn compare(a: &Contender, b: &Contender, settings: &Settings) -> anyhow::Res
         shard,
         ..Comparison::new(a, b, results)
     })
+}
+
+/// Puts further rows with their benchmarks', and says beside a changed time what the other metrics did.
+fn add_and_explain(rows: &mut Vec<Row>, more: Vec<Row>) {
+    let names = rows.iter().map(|row| row.name.clone());
+    let places = HashMap::<_, _>::from_iter(names.zip(0..));
+    rows.extend(more);
+    rows.sort_by_key(|row| places[&row.name]);
+    for benchmark in rows.chunk_by_mut(|a, b| a.name == b.name) {
+        let [time, others @ ..] = benchmark else { continue };
+        let has_changed = matches!(time.verdict, Verdict::Regressed | Verdict::Improved);
+        for other in others.iter().filter(|it| has_changed && it.metric != Metric::PeakMemory) {
+            match (other.verdict, other.estimate) {
+                (Verdict::Unchanged, _) => {
+                    time.add_reason(&format!("with the same {}", other.metric))
+                }
+                (_, Some(it)) => time.add_reason(&format!("{} {}", other.metric, change(it.ratio))),
+                (_, None) => {}
+            }
+        }
+    }
 }

@@ -4,6 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
+use crate::Link;
+
 /// Something that offers benchmarks.
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -11,7 +13,9 @@ pub struct Program {
     pub name: String,
     /// How to talk to it.
     pub kind: Kind,
-    /// An absolute path.
+    /// Another way to talk to it.
+    pub fallback: Option<Kind>,
+    /// An absolute path. With a `link`, the file is replaced for each round.
     pub executable: PathBuf,
     /// Its own arguments.
     pub args: Vec<OsString>,
@@ -21,6 +25,19 @@ pub struct Program {
     pub env: Vec<(OsString, OsString)>,
     /// What a command does, if two sides that differ in it are not to be compared.
     pub workload: Option<String>,
+    /// How to link it again, where that is wanted and possible.
+    pub link: Option<Link>,
+    /// What it was built from, where that is known.
+    pub origin: Option<Origin>,
+}
+
+/// What tells whether two programs are the same.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    /// Of the executable as it was built.
+    pub digest: String,
+    /// All the files that are its side's own.
+    pub folders: Vec<PathBuf>,
 }
 
 /// The kinds of program, each with its own sampler.
@@ -28,7 +45,9 @@ pub struct Program {
 pub enum Kind {
     /// It links `benchgate-probe`.
     Probe,
-    /// An unmodified criterion benchmark.
+    /// Its criterion, divan or libtest was built with the hook.
+    Hooked,
+    /// criterion, through its own protocol.
     Criterion,
     /// Its whole run is the benchmark.
     Command,
@@ -37,13 +56,15 @@ pub enum Kind {
 impl Program {
     /// A bench executable.
     pub fn new(name: String, kind: Kind, executable: PathBuf, folder: PathBuf) -> Self {
-        Self { name, kind, executable, args: Vec::new(), folder, env: Vec::new(), workload: None }
+        let (fallback, args, env, workload, link, origin) = Default::default();
+        Self { name, kind, fallback, executable, args, folder, env, workload, link, origin }
     }
 
     /// A line for the shell.
     pub fn shell(name: String, line: &str, folder: PathBuf) -> Self {
         benchgate_system::secrets::note_command(line);
-        let args = vec!["-c".into(), line.into()];
+        let prefix = if is_one_program(line) { "exec " } else { "" };
+        let args = vec!["-c".into(), format!("{prefix}{line}").into()];
         Self { args, ..Self::new(name, Kind::Command, "/bin/sh".into(), folder) }
     }
 
@@ -55,10 +76,21 @@ impl Program {
     }
 }
 
+/// Whether the shell can give way to the program. Only of a process with no child is it known how
+/// long it queued for a CPU.
+fn is_one_program(line: &str) -> bool {
+    let word = line.split(' ').next().unwrap_or_default();
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let is_a_file =
+        word.contains('/') || std::env::split_paths(&path).any(|it| it.join(word).is_file());
+    is_a_file && !word.contains(['=', '<', '>']) && !line.contains([';', '&', '|', '(', '\n'])
+}
+
 impl Kind {
     pub(crate) fn noun(self) -> &'static str {
         match self {
             Self::Probe => "the probe",
+            Self::Hooked => "criterion, divan or libtest",
             Self::Criterion => "criterion",
             Self::Command => "a command",
         }

@@ -4,11 +4,13 @@ use benchgate_system::say;
 use std::io::{IsTerminal, Write, stderr};
 use std::time::Duration;
 
-use benchgate_stats::Row;
+use benchgate_stats::{Metric, Row, change};
+
+use crate::Settings;
 
 const ERASE_LINE: &str = "\r\x1b[K";
 /// Keeps the status within 80 columns, since a wrapped line cannot be erased.
-const NAME_WIDTH: usize = 48;
+const NAME_WIDTH: usize = 40;
 
 pub(super) struct Progress {
     total: usize,
@@ -18,10 +20,14 @@ pub(super) struct Progress {
 }
 
 impl Progress {
-    pub(super) fn start(total: usize, budget: Duration) -> Self {
+    pub(super) fn start(total: usize, settings: &Settings) -> Self {
         if total > 0 {
             let noun = if total == 1 { "benchmark" } else { "benchmarks" };
-            say!("Measuring {total} {noun}, with a budget of {budget:?} each");
+            let budget = settings.budget;
+            match settings.total.limit().filter(|&all| all / (total as u32) < budget) {
+                Some(all) => say!("Measuring {total} {noun}, with a budget of {all:?} in all"),
+                None => say!("Measuring {total} {noun}, with a budget of {budget:?} each"),
+            }
         }
         Self {
             total,
@@ -30,15 +36,28 @@ impl Progress {
         }
     }
 
-    pub(super) fn sampling(&self, name: &str, pair: usize) {
+    pub(super) fn sampling(&self, name: &str, pair: usize, left: Option<Duration>) {
         let (decided, total) = (self.decided, self.total);
-        self.status(&format!("  [{decided}/{total}] pair {pair} of {name:.NAME_WIDTH$}"));
+        let left = left.map_or(String::new(), |left| format!(" {}s left,", left.as_secs()));
+        self.status(&format!("  [{decided}/{total}]{left} pair {pair} of {name:.NAME_WIDTH$}"));
     }
 
     pub(super) fn decided(&mut self, row: &Row) {
         self.decided += 1;
         self.status("");
         say!("  [{}/{}] {}: {}", self.decided, self.total, row.name, row.verdict);
+    }
+
+    pub(super) fn interrupted(&self, rows: &[Row]) {
+        self.status("");
+        let timed = rows.iter().filter(|row| row.metric == Metric::Time);
+        for (place, (row, e)) in timed.filter_map(|row| Some((row, row.estimate?))).enumerate() {
+            if place == 0 {
+                say!("So far:");
+            }
+            let [ratio, low, high] = [e.ratio, e.low, e.high].map(change);
+            say!("  {}: {ratio} ({low} to {high}), {}", row.name, row.verdict);
+        }
     }
 
     fn status(&self, line: &str) {

@@ -1,13 +1,14 @@
-//! The seam between a way of taking samples and the runner that asks for them.
+//! The seam between a way of taking samples and the scheduler that asks for them.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use benchgate_probe::{Digest, Reading};
-use benchgate_stats::{Sample, Sampling, Side};
+use benchgate_stats::{Metric, Sample, Sampling, Side};
 use benchgate_system::interrupt::Interrupted;
 
 use crate::catalogue::Benchmark;
-use crate::scheduling::Priority;
+use crate::cpu::Priority;
 use crate::{Program, Settings};
 
 /// Does something for each side, in an order that favours neither. The results are A's, then B's.
@@ -27,6 +28,8 @@ pub(crate) struct Context<'a> {
     pub(crate) programs: [&'a [Program]; 2],
     pub(crate) settings: &'a Settings,
     pub(crate) priority: &'a Priority,
+    /// Of this round's [layout](crate::layout).
+    pub(crate) seed: &'a Cell<Option<u32>>,
 }
 
 impl<'a> Context<'a> {
@@ -44,13 +47,13 @@ pub(crate) trait Sampler<'a> {
         fastrand::shuffle(round);
     }
 
-    fn sample(&mut self, benchmark: &'a Benchmark, order: Order) -> Result<Observation, Fault>;
+    fn sample(&mut self, benchmark: &'a Benchmark, order: &Order) -> Result<Observation, Fault>;
 
     /// Stops every process of this round.
     fn end_round(&mut self) {}
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub(crate) struct Order {
     /// About how long to time for. None if only the untimed part is wanted.
     pub(crate) timing: Option<Duration>,
@@ -58,8 +61,10 @@ pub(crate) struct Order {
     pub(crate) long_timing: Duration,
     /// The smallest change of time that matters.
     pub(crate) threshold: f64,
-    /// Whether peak memory is still undecided.
-    pub(crate) memory: bool,
+    /// This benchmark's part of what the last round cost beyond its samples, as for linking.
+    pub(crate) shared_cost: Duration,
+    /// The metrics besides time that are still undecided.
+    pub(crate) others: Vec<Metric>,
     /// Whether to digest inputs and answers, which may cost many iterations.
     pub(crate) digests: bool,
 }
@@ -69,7 +74,8 @@ pub(crate) struct Observation {
     pub(crate) time: Option<Sample>,
     /// How many calls each side was timed for.
     pub(crate) calls: u64,
-    pub(crate) peak_memory: Option<Sample>,
+    /// Whichever metrics besides time it shows.
+    pub(crate) others: Vec<(Metric, Sample)>,
     pub(crate) inputs: Option<[Digest; 2]>,
     /// Those of the first call.
     pub(crate) answers: Option<[Digest; 2]>,
@@ -87,16 +93,12 @@ impl Observation {
         calls: u64,
         bytes: Option<[u64; 2]>,
     ) -> Self {
-        let peak_memory = bytes.map(|[a, b]| Sample {
-            a: a as f64,
-            b: b as f64,
-            ratio: b.max(1) as f64 / a.max(1) as f64,
-        });
+        let peak_memory = bytes.map(|bytes| Sample::of(bytes.map(|it| it as f64), 1.0));
         Self {
             sampling,
             time,
             calls,
-            peak_memory,
+            others: Vec::from_iter(peak_memory.map(|sample| (Metric::PeakMemory, sample))),
             inputs: None,
             answers: None,
             later_answers: Vec::new(),
@@ -115,6 +117,9 @@ pub(crate) enum Fault {
     Crashed(Side, String),
     #[error("{1}")]
     TimedOut(Side, String),
+    /// It returned without asking its harness to time anything. If only one side did, this one.
+    #[error("it times nothing")]
+    Idle(Option<Side>),
     #[error(transparent)]
     Interrupted(#[from] Interrupted),
 }

@@ -1,5 +1,6 @@
 //! How to compare.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -19,13 +20,21 @@ pub struct Settings {
     pub threshold: f64,
     /// The measuring time for each benchmark.
     pub budget: Duration,
+    /// The measuring time for all of them.
+    pub total: Total,
+    /// The metrics to measure besides time, peak memory and those that a rule gates.
+    pub metrics: Vec<Metric>,
+    /// Whether each pair of processes has its heap and its stack in another place.
+    pub shuffle: bool,
+    /// Whether a program that is the same on both sides is called unchanged without timing it.
+    pub skip_untouched: bool,
     /// Whether to spend the whole budget even when the verdict is clear.
     pub spend_budget: bool,
     /// How long one setup or iteration may take before it counts as a hang.
     pub timeout: Duration,
     /// Whether to run the benchmarks ahead of other work, where that is allowed.
     pub raise_priority: bool,
-    /// How to sample criterion benchmarks. If none, a pilot run decides for each.
+    /// How to sample criterion benchmarks. If none, in lock-step where that can be had.
     pub sampling: Option<Sampling>,
     /// Whether commands run at once on one CPU, and not in turns.
     pub concurrent: bool,
@@ -42,15 +51,45 @@ pub struct Settings {
     pub base: Option<Box<Settings>>,
 }
 
+/// How long a whole comparison may measure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Total {
+    /// Only each benchmark's own budget counts.
+    Unlimited,
+    /// After this, only what lacks the fewest pairs, or what a gate still doubts, goes on.
+    Lenient(Duration),
+    /// After this, nothing is started.
+    Strict(Duration),
+}
+
+impl Total {
+    /// With listing and reports, a suite then takes under two minutes.
+    pub const USUAL: Self = Self::Lenient(Duration::from_secs(100));
+
+    /// For each of several comparisons. The usual total is that of one.
+    pub fn divided_by(self, comparisons: usize) -> Self {
+        match self {
+            Self::Strict(total) => Self::Strict(total / comparisons as u32),
+            other => other,
+        }
+    }
+
+    /// Its time, if it has one.
+    pub fn limit(self) -> Option<Duration> {
+        match self {
+            Self::Unlimited => None,
+            Self::Lenient(total) | Self::Strict(total) => Some(total),
+        }
+    }
+}
+
 /// Settings for the benchmarks whose names match.
 #[derive(Clone, Debug)]
 pub struct Rule {
     /// Which benchmarks.
     pub pattern: Regex,
-    /// Their threshold of time.
-    pub time: Option<f64>,
-    /// Their threshold of peak memory.
-    pub peak_memory: Option<f64>,
+    /// Their thresholds. A metric that has one is measured, and can block.
+    pub thresholds: BTreeMap<Metric, f64>,
     /// How to sample them, unless they use the probe.
     pub sampling: Option<Sampling>,
 }
@@ -64,6 +103,10 @@ impl Default for Settings {
             threshold: 0.02,
             // Resolves that threshold on a shared machine.
             budget: Duration::from_secs(15),
+            total: Total::Unlimited,
+            metrics: Vec::new(),
+            shuffle: true,
+            skip_untouched: false,
             spend_budget: false,
             // Lets an iteration of a second get a hundred times slower.
             timeout: Duration::from_secs(120),
@@ -85,24 +128,42 @@ impl Settings {
         self.both().any(|it| it.filter.as_ref().is_none_or(|filter| filter.is_match(name)))
     }
 
-    /// The smallest change of a benchmark's time or memory that matters.
+    /// The smallest change of a benchmark's metric that matters.
     pub fn threshold_of(&self, name: &str, metric: Metric) -> f64 {
-        self.both().map(|it| it.own_threshold_of(name, metric)).fold(f64::INFINITY, f64::min)
+        let gating = self.both().filter(|it| it.gates_alone(name, metric));
+        let thresholds = gating.map(|it| it.own_threshold_of(name, metric));
+        thresholds.reduce(f64::min).unwrap_or(self.threshold)
     }
 
     /// The same, whatever the base's settings say.
     pub fn own_threshold_of(&self, name: &str, metric: Metric) -> f64 {
-        match metric {
-            Metric::PeakMemory => self.ruled(name, |r| r.peak_memory).unwrap_or(MEMORY_THRESHOLD),
-            _ => self.ruled(name, |rule| rule.time).unwrap_or(self.threshold),
-        }
+        let usual = if metric == Metric::PeakMemory { MEMORY_THRESHOLD } else { self.threshold };
+        self.ruled_threshold(name, metric).unwrap_or(usual)
+    }
+
+    pub(crate) fn measures(&self, name: &str, metric: Metric) -> bool {
+        self.metrics.contains(&metric) || self.gates(name, metric)
+    }
+
+    /// Whether a metric can block, rather than only explain the time.
+    pub(crate) fn gates(&self, name: &str, metric: Metric) -> bool {
+        self.both().any(|it| it.gates_alone(name, metric))
+    }
+
+    fn gates_alone(&self, name: &str, metric: Metric) -> bool {
+        matches!(metric, Metric::Time | Metric::PeakMemory)
+            || self.ruled_threshold(name, metric).is_some()
+    }
+
+    fn ruled_threshold(&self, name: &str, metric: Metric) -> Option<f64> {
+        self.ruled(name, |rule| rule.thresholds.get(&metric).copied())
     }
 
     pub(crate) fn is_gate(&self) -> bool {
         self.policy.gate.is_some()
     }
 
-    /// None leaves the choice to a pilot run.
+    /// None is lock-step or, without the hook, what a pilot run finds fair.
     pub(crate) fn criterion_sampling(&self, name: &str) -> Option<Sampling> {
         self.fairest(|it| it.ruled(name, |rule| rule.sampling).or(it.sampling))
     }

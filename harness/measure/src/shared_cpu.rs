@@ -14,8 +14,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use benchgate_system::process::ProcessGroup;
 
+use crate::cpu::Cpu;
 use crate::sampler::{Context, Fault};
-use crate::scheduling::Cpu;
 
 pub(crate) struct SharedCpu {
     cpu: Cpu,

@@ -2,34 +2,39 @@
 
 use std::time::Duration;
 
-use benchgate_stats::judge::{EXTRA_BUDGETS, Judge, Judgement, MIN_PAIRS};
-use benchgate_stats::{Metric, Row, Sample, Sampling, Side, Verdict, percent};
+use benchgate_stats::judge::{EXTRA_BUDGETS, MIN_PAIRS};
+use benchgate_stats::{Estimate, Metric, Row, Sampling, Side, Verdict};
 use benchgate_system::interrupt::Interrupted;
 
 use crate::Settings;
 use crate::answers::{self, Answers, Objection};
 use crate::readings::Readings;
 use crate::sampler::{Fault, Observation, Order};
+use crate::series::Series;
 
 /// A budget is cut into at least this many pairs. Fewer widen the t interval.
 const PAIRS_PER_BUDGET: u32 = 24;
 /// Beyond this, a pair's own luck with memory layout outweighs what more turns add.
 const LONGEST_TIMING: Duration = Duration::from_millis(250);
 /// A pair that looks for rare slow calls may take one part in this many of the budget.
-const LONG_PAIRS_PER_BUDGET: u32 = 6;
+const LONG_PAIRS_PER_BUDGET: u32 = 5;
 /// A benchmark is found fine before its budget ends only after this many calls. They show a slow
 /// call in a hundred 19 times in 20.
 const FEWEST_CALLS: u64 = 300;
-/// Memory that is still unclear after this many pairs depends on thread timing,
+/// Another metric that is still unclear after this many pairs depends on thread timing,
 /// and is not worth more processes unless it could block.
-const MEMORY_PATIENCE: usize = 18;
+const PATIENCE: usize = 18;
 /// A gate gives up on a base that has failed this many times more than it has worked.
 const BASE_FAILURES: usize = 3;
 
 pub(super) struct Trial<'a> {
     name: &'a str,
     settings: &'a Settings,
+    /// Its budget, or its equal part of the total if that is less.
+    share: Duration,
     spent: Duration,
+    /// Its part of what the last round cost beyond its samples.
+    shared_cost: Duration,
     /// What may be spent before the next last look.
     allowed: Duration,
     extensions: u32,
@@ -37,10 +42,8 @@ pub(super) struct Trial<'a> {
     calls: u64,
     sampling: Option<Sampling>,
     time: Series,
-    memory: Series,
+    others: Vec<Series>,
     readings: Readings,
-    /// Whether the last pair showed its memory.
-    memory_is_offered: bool,
     answers: Answers,
     /// The row of an answer that has changed. A gate times it all the same, as it may be accepted.
     new_answer: Option<Row>,
@@ -48,36 +51,34 @@ pub(super) struct Trial<'a> {
     rows: Option<Vec<Row>>,
 }
 
-struct Series {
-    metric: Metric,
-    judge: Judge,
-    samples: Vec<Sample>,
-    /// Once there is one, no sample is added.
-    judgement: Option<Judgement>,
-}
-
 impl<'a> Trial<'a> {
-    pub(super) fn new(name: &'a str, settings: &'a Settings, benchmarks: usize) -> Self {
-        let series = |metric| Series {
-            metric,
-            judge: Judge::new(metric, settings.threshold_of(name, metric), benchmarks)
-                .gated(settings.policy.allowance(name, metric)),
-            samples: Vec::new(),
-            judgement: None,
+    /// `layout_doubt` is the error that the luck of the two builds adds to its times.
+    pub(super) fn new(
+        name: &'a str,
+        settings: &'a Settings,
+        suite: usize,
+        share: Duration,
+        layout_doubt: f64,
+    ) -> Self {
+        let series = |metric: Metric| {
+            let doubt = if metric.unit() == Metric::Time.unit() { layout_doubt } else { 0.0 };
+            Series::new(name, metric, settings, suite, doubt)
         };
+        let others = Metric::measurable().into_iter().filter(|&metric| metric != Metric::Time);
         Self {
             name,
             settings,
+            share: share.min(settings.budget),
             spent: Duration::ZERO,
+            shared_cost: Duration::ZERO,
             allowed: settings.budget,
             extensions: 0,
             pairs: 0,
             calls: 0,
             sampling: None,
             time: series(Metric::Time),
-            memory: series(Metric::PeakMemory),
+            others: others.filter(|&metric| settings.measures(name, metric)).map(series).collect(),
             readings: Readings::default(),
-            memory_is_offered: true,
             answers: Answers::default(),
             new_answer: None,
             base_failures: 0,
@@ -89,25 +90,58 @@ impl<'a> Trial<'a> {
         self.pairs
     }
 
-    /// The result, once there is one. The `time` row is first.
-    pub(super) fn rows(&self) -> Option<&[Row]> {
-        self.rows.as_deref()
+    pub(super) fn is_over(&self) -> bool {
+        self.rows.is_some()
+    }
+
+    /// The result, or what is known so far. The `time` row is first.
+    pub(super) fn rows(&self) -> Vec<Row> {
+        self.rows.clone().unwrap_or_else(|| match &self.new_answer {
+            _ if self.time.samples.len() >= MIN_PAIRS => self.measured_rows(),
+            Some(new_answer) => vec![new_answer.clone()],
+            None => {
+                let pairs = self.time.samples.len();
+                let reason = format!(
+                    "the time ran out after {pairs} of the {MIN_PAIRS} pairs that a verdict needs"
+                );
+                vec![Row::unmeasured(self.name, Verdict::Inconclusive, reason)]
+            }
+        })
+    }
+
+    /// Whether it has no verdict yet, looks slower, or would keep a gate from passing.
+    pub(super) fn could_block(&self) -> bool {
+        let looks_slower = |it: Estimate| it.low > 1.0 && it.ratio > 1.0 + it.threshold;
+        self.time.current().is_none_or(|it| looks_slower(it.estimate)) || self.is_in_doubt()
     }
 
     pub(super) fn next_order(&self) -> Order {
-        let budget = self.settings.budget;
-        let timing = (budget / PAIRS_PER_BUDGET).min(LONGEST_TIMING);
+        let others = Vec::from_iter(self.undecided_others().map(|series| series.metric));
+        let wants_turns = self.time.judgement.is_none() || others.contains(&Metric::cpu_time());
         Order {
-            timing: self.time.judgement.is_none().then_some(timing),
-            long_timing: budget / LONG_PAIRS_PER_BUDGET,
+            timing: wants_turns.then_some((self.share / PAIRS_PER_BUDGET).min(LONGEST_TIMING)),
+            long_timing: self.share / LONG_PAIRS_PER_BUDGET,
             threshold: self.settings.threshold_of(self.name, Metric::Time),
-            memory: !self.memory_is_done(),
+            shared_cost: self.shared_cost,
+            others,
             digests: self.pairs == 0 || self.answers.are_disputed(),
         }
     }
 
-    pub(super) fn charge(&mut self, cost: Duration) {
+    pub(super) fn share_cost(&mut self, cost: Duration) {
+        self.shared_cost = cost;
         self.spent += cost;
+    }
+
+    /// Ends it with what is known.
+    pub(super) fn stop(&mut self) {
+        self.rows = Some(self.rows());
+    }
+
+    /// Goes on only to reach the fewest pairs, or while a gate is in doubt.
+    pub(super) fn end_budget(&mut self) {
+        self.allowed = Duration::ZERO;
+        self.stop_if_enough(Duration::MAX);
     }
 
     /// Ends the trial, unless it is a gate's and only the base fails now and then. Such a base
@@ -124,14 +158,13 @@ impl<'a> Trial<'a> {
     }
 
     pub(super) fn record(&mut self, observation: Observation, cost: Duration) {
-        self.charge(cost);
+        self.spent += cost;
         self.pairs += 1;
         if let Some(row) = self.objection(&observation) {
             return self.end_with(row);
         }
         self.calls += observation.calls;
         self.sampling = Some(observation.sampling);
-        self.memory_is_offered = observation.peak_memory.is_some();
         self.readings.add(&observation.readings);
 
         let has_seen_enough = self.calls >= FEWEST_CALLS;
@@ -141,37 +174,45 @@ impl<'a> Trial<'a> {
         {
             self.time.judgement = Some(early);
         }
-        if let Some(early) = self.memory.add(observation.peak_memory) {
-            self.memory.judgement = Some(early);
+        for series in &mut self.others {
+            let shown = observation.others.iter().find(|(metric, _)| *metric == series.metric);
+            series.judgement = series.add(shown.map(|&(_, sample)| sample)).or(series.judgement);
         }
-        if self.time.samples.len() >= MIN_PAIRS && self.has_enough(cost) {
-            self.rows = Some(self.measured_rows());
+        self.stop_if_enough(cost + self.shared_cost);
+    }
+
+    fn stop_if_enough(&mut self, next_cost: Duration) {
+        if self.time.samples.len() >= MIN_PAIRS && self.has_enough(next_cost) {
+            self.stop();
         }
     }
 
-    fn memory_is_done(&self) -> bool {
-        let is_given_up = self.pairs >= MEMORY_PATIENCE && !self.memory.is_in_doubt();
-        self.memory.judgement.is_some() || !self.memory_is_offered || is_given_up
+    fn undecided_others(&self) -> impl Iterator<Item = &Series> {
+        let is_open = |series: &&Series| series.judgement.is_none() && series.is_offered;
+        self.others.iter().filter(is_open).filter(|it| self.pairs < PATIENCE || it.is_in_doubt())
+    }
+
+    fn is_in_doubt(&self) -> bool {
+        self.time.is_in_doubt() || self.others.iter().any(Series::is_in_doubt)
     }
 
     /// Grants another budget where the gate is still in doubt. The samples so far are kept.
     fn has_enough(&mut self, next_cost: Duration) -> bool {
-        if self.time.judgement.is_some() && self.memory_is_done() {
+        if self.time.judgement.is_some() && self.undecided_others().next().is_none() {
             return true;
         }
-        if self.spent + next_cost <= self.allowed {
+        if self.spent.saturating_add(next_cost) <= self.allowed {
             return false;
         }
-        for series in [&mut self.time, &mut self.memory].into_iter().filter(|s| !s.is_in_doubt()) {
+        for series in self.others.iter_mut().chain([&mut self.time]).filter(|s| !s.is_in_doubt()) {
             series.judgement = series.current();
         }
-        let is_in_doubt = self.time.is_in_doubt() || self.memory.is_in_doubt();
-        if !is_in_doubt || self.extensions == EXTRA_BUDGETS {
+        if !self.is_in_doubt() || self.extensions == EXTRA_BUDGETS {
             return true;
         }
         // The fewest pairs of a slow benchmark take longer than its budget.
         self.extensions += 1;
-        self.allowed = self.spent + self.settings.budget.max(self.spent / self.extensions);
+        self.allowed = self.spent + self.share.max(self.spent / self.extensions);
         false
     }
 
@@ -186,8 +227,7 @@ impl<'a> Trial<'a> {
     }
 
     fn measured_rows(&self) -> Vec<Row> {
-        let [time, memory] = [&self.time, &self.memory].map(|s| s.row(self.name, self.sampling));
-        let time = time.map(|mut row| {
+        let time = self.time.row(self.name, self.sampling).map(|mut row| {
             row.reported = self.readings.summaries();
             if let Some(Row { verdict, reason, fingerprint, .. }) = self.new_answer.clone() {
                 row = Row { verdict, reason, fingerprint, ..row };
@@ -198,7 +238,8 @@ impl<'a> Trial<'a> {
             }
             row
         });
-        time.into_iter().chain(memory).collect()
+        let others = self.others.iter().filter_map(|series| series.row(self.name, self.sampling));
+        time.into_iter().chain(others).collect()
     }
 
     /// The row that says why the two sides' times cannot be compared, if they cannot.
@@ -220,38 +261,9 @@ impl<'a> Trial<'a> {
     }
 }
 
-impl Series {
-    /// Gives the verdict, if this sample makes it clear.
-    fn add(&mut self, sample: Option<Sample>) -> Option<Judgement> {
-        self.samples.push(sample.filter(|_| self.judgement.is_none())?);
-        self.judge.early(&self.samples)
-    }
-
-    fn current(&self) -> Option<Judgement> {
-        self.judgement.or_else(|| self.judge.last(&self.samples))
-    }
-
-    fn is_in_doubt(&self) -> bool {
-        self.current().is_some_and(|judgement| self.judge.is_in_doubt(&judgement.estimate))
-    }
-
-    fn row(&self, name: &str, sampling: Option<Sampling>) -> Option<Row> {
-        let judgement = self.current()?;
-        let resolution = percent((judgement.resolution * 1e3).ceil() / 1e3);
-        Some(Row {
-            metric: self.metric,
-            estimate: Some(judgement.estimate),
-            reason: (judgement.verdict == Verdict::Inconclusive)
-                .then(|| format!("a change beyond {resolution} could have been seen")),
-            sampling,
-            samples: self.samples.clone(),
-            ..Row::unmeasured(name, judgement.verdict, "")
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use benchgate_stats::Sample;
     use benchgate_stats::decision::{Gate, Policy};
 
     use super::*;
@@ -269,17 +281,17 @@ mod tests {
         cost: Duration,
         observe: impl Fn(usize) -> Result<Observation, Fault>,
     ) -> (Row, usize) {
-        let mut trial = Trial::new("x", settings, 1);
+        let mut trial = Trial::new("x", settings, 1, Duration::MAX, 0.0);
         for attempt in 0.. {
             match observe(attempt) {
                 Ok(observation) => trial.record(observation, cost),
                 Err(fault) => trial.fail(fault).unwrap(),
             }
-            if trial.rows().is_some() {
+            if trial.is_over() {
                 break;
             }
         }
-        (trial.rows().unwrap()[0].clone(), trial.pairs())
+        (trial.rows().remove(0), trial.pairs())
     }
 
     fn timed(ratio: f64, calls: u64) -> Result<Observation, Fault> {

@@ -39,7 +39,7 @@ fn could_pass_unseen(row: &Row) -> bool {
 fn run_once(address: &Address, context: Context<'_>) -> Result<(), Fault> {
     let program = &context.programs[Side::B as usize][address.program];
     let mut command = match program.kind {
-        Kind::Probe => return lockstep::run_once(program, address.index, context),
+        Kind::Probe | Kind::Hooked => return lockstep::run_once(program, address, context),
         Kind::Criterion => criterion::test_command(program, &address.offer.name),
         Kind::Command => program.command(),
     };

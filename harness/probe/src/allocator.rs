@@ -3,12 +3,22 @@
 use std::alloc::{GlobalAlloc, Layout};
 use std::hint::black_box;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicIsize};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU64};
 
 static COUNTING: AtomicBool = AtomicBool::new(false);
 /// Bytes above the start of the count; negative once older memory is freed.
 static LIVE: AtomicIsize = AtomicIsize::new(0);
 static PEAK: AtomicIsize = AtomicIsize::new(0);
+static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
+
+/// What one iteration did to the heap.
+#[derive(Clone, Copy)]
+pub(crate) struct Heap {
+    /// Of live memory, above its start.
+    pub(crate) peak_bytes: u64,
+    /// The blocks that it asked for or grew.
+    pub(crate) allocations: u64,
+}
 
 /// Wraps the global allocator so that Benchgate can compare peak memory.
 ///
@@ -30,6 +40,7 @@ fn record(bytes: isize) {
     fn count(bytes: isize) {
         let live = LIVE.fetch_add(bytes, Relaxed) + bytes;
         PEAK.fetch_max(live, Relaxed);
+        ALLOCATIONS.fetch_add(u64::from(bytes > 0), Relaxed);
     }
     if COUNTING.load(Relaxed) {
         count(bytes);
@@ -75,19 +86,20 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for CountingAllocator<A> {
     }
 }
 
-/// Runs `routine`, and gives the peak of live heap above its start, in bytes.
-/// There is none if the program has not installed a [`CountingAllocator`].
-pub(crate) fn peak_during<T>(routine: impl FnOnce() -> T) -> (T, Option<u64>) {
+/// Runs `routine`, and counts its use of the heap if the program has installed a [`CountingAllocator`].
+pub(crate) fn heap_during<T>(routine: impl FnOnce() -> T) -> (T, Option<Heap>) {
     let (_, witness) = count(|| black_box(Box::new(0_u8)));
-    let (output, peak) = count(routine);
-    (output, (witness > 0).then_some(peak))
+    let (output, heap) = count(routine);
+    (output, (witness.peak_bytes > 0).then_some(heap))
 }
 
-fn count<T>(routine: impl FnOnce() -> T) -> (T, u64) {
+fn count<T>(routine: impl FnOnce() -> T) -> (T, Heap) {
     LIVE.store(0, SeqCst);
     PEAK.store(0, SeqCst);
+    ALLOCATIONS.store(0, SeqCst);
     COUNTING.store(true, SeqCst);
     let output = routine();
     COUNTING.store(false, SeqCst);
-    (output, PEAK.load(SeqCst).unsigned_abs() as u64)
+    let peak_bytes = PEAK.load(SeqCst).unsigned_abs() as u64;
+    (output, Heap { peak_bytes, allocations: ALLOCATIONS.load(SeqCst) })
 }

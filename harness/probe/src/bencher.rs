@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::Duration;
 
-use crate::allocator::peak_during;
+use crate::allocator::heap_during;
 use crate::channel::{Channel, fail};
 use crate::protocol::{Reply, Request};
 use crate::stopwatch::Stopwatch;
@@ -84,12 +84,16 @@ impl<'a> Bencher<'a> {
             let mut reply = Reply::default();
             match channel.receive() {
                 Some(Request::Time(iterations)) => {
-                    let lap = stopwatch.time(|| repeat(iterations, &mut routine));
+                    let start = stopwatch.start_benchgate_turn();
+                    repeat(iterations, &mut routine);
+                    let lap = stopwatch.stop_benchgate_turn(start);
+                    reply.cpu = lap.cpu.map(nanos);
                     (reply.nanos, reply.waited) = (Some(nanos(lap.wall)), lap.waited.map(nanos));
                 }
                 Some(request @ (Request::Count | Request::Check)) => {
-                    let (answer, bytes) = peak_during(|| black_box(routine()));
-                    reply.bytes = bytes;
+                    let (answer, heap) = heap_during(|| black_box(routine()));
+                    reply.bytes = heap.map(|heap| heap.peak_bytes);
+                    reply.allocations = heap.map(|heap| heap.allocations);
                     if request == Request::Check {
                         reply.answer = digest(&answer);
                         reply.input = self.input.take().map(|input| input());

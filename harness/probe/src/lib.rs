@@ -35,8 +35,12 @@ mod bencher;
 mod channel;
 mod digest;
 #[doc(hidden)]
+pub mod hook;
+#[doc(hidden)]
 pub mod protocol;
 mod reading;
+#[doc(hidden)]
+pub mod scatter;
 mod stopwatch;
 mod suite;
 
@@ -45,3 +49,11 @@ pub use bencher::Bencher;
 pub use digest::{Digest, Value};
 pub use reading::Reading;
 pub use suite::{Suite, is_driven};
+
+/// The files that Benchgate compiles into its builds of other harnesses.
+#[doc(hidden)]
+pub const HOOK_SOURCES: [(&str, &str); 3] = [
+    ("hook.rs", include_str!("hook.rs")),
+    ("scatter.rs", include_str!("scatter.rs")),
+    ("stopwatch.rs", include_str!("stopwatch.rs")),
+];

@@ -13,9 +13,9 @@
 //! > check          one untimed iteration, with digests
 //! < ok bytes=81920 input=1000000,9f3c answer=100,77ab,1.5e3/1.5e3
 //! > count          one untimed iteration
-//! < ok bytes=81920
+//! < ok bytes=81920 allocations=12
 //! > time 4         four timed iterations
-//! < ok nanos=2104355 waited=0
+//! < ok nanos=2104355 waited=0 cpu=2104190
 //! > leave
 //! < ok
 //! ```
@@ -102,8 +102,14 @@ pub struct Reply {
     pub nanos: Option<u64>,
     /// The part of that time in which the machine ran something else.
     pub waited: Option<u64>,
+    /// The CPU time of all threads.
+    pub cpu: Option<u64>,
+    /// The time of the whole turn, if that has parts which are not timed.
+    pub span: Option<u64>,
     /// The peak of live heap.
     pub bytes: Option<u64>,
+    /// The blocks of heap that were asked for or grown.
+    pub allocations: Option<u64>,
     /// The digest of the input.
     pub input: Option<Digest>,
     /// The digest of the answer.
@@ -124,6 +130,9 @@ impl Reply {
             match field.split_once('=')? {
                 ("nanos", value) => reply.nanos = Some(value.parse().ok()?),
                 ("waited", value) => reply.waited = Some(value.parse().ok()?),
+                ("cpu", value) => reply.cpu = Some(value.parse().ok()?),
+                ("span", value) => reply.span = Some(value.parse().ok()?),
+                ("allocations", value) => reply.allocations = Some(value.parse().ok()?),
                 ("bytes", value) => reply.bytes = Some(value.parse().ok()?),
                 ("input", value) => reply.input = Some(Digest::parse(value)?),
                 ("answer", value) => reply.answer = Some(Digest::parse(value)?),
@@ -139,8 +148,14 @@ impl Reply {
 impl fmt::Display for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("ok")?;
-        for (key, number) in [("nanos", self.nanos), ("waited", self.waited), ("bytes", self.bytes)]
-        {
+        for (key, number) in [
+            ("nanos", self.nanos),
+            ("waited", self.waited),
+            ("cpu", self.cpu),
+            ("span", self.span),
+            ("bytes", self.bytes),
+            ("allocations", self.allocations),
+        ] {
             if let Some(number) = number {
                 write!(f, " {key}={number}")?;
             }

@@ -5,6 +5,7 @@ use std::hint::black_box;
 use crate::Bencher;
 use crate::channel::{Channel, fail};
 use crate::protocol::{self, Reply, Request};
+use crate::scatter::scatter;
 
 /// Whether Benchgate started this program. A bench target that also has
 /// another harness runs its [`Suite`] if so, and that harness if not.
@@ -32,6 +33,7 @@ struct Benchmark<'a> {
 impl<'a> Suite<'a> {
     /// A suite of no benchmarks.
     pub fn new() -> Self {
+        scatter();
         Self::default()
     }
 
@@ -77,6 +79,7 @@ impl<'a> Suite<'a> {
         while let Some(request) = channel.receive() {
             match request {
                 Request::Enter(index) if index < self.benchmarks.len() => {
+                    scatter();
                     self.benchmarks[index].run(Some(&mut channel));
                     // Answers `leave` only now, when the input has been dropped.
                     channel.send(Reply::default());

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use benchgate_build::Revision;
 use benchgate_measure::{Contender, Program, Settings};
 use benchgate_stats::decision::{Decided, Policy};
-use benchgate_stats::{Comparison, Subject};
+use benchgate_stats::{Comparison, FORMAT_VERSION, Subject};
 use benchgate_system::{BadInput, Exit, print, say};
 
 use crate::config::Config;
@@ -38,6 +38,9 @@ pub(super) struct Args {
     /// A shell command to compare, in place of revisions; give it two or more times
     #[arg(long, value_name = "COMMAND", conflicts_with_all = ["a", "dep", "profile"])]
     cmd: Vec<String>,
+    /// Name the benchmarks, and measure nothing
+    #[arg(long, conflicts_with_all = ["cmd", "dep", "env"])]
+    list: bool,
     #[command(flatten)]
     matrix: Matrix,
     #[command(flatten)]
@@ -45,13 +48,20 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
+    if args.list {
+        return list(args, json);
+    }
     let has_report = args.cmd.is_empty() || args.options.out.is_some();
     let reports = has_report.then(|| ReportFolder::clear(&args.options, &[])).transpose()?;
     let cells = args.matrix.cells()?;
     if args.cmd.is_empty() {
         let project = Project::open(&args.options)?;
         let revisions = revisions(args, cells.len(), &project)?;
-        let lab = project.lab()?;
+        let mut lab = project.lab()?;
+        let profiler = lab.settings.profiler.take();
+        lab.settings = Settings { profiler, ..args.options.settings_for_a_change(&project.config) };
+        // Whoever compares a commit with itself wants to see the noise.
+        lab.settings.skip_untouched &= !matches!(&revisions[..], [a, b] if is_the_same_code(a, b));
         let variants = matrix::build(&lab.workshop, &revisions, &cells)?;
         lab.require_benchmarks(variants.iter().filter_map(|variant| variant.build.as_deref()))?;
         return conclude(&variants, &lab.settings, reports, args, json);
@@ -95,13 +105,34 @@ fn revisions(args: &Args, cells: usize, project: &Project<'_>) -> Result<Vec<Rev
     };
     overruled.inspect(|note| say!("{note}"));
     let b = repository.resolve_or_work_tree(args.b.as_deref())?;
-    if a.subject.commit == b.subject.commit && !b.subject.dirty {
+    if is_the_same_code(&a, &b) {
         say!("A and B are the same code, so any difference is this machine's noise");
         if args.matrix.has_dependencies() {
             say!("One version of a dependency holds for both sides; give two to compare them");
         }
     }
     Ok(vec![a, b])
+}
+
+fn is_the_same_code(a: &Revision, b: &Revision) -> bool {
+    a.subject.commit == b.subject.commit && !b.subject.dirty
+}
+
+/// Of the last revision that is named, or of the work tree.
+fn list(args: &Args, json: bool) -> Result<Exit> {
+    let project = Project::open(&args.options)?;
+    let revision =
+        project.repository.resolve_or_work_tree(args.b.as_deref().or(args.a.as_deref()))?;
+    let lab = project.lab()?;
+    let build = lab.workshop.build_revision(&revision)?;
+    lab.require_benchmarks([&build])?;
+    build.skipped.iter().for_each(|(name, reason)| say!("{name} is skipped: {reason}"));
+    let names = benchgate_measure::list(&build.contender, &lab.settings)?;
+    print(&match json {
+        true => serde_json::json!({ "format": FORMAT_VERSION, "benchmarks": names }).to_string(),
+        false => names.join("\n"),
+    })?;
+    Ok(Exit::Pass)
 }
 
 fn conclude(
@@ -128,7 +159,8 @@ fn against_the_first(variants: &[Variant], settings: &Settings) -> Result<Compar
     if let [second] = others {
         return first.compare(second, settings);
     }
-    let settings = Settings { comparisons: others.len(), ..settings.clone() };
+    let total = settings.total.divided_by(others.len());
+    let settings = Settings { comparisons: others.len(), total, ..settings.clone() };
     let (mut parts, mut rows) = (Vec::new(), Vec::new());
     let mut places = HashMap::new();
     for variant in others {

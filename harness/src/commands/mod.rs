@@ -57,6 +57,9 @@ enum Command {
 
 /// Runs the `benchgate` command with these arguments, of which the first is its own name.
 pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
+    if let Some(exit) = benchgate_build::serve_as_wrapper() {
+        return exit;
+    }
     let arguments = Vec::from_iter(args);
     let cli = Cli::parse_from(&arguments);
     let run = || {

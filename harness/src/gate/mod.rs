@@ -62,10 +62,10 @@ pub(crate) fn run(
     let strict = options.strict || configs.iter().any(|config| config.gate.strict);
     let accepted = accepted::in_force(repository, base.as_ref(), flags.release, &mut notes)?;
 
-    let (mut settings, mut recipe) = (options.settings(own), options.recipe(own));
+    let (mut settings, mut recipe) = (options.settings_for_a_change(own), options.recipe(own));
     let mut deleted = Vec::new();
     if let Some((base, bases)) = base.as_ref().zip(bases.as_ref()) {
-        let mut loosened = stricter::settings(&mut settings, options.settings(bases));
+        let mut loosened = stricter::settings(&mut settings, options.settings_for_a_change(bases));
         loosened.extend(stricter::limits(&limits[0], &limits[1]));
         if strict && !options.strict && !own.gate.strict {
             loosened.push("turns `gate.strict` off".to_owned());
@@ -84,7 +84,13 @@ pub(crate) fn run(
     settings.shard = flags.shard.map(|shard| shard.0);
     if let Some(names) = closely {
         settings.base.iter_mut().for_each(|base| base.filter = Some(names.clone()));
-        settings = Settings { filter: Some(names), spend_budget: true, shard: None, ..settings };
+        settings = Settings {
+            filter: Some(names),
+            spend_budget: true,
+            skip_untouched: false,
+            shard: None,
+            ..settings
+        };
     }
 
     // The commands of the base run where its file was.

@@ -2,8 +2,10 @@
 //!
 //! Each function names the edits that it overrules, as phrases for [`note`].
 
+use std::time::Duration;
+
 use benchgate_build::{Recipe, Selection};
-use benchgate_measure::Settings;
+use benchgate_measure::{Settings, Total};
 use benchgate_stats::decision::Limits;
 use benchgate_stats::{Row, percent};
 
@@ -25,6 +27,12 @@ pub(super) fn settings(own: &mut Settings, base: Settings) -> Vec<String> {
         edits.push(format!("lowers `budget` from {:?} to {:?}", base.budget, own.budget));
         own.budget = base.budget;
     }
+    let total = |settings: &Settings| settings.total.limit().unwrap_or(Duration::MAX);
+    if total(own) < total(&base) {
+        edits.extend(matches!(own.total, Total::Strict(_)).then(|| "lowers `total`".to_owned()));
+        own.total = base.total;
+    }
+    own.shuffle |= base.shuffle;
     if own.concurrent && !base.concurrent {
         edits.push("turns `commands.concurrent` on".to_owned());
     }
@@ -98,6 +106,10 @@ pub(super) fn recipe(
         edits.push("turns `cargo.no-align` on".to_owned());
         own.align = true;
     }
+    if base.shuffle && !std::mem::replace(&mut own.shuffle, true) {
+        edits.push("turns `cargo.no-shuffle` on".to_owned());
+    }
+    own.keep_symbols |= base.keep_symbols;
     edits
 }
 

@@ -26,7 +26,9 @@ pub(crate) struct Symptom {
 
 impl fmt::Display for Symptom {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let metric = if self.metric == Metric::Time.name() { "" } else { " in peak memory" };
+        let is_time = self.metric == Metric::Time.name();
+        let metric =
+            if is_time { String::new() } else { format!(" in {}", self.metric.replace('_', " ")) };
         write!(f, "{} {}{metric}", self.name, self.ratio.map_or("timed out".to_owned(), change))
     }
 }
@@ -63,7 +65,7 @@ impl Symptom {
 }
 
 fn is_slow(row: &Row) -> bool {
-    row.verdict == Verdict::Regressed || row.timed_out
+    row.verdict == Verdict::Regressed && !row.explains || row.timed_out
 }
 
 /// Measures only the symptoms' benchmarks. One counts as present from `share` of its size on, as a
@@ -110,10 +112,12 @@ fn focused(symptoms: &[Symptom], share: f64, settings: &Settings) -> Result<Sett
             let own = |s: &Symptom| s.ratio.unwrap_or(TIMEOUT_RATIO).powf(share) - 1.0;
             // Halfway must stay halfway, even for a slowdown that barely passes the user's threshold.
             let least = settings.threshold_of(name, metric) / 2.0;
-            Some(symptom.map_or(NO_THRESHOLD, |symptom| own(symptom).max(least)))
+            let is_measured =
+                symptom.is_some() || matches!(metric, Metric::Time | Metric::PeakMemory);
+            is_measured.then(|| (metric, symptom.map_or(NO_THRESHOLD, |it| own(it).max(least))))
         };
-        let (time, peak_memory) = (threshold(Metric::Time), threshold(Metric::PeakMemory));
-        rules.push(Rule { pattern: exactly([name])?, time, peak_memory, sampling: None });
+        let thresholds = Metric::measurable().into_iter().filter_map(threshold).collect();
+        rules.push(Rule { pattern: exactly([name])?, thresholds, sampling: None });
     }
     rules.extend(settings.rules.iter().cloned());
     let filter = Some(exactly(symptoms.iter().map(|symptom| &symptom.name))?);

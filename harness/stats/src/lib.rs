@@ -97,6 +97,18 @@ pub struct Machine {
 pub struct Method {
     /// The measuring time that each benchmark was allowed.
     pub budget_seconds: f64,
+    /// The measuring time that all of them were allowed.
+    #[serde(default)]
+    pub total_seconds: Option<f64>,
+    /// Whether any program was linked in a new order for each pair of processes.
+    #[serde(default)]
+    pub shuffled: bool,
+    /// Whether any was not, so that its intervals allow for the luck of its build.
+    #[serde(default)]
+    pub unshuffled: bool,
+    /// Whether the project's own crates were built with one codegen unit.
+    #[serde(default)]
+    pub one_codegen_unit: bool,
     /// The confidence of each interval.
     pub confidence: f64,
     /// How often, at most, an unchanged suite reports any regression.
@@ -111,7 +123,7 @@ pub struct Method {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Sampling {
-    /// Two live processes take turns, through the probe.
+    /// Two live processes take turns, through the probe or the hook.
     LockStep,
     /// Both run at once on one CPU, so that the kernel alternates them.
     SharedCpu,
@@ -128,6 +140,9 @@ pub struct Row {
     pub name: String,
     /// What was measured.
     pub metric: Metric,
+    /// Whether it only explains the time, and never blocks.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub explains: bool,
     /// What to conclude.
     pub verdict: Verdict,
     /// Absent where nothing was compared; its fields are then null in JSON.
@@ -231,6 +246,13 @@ pub struct Sample {
     pub ratio: f64,
 }
 
+impl Sample {
+    /// From A's and B's value. In the ratio, a value counts as at least `least`.
+    pub fn of([a, b]: [f64; 2], least: f64) -> Self {
+        Self { a, b, ratio: b.max(least) / a.max(least) }
+    }
+}
+
 /// A conclusion. The order is that of a report: what needs attention first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -263,6 +285,7 @@ impl Row {
         Self {
             name: name.to_owned(),
             metric: Metric::Time,
+            explains: false,
             verdict,
             estimate: None,
             reason: Some(reason.into()),
@@ -304,6 +327,10 @@ impl Default for Method {
     fn default() -> Self {
         Self {
             budget_seconds: 0.0,
+            total_seconds: None,
+            shuffled: false,
+            unshuffled: false,
+            one_codegen_unit: false,
             confidence: judge::CONFIDENCE,
             false_alarm_rate: judge::FALSE_ALARM_RATE,
             raised_priority: false,

@@ -15,11 +15,11 @@ pub enum Metric {
     Throughput,
     /// The peak of live heap above an iteration's start, in bytes.
     PeakMemory,
-    /// Anything else that another tool or a benchmark reports. Made by [`Metric::new`].
+    /// Any other, whether Benchgate, another tool or a benchmark measures it. Made by [`Metric::new`].
     Other(&'static OtherMetric),
 }
 
-/// The description of a metric that Benchgate does not measure itself.
+/// A name, a unit and a direction.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct OtherMetric {
     name: String,
@@ -48,6 +48,26 @@ impl Metric {
         })
     }
 
+    /// The CPU time of all threads for an iteration.
+    pub fn cpu_time() -> Self {
+        Self::new("cpu_time", "s", false)
+    }
+
+    /// The blocks of heap that an iteration asks for or grows.
+    pub fn allocations() -> Self {
+        Self::new("allocations", "", false)
+    }
+
+    /// The instructions that an iteration runs, outside the kernel.
+    pub fn instructions() -> Self {
+        Self::new("instructions", "", false)
+    }
+
+    /// All that Benchgate can measure itself.
+    pub fn measurable() -> [Self; 5] {
+        [Self::Time, Self::PeakMemory, Self::cpu_time(), Self::allocations(), Self::instructions()]
+    }
+
     /// What JSON and configuration call it: `time`, `peak_memory`.
     pub fn name(self) -> &'static str {
         match self {
@@ -56,6 +76,13 @@ impl Metric {
             Self::PeakMemory => "peak_memory",
             Self::Other(other) => &other.name,
         }
+    }
+
+    /// For a heading: `Peak memory`.
+    pub fn title(self) -> String {
+        let words = self.name().replace('_', " ").replace("cpu ", "CPU ");
+        let mut letters = words.chars();
+        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
     }
 
     /// The unit of its values. Empty for a plain count.
@@ -118,7 +145,8 @@ impl Serialize for Metric {
 impl<'de> Deserialize<'de> for Metric {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let name = String::deserialize(deserializer)?;
-        let own = Self::OWN.into_iter().find(|metric| metric.name() == name);
+        let own =
+            Self::OWN.into_iter().chain(Self::measurable()).find(|metric| metric.name() == name);
         Ok(own.unwrap_or_else(|| Self::new(&name, "", false)))
     }
 }

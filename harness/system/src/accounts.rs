@@ -1,4 +1,4 @@
-//! What Linux has counted of a process's main thread.
+//! What Linux has counted of a process.
 
 use std::fs;
 use std::time::Duration;
@@ -42,4 +42,17 @@ impl MainThread {
             child_faults: self.child_faults.saturating_sub(earlier.child_faults),
         }
     }
+}
+
+/// The most bytes that a live process has had in memory. None on other systems.
+pub fn peak_resident_size(process: libc::pid_t) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kibibytes = status.split_once("VmHWM:")?.1.split_whitespace().next()?;
+    Some(kibibytes.parse::<u64>().ok()? * 1024)
+}
+
+/// Lowers that peak to the present size. Where it cannot, the peak is that of the process's life.
+pub fn forget_peak_resident_size(process: libc::pid_t) {
+    const RESET_PEAK: &str = "5";
+    let _ = fs::write(format!("/proc/{process}/clear_refs"), RESET_PEAK);
 }

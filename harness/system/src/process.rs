@@ -25,6 +25,8 @@ pub struct Ended {
     pub status: ExitStatus,
     /// From its start to its end.
     pub wall: Duration,
+    /// The CPU time of all its threads and children.
+    pub cpu: Duration,
     /// How long it queued for a CPU. None if it had threads or children, which it may have
     /// queued behind, and where the system does not say.
     pub queued: Option<Duration>,
@@ -145,16 +147,15 @@ fn reap_leader(id: libc::pid_t, started: Instant) -> Option<Ended> {
     })?;
     let (wall, main_thread) = (started.elapsed(), MainThread::of(id));
     let (status, usage) = reap(id)?;
-    let cpu = [usage.ru_utime, usage.ru_stime]
-        .map(|time| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000));
-    let is_alone =
-        |main: &MainThread| main.child_faults == 0 && main.did_nearly_all_of(cpu[0] + cpu[1]);
+    let cpu = cpu_time(&usage);
+    let is_alone = |main: &MainThread| main.child_faults == 0 && main.did_nearly_all_of(cpu);
     let queued = main_thread.filter(is_alone).map(|main| main.queued.min(wall));
-    Some(Ended { status, wall, queued, peak_resident_bytes: resident_bytes(&usage) })
+    Some(Ended { status, wall, cpu, queued, peak_resident_bytes: resident_bytes(&usage) })
 }
 
 fn reap_followers(group: libc::pid_t, ended: &mut Ended) {
     while let Some((_, usage)) = reap(-group) {
+        ended.cpu += cpu_time(&usage);
         ended.peak_resident_bytes = ended.peak_resident_bytes.max(resident_bytes(&usage));
     }
     // Elsewhere they are not our children.
@@ -183,6 +184,11 @@ fn retrying(mut call: impl FnMut() -> libc::c_int) -> Option<()> {
         (io::Error::last_os_error().kind() == io::ErrorKind::Interrupted).then_some(())?;
     }
     Some(())
+}
+
+fn cpu_time(usage: &libc::rusage) -> Duration {
+    let times = [usage.ru_utime, usage.ru_stime].into_iter();
+    times.map(|time| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000)).sum()
 }
 
 fn resident_bytes(usage: &libc::rusage) -> u64 {

@@ -7,6 +7,7 @@ mod busy;
 mod project;
 mod suite;
 
+use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -49,7 +50,14 @@ impl Conditions {
     }
 }
 
-fn main() -> Result<()> {
+fn main() -> Result<ExitCode> {
+    match benchgate_build::serve_as_wrapper() {
+        Some(exit) => Ok(exit),
+        None => run().map(|()| ExitCode::SUCCESS),
+    }
+}
+
+fn run() -> Result<()> {
     suites::registry().install();
     if benchgate_probe::is_driven() {
         return suite::be_a_side();

@@ -71,8 +71,16 @@ pub(crate) fn run(args: &Args, conditions: &Conditions) -> Result<()> {
     let root = std::env::current_exe()?.with_file_name("trials-project");
     create(&root)?;
     let repository = Repository::discover(&root)?;
-    let workshop =
-        Workshop::open(&repository, &root, Recipe { align: !args.no_align, ..Recipe::default() })?;
+    let workshop = Workshop::open(
+        &repository,
+        &root,
+        Recipe {
+            align: !args.no_align,
+            shuffle: true,
+            one_codegen_unit: true,
+            ..Recipe::default()
+        },
+    )?;
     let build = |library: String| {
         fs::write(root.join("src/lib.rs"), library)?;
         workshop.build_revision(&repository.work_tree()?)
@@ -173,7 +181,8 @@ fn benchgate(old: &Build, new: &Build, name: &str, settings: Settings) -> Result
 }
 
 fn criterion_alone(build: &Build, root: &Path, flag: &str) -> Result<(String, String)> {
-    let program = build.contender.programs.iter().find(|program| program.kind == Kind::Criterion);
+    let program =
+        build.contender.programs.iter().find(|program| program.fallback == Some(Kind::Criterion));
     let mut command = program.context("criterion's benchmark was not built")?.command();
     command.env("CRITERION_HOME", root.with_extension("criterion")).args(["--bench", flag, "base"]);
     let output = command.output()?;

@@ -21,6 +21,6 @@ fn shards_merge_into_one_decision_only_if_all_are_there() {
     let merged = gate(&fixture, &["--merge", &second, &first]).exits(1);
     merged.verdict(NAP, "regressed");
     assert!(merged.row("rest", "time")["ratio"].is_number());
-    accept(&fixture, &[NAP, "--size=250%"]).exits(0);
+    accept(&fixture, &[NAP, "--size=900%"]).exits(0);
     gate(&fixture, &["--merge", &first, &second]).exits(0).verdict(NAP, "accepted");
 }

@@ -1,4 +1,4 @@
-//! Samples unmodified criterion benchmarks.
+//! Samples criterion benchmarks without the hook: where it does not fit, or a method is asked for.
 //!
 //! A sample is one short run on each side. The first is a pilot, in turns. A benchmark that it
 //! shows to be single-threaded and CPU-bound on both sides then shares one CPU with its rival; any
@@ -15,12 +15,12 @@ mod session;
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use benchgate_stats::judge::summarise_turns;
-use benchgate_stats::{Sampling, Side};
+use benchgate_stats::{Metric, Sampling, Side};
 
 pub(crate) use self::listing::list;
 use self::memory::Memory;
 use self::session::Timing;
-pub(crate) use self::session::{Session, command, test_command};
+pub(crate) use self::session::{Session, command, give_a_home, test_command};
 use crate::catalogue::Benchmark;
 use crate::sampler::{Context, Fault, Observation, Order, Sampler, in_random_order};
 use crate::settings::pattern_of;
@@ -147,8 +147,8 @@ impl<'a> Sampler<'a> for Criterion<'a> {
         self.waiting = round.iter().copied().collect();
     }
 
-    fn sample(&mut self, benchmark: &'a Benchmark, order: Order) -> Result<Observation, Fault> {
-        self.waiting.pop_front();
+    fn sample(&mut self, benchmark: &'a Benchmark, order: &Order) -> Result<Observation, Fault> {
+        while self.waiting.pop_front().is_some_and(|next| next.name != benchmark.name) {}
         let known = self.sampling(benchmark);
         let timings = order.timing.map(|_| self.time(benchmark)).transpose()?;
         let sampling = known.unwrap_or_else(|| {
@@ -169,7 +169,11 @@ impl<'a> Sampler<'a> for Criterion<'a> {
         let timings = timings.filter(|_| known.is_some() || sampling == Sampling::Turns);
         let calls = timings.as_ref().map_or(0, |[a, b]| a.calls.min(b.calls));
         let time = timings.map(|timings| summarise_turns(&[timings.map(seconds)]));
-        let bytes = if order.memory { self.memory.measure(benchmark)? } else { None };
+        let bytes = if order.others.contains(&Metric::PeakMemory) {
+            self.memory.measure(benchmark)?
+        } else {
+            None
+        };
         Ok(Observation::unchecked(sampling, time, calls, bytes))
     }
 

@@ -14,8 +14,8 @@ use benchgate_system::interrupt;
 use super::messages::{ANSWER_LENGTH, GREETING, Incoming, Outgoing, VERSION_IN_ANSWER};
 use crate::Program;
 use crate::child::Child;
+use crate::cpu::{CpuClocks, Usage};
 use crate::sampler::{Context, Fault};
-use crate::scheduling::{CpuClocks, Usage};
 use crate::settings::pattern_of;
 
 /// Far above the times of a million samples.
@@ -49,10 +49,13 @@ pub(crate) struct Timing {
 /// Starts a bench executable as `cargo bench` would, on the benchmarks that `filter` matches.
 pub(crate) fn command(program: &Program, filter: &str) -> Command {
     let mut command = program.command();
-    // Without a home, criterion runs `cargo metadata` to find one.
-    command.env("CRITERION_HOME", program.folder.join("target/criterion"));
-    command.args(["--bench", filter]);
+    give_a_home(&mut command, program).args(["--bench", filter]);
     command
+}
+
+/// Without one, criterion runs `cargo metadata` to find it.
+pub(crate) fn give_a_home<'a>(command: &'a mut Command, program: &Program) -> &'a mut Command {
+    command.env("CRITERION_HOME", program.folder.join("target/criterion"))
 }
 
 /// Runs one benchmark once, as `cargo test` would.

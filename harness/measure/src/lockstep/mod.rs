@@ -1,6 +1,7 @@
-//! Samples programs that use the probe: two live processes take turns, so that
+//! Samples programs that have the probe or the hook: two live processes take turns, so that
 //! whatever slows the machine for longer than a turn slows both alike.
 
+mod hooked;
 mod pace;
 mod worker;
 
@@ -9,36 +10,35 @@ use std::time::{Duration, Instant};
 
 use benchgate_probe::Digest;
 use benchgate_probe::protocol::{Reply, Request};
-use benchgate_stats::{Sampling, Side};
+use benchgate_stats::{Metric, Sample, Sampling, Side};
+use benchgate_system::accounts;
 
 use self::pace::{Pace, Turn};
 pub(crate) use self::worker::Worker;
-use crate::Program;
-use crate::catalogue::Benchmark;
+use crate::catalogue::{Address, Benchmark};
+use crate::cpu::{CpuClocks, Pin};
 use crate::sampler::{Context, Fault, Observation, Order, Sampler, in_random_order};
-use crate::scheduling::{CpuClocks, Pin};
+use crate::{Kind, Program};
 
 /// The answers of up to this many calls in a row are checked after a pair's turns.
 const LATER_CHECKS: usize = 5;
 /// Beyond the first, those checks get one part in this many of the time that the turns get.
 const TIMING_PER_CHECKING: u32 = 10;
 
-pub(crate) fn list(
-    side: Side,
-    program: &Program,
-    context: Context<'_>,
-) -> Result<Vec<String>, Fault> {
-    let worker = Worker::start(side, program, context)?;
-    let names = worker.benchmarks().to_vec();
-    Worker::dismiss(vec![worker]);
-    Ok(names)
-}
-
 /// Runs one of B's benchmarks once, to see that it works.
-pub(crate) fn run_once(program: &Program, index: usize, context: Context<'_>) -> Result<(), Fault> {
+pub(crate) fn run_once(
+    program: &Program,
+    address: &Address,
+    context: Context<'_>,
+) -> Result<(), Fault> {
     let mut worker = Worker::start(Side::B, program, context)?;
-    for request in [Request::Enter(index), Request::Check, Request::Leave] {
-        worker.ask(request)?;
+    match worker.enter(address) {
+        Err(Fault::Idle(_)) => {}
+        entered => {
+            entered?;
+            worker.ask(if worker.is_hooked() { Request::Time(1) } else { Request::Check })?;
+            worker.leave()?;
+        }
     }
     Worker::dismiss(vec![worker]);
     Ok(())
@@ -46,8 +46,8 @@ pub(crate) fn run_once(program: &Program, index: usize, context: Context<'_>) ->
 
 pub(crate) struct LockStep<'a> {
     context: Context<'a>,
-    /// For each side, the processes of this round, by their program's place.
-    workers: [HashMap<usize, Worker>; 2],
+    /// The pair that served the last benchmark, and its programs' places.
+    live: Option<([usize; 2], [Worker<'a>; 2])>,
     habits: HashMap<&'a str, Habits>,
 }
 
@@ -64,22 +64,36 @@ struct Habits {
 
 impl<'a> LockStep<'a> {
     pub(crate) fn new(context: Context<'a>) -> Self {
-        Self { context, workers: Default::default(), habits: HashMap::new() }
+        Self { context, live: None, habits: HashMap::new() }
     }
 }
 
+fn programs_of(benchmark: &Benchmark) -> [usize; 2] {
+    Side::BOTH.map(|side| benchmark.at(side).program)
+}
+
 impl<'a> Sampler<'a> for LockStep<'a> {
-    fn sample(&mut self, benchmark: &'a Benchmark, order: Order) -> Result<Observation, Fault> {
-        let start = Instant::now();
+    /// One program after the other. With the hook, a program has an order of its own.
+    fn begin_round(&mut self, round: &mut [&'a Benchmark]) {
+        fastrand::shuffle(round);
+        round.sort_by_key(|it| {
+            (programs_of(it), (it.kind == Kind::Hooked).then(|| it.at(Side::B).index))
+        });
+    }
+
+    fn sample(&mut self, benchmark: &'a Benchmark, order: &Order) -> Result<Observation, Fault> {
+        let (start, programs, context) = (Instant::now(), programs_of(benchmark), self.context);
+        if self.live.as_ref().is_some_and(|(running, _)| *running != programs) {
+            self.end_round();
+        }
         // After a fault both are dropped, and the next benchmark starts a new pair.
-        let mut pair = in_random_order(|side| {
-            match self.workers[side as usize].remove(&benchmark.at(side).program) {
-                Some(worker) => Ok(worker),
-                None => Worker::start(side, self.context.program(side, benchmark), self.context),
-            }
-        })?;
-        let entered =
-            ask_both(&mut pair, Side::BOTH.map(|side| Request::Enter(benchmark.at(side).index)))?;
+        let mut pair = match self.live.take() {
+            Some((_, pair)) => pair,
+            None => in_random_order(|side| {
+                Worker::start(side, context.program(side, benchmark), context)
+            })?,
+        };
+        let entered = enter_both(&mut pair, benchmark)?;
         let habits = self.habits.entry(&benchmark.name).or_default();
         let mut observation = habits.observe(&mut pair, order, start)?;
         // Last, so that the iteration is a warm one.
@@ -87,37 +101,57 @@ impl<'a> Sampler<'a> for LockStep<'a> {
             true => Ok(pair[side as usize].ask(Request::Report)?.readings),
             false => Ok(Vec::new()),
         })?;
-        ask_both(&mut pair, [Request::Leave; 2])?;
-        for (side, worker) in Side::BOTH.into_iter().zip(pair) {
-            self.workers[side as usize].insert(benchmark.at(side).program, worker);
-        }
+        in_random_order(|side| pair[side as usize].leave())?;
+        self.live = Some((programs, pair));
         Ok(observation)
     }
 
     fn end_round(&mut self) {
-        let workers = self.workers.iter_mut().flat_map(HashMap::drain);
-        Worker::dismiss(workers.map(|(_, worker)| worker).collect());
+        Worker::dismiss(self.live.take().map(|(_, pair)| pair.into()).unwrap_or_default());
     }
+}
+
+fn enter_both(pair: &mut [Worker<'_>; 2], benchmark: &Benchmark) -> Result<[Reply; 2], Fault> {
+    let replies = in_random_order(|side| match pair[side as usize].enter(benchmark.at(side)) {
+        Err(Fault::Idle(_)) => Ok(None),
+        entered => entered.map(Some),
+    });
+    match replies? {
+        [Some(a), Some(b)] => Ok([a, b]),
+        [None, None] => Err(Fault::Idle(None)),
+        [None, _] => Err(Fault::Idle(Some(Side::A))),
+        [_, None] => Err(Fault::Idle(Some(Side::B))),
+    }
+}
+
+/// One untimed iteration on each side. It counts memory, warms up, and shows who uses threads.
+fn first_calls(pair: &mut [Worker<'_>; 2], order: &Order) -> Result<[Reply; 2], Fault> {
+    in_random_order(|side| {
+        let worker = &mut pair[side as usize];
+        if !worker.is_hooked() {
+            return worker.ask(if order.digests { Request::Check } else { Request::Count });
+        }
+        let reply = worker.ask(Request::Time(1))?;
+        Ok(Reply { bytes: accounts::peak_resident_size(worker.id()), ..reply })
+    })
 }
 
 impl Habits {
     fn observe(
         &mut self,
-        pair: &mut [Worker; 2],
-        order: Order,
+        pair: &mut [Worker<'_>; 2],
+        order: &Order,
         start: Instant,
     ) -> Result<Observation, Fault> {
-        // One untimed iteration counts memory, warms up, and shows who uses threads.
         let ids = pair.each_ref().map(Worker::id);
         let clocks = ids.map(CpuClocks::read);
         let are_serial = || {
             let usages = clocks.each_ref().map(|it| it.as_ref().and_then(CpuClocks::usage_since));
             usages.iter().all(|usage| usage.is_some_and(|usage| usage.serial))
         };
-        let first = if order.digests { Request::Check } else { Request::Count };
-        let [a, b] = ask_both(pair, [first; 2])?;
+        let [a, b] = first_calls(pair, order)?;
         let is_serial = are_serial() && !self.has_surprised;
-        self.pace.overhead = start.elapsed();
+        self.pace.overhead = start.elapsed() + order.shared_cost;
 
         let pin = is_serial.then(|| Pin::to_one_cpu(ids));
         let mut turns = self.take_turns(pair, order, is_serial)?;
@@ -134,34 +168,46 @@ impl Habits {
         let time = (!turns.is_empty()).then(|| pace::summarise(&turns));
         let calls = turns.iter().map(|turn| turn.calls).sum();
         let bytes = a.bytes.zip(b.bytes).map(Into::into);
-        Ok(Observation {
+        let mut observation = Observation {
             inputs: a.input.zip(b.input).map(Into::into),
             answers,
             later_answers: self.later_answers(pair, order)?,
             ..Observation::unchecked(Sampling::LockStep, time, calls, bytes)
-        })
+        };
+        // Half an allocation stands for none, so that a first one is a change.
+        let allocations =
+            a.allocations.zip(b.allocations).map(|(a, b)| Sample::of([a as f64, b as f64], 0.5));
+        let others =
+            [(Metric::allocations(), allocations), (Metric::cpu_time(), pace::cpu_time(&turns))];
+        observation
+            .others
+            .extend(others.into_iter().filter_map(|(metric, it)| Some((metric, it?))));
+        Ok(observation)
     }
 
     /// A lone thread waits for a CPU only because of other programs, so that time is taken off.
     fn take_turns(
         &mut self,
-        pair: &mut [Worker; 2],
-        order: Order,
+        pair: &mut [Worker<'_>; 2],
+        order: &Order,
         is_serial: bool,
     ) -> Result<Vec<Turn>, Fault> {
         let Some(timing) = order.timing else { return Ok(Vec::new()) };
-        let (start, short_timing) = (Instant::now(), self.pace.short_timing(timing));
+        let (start, short_timing) = (Instant::now(), self.pace.short_timing(timing, is_serial));
         let (mut turns, mut calls, mut short) = (Vec::new(), 0, None);
         while short.is_none() || self.pace.goes_on(start.elapsed(), calls, order) {
-            let [a, b] = ask_both(pair, [Request::Time(self.pace.batch); 2])?;
+            let [a, b] = ask_both(pair, Request::Time(self.pace.batch))?;
             let Some(wall) = a.nanos.zip(b.nanos).map(<[u64; 2]>::from) else {
                 return Err(Fault::Failed("the probe sent no time".to_owned()));
             };
             let waited = a.waited.zip(b.waited).filter(|_| is_serial).map_or([0; 2], Into::into);
-            let seconds = [0, 1].map(|at| wall[at].saturating_sub(waited[at]).max(1) as f64 / 1e9);
-            turns.push(Turn { calls: self.pace.batch, seconds });
+            let in_seconds = |nanos: u64| nanos.max(1) as f64 / 1e9;
+            let seconds = [0, 1].map(|at| in_seconds(wall[at].saturating_sub(waited[at])));
+            let cpu_seconds = a.cpu.zip(b.cpu).map(|(a, b)| [a, b].map(in_seconds));
+            turns.push(Turn { calls: self.pace.batch, seconds, cpu_seconds });
             calls += self.pace.batch;
-            self.pace.fit_batch(seconds[0].max(seconds[1]));
+            let span = a.span.max(b.span).map_or(0.0, in_seconds);
+            self.pace.fit_batch(seconds[0].max(seconds[1]), span, is_serial);
             if start.elapsed() >= short_timing {
                 short.get_or_insert(turns.len());
             }
@@ -173,8 +219,8 @@ impl Habits {
 
     fn later_answers(
         &mut self,
-        pair: &mut [Worker; 2],
-        order: Order,
+        pair: &mut [Worker<'_>; 2],
+        order: &Order,
     ) -> Result<Vec<[Digest; 2]>, Fault> {
         let mut answers = Vec::new();
         for check in (0..LATER_CHECKS).filter(|_| self.has_answers) {
@@ -183,7 +229,7 @@ impl Habits {
                 break;
             }
             let start = Instant::now();
-            let [a, b] = ask_both(pair, [Request::Check; 2])?;
+            let [a, b] = ask_both(pair, Request::Check)?;
             answers.extend(a.answer.zip(b.answer).map(<[Digest; 2]>::from));
             self.checking += start.elapsed();
         }
@@ -191,6 +237,6 @@ impl Habits {
     }
 }
 
-fn ask_both(pair: &mut [Worker; 2], requests: [Request; 2]) -> Result<[Reply; 2], Fault> {
-    in_random_order(|side| pair[side as usize].ask(requests[side as usize]))
+fn ask_both(pair: &mut [Worker<'_>; 2], request: Request) -> Result<[Reply; 2], Fault> {
+    in_random_order(|side| pair[side as usize].ask(request))
 }

@@ -20,10 +20,16 @@ use crate::sampler::Order;
 /// Quick iterations are batched into turns of at least this long, which dwarfs
 /// reading the clock and waking up, yet is short against the machine's changes.
 const SHORTEST_TURN: Duration = Duration::from_micros(400);
+/// With threads, a turn must also dwarf waking them, and their spinning on into the rival's turn.
+const SHORTEST_TURN_WITH_THREADS: Duration = Duration::from_millis(4);
+/// Where making a call's input takes longer than the call, a batch stops growing at this length.
+const LONGEST_SPAN: Duration = Duration::from_millis(8);
 /// Reaches that length even at a tenth of a nanosecond an iteration.
 const LARGEST_BATCH: u64 = 1 << 24;
 /// A short pair is timed for as long as it took to set up, and for at least this.
-const SHORTEST_TIMING: Duration = Duration::from_millis(30);
+const SHORTEST_TIMING: Duration = Duration::from_millis(12);
+/// With threads, interruptions cannot be taken off, and more turns must make up for them.
+const SHORTEST_TIMING_WITH_THREADS: Duration = Duration::from_millis(60);
 /// A long pair goes on for this many calls, if the budget lets it.
 const LONG_CALLS: u64 = 1024;
 /// A normal distribution's standard deviation, in median absolute deviations.
@@ -35,6 +41,8 @@ pub(super) struct Pace {
     /// What the last pair cost, apart from its turns.
     pub(super) overhead: Duration,
     length: Length,
+    /// The shortest that a turn has lasted, with its untimed parts.
+    least_span: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,32 +59,41 @@ enum Length {
 pub(super) struct Turn {
     pub(super) calls: u64,
     pub(super) seconds: [f64; 2],
+    pub(super) cpu_seconds: Option<[f64; 2]>,
 }
 
 impl Default for Pace {
     fn default() -> Self {
-        Self { batch: 1, overhead: Duration::ZERO, length: Length::Unknown }
+        Self {
+            batch: 1,
+            overhead: Duration::ZERO,
+            length: Length::Unknown,
+            least_span: f64::INFINITY,
+        }
     }
 }
 
 impl Pace {
     /// How long a short pair is timed, given the most that the order allows one.
-    pub(super) fn short_timing(&self, most: Duration) -> Duration {
-        self.overhead.max(SHORTEST_TIMING).min(most)
+    pub(super) fn short_timing(&self, most: Duration, is_serial: bool) -> Duration {
+        let least = if is_serial { SHORTEST_TIMING } else { SHORTEST_TIMING_WITH_THREADS };
+        self.overhead.max(least).min(most)
     }
 
     /// Whether a pair that has had its short timing goes on.
-    pub(super) fn goes_on(&self, elapsed: Duration, calls: u64, order: Order) -> bool {
+    pub(super) fn goes_on(&self, elapsed: Duration, calls: u64, order: &Order) -> bool {
         let wants_more = calls < LONG_CALLS || order.timing.is_some_and(|timing| elapsed < timing);
         self.length != Length::Short && wants_more && elapsed < order.long_timing
     }
 
-    /// Makes the batch larger if the last turn was too short.
-    pub(super) fn fit_batch(&mut self, seconds: f64) {
-        let shortfall = SHORTEST_TURN.as_secs_f64() / seconds;
-        if shortfall > 1.0 {
-            self.batch = ((self.batch as f64 * shortfall.ceil()) as u64).min(LARGEST_BATCH);
-        }
+    /// Makes the batch larger if the last turn was too short. Its `span` includes untimed parts,
+    /// which may come with each call, or once a turn.
+    pub(super) fn fit_batch(&mut self, seconds: f64, span: f64, is_serial: bool) {
+        let shortest = if is_serial { SHORTEST_TURN } else { SHORTEST_TURN_WITH_THREADS };
+        self.least_span = self.least_span.min(span);
+        let room = LONGEST_SPAN.as_secs_f64().max(3.0 * self.least_span) / span;
+        let growth = (shortest.as_secs_f64() / seconds).ceil().min(room.floor()).max(1.0);
+        self.batch = ((self.batch as f64 * growth) as u64).min(LARGEST_BATCH);
     }
 
     /// Learns from a pair, of which the first `short` turns would have been a short pair.
@@ -100,6 +117,13 @@ pub(super) fn summarise(turns: &[Turn]) -> Sample {
     Sample { a, b, ratio: b / a }
 }
 
+/// The same for the CPU time of all threads, where each turn has it.
+pub(super) fn cpu_time(turns: &[Turn]) -> Option<Sample> {
+    let on_cpu = |turn: &Turn| Some(Turn { seconds: turn.cpu_seconds?, ..*turn });
+    let turns = turns.iter().map(on_cpu).collect::<Option<Vec<_>>>()?;
+    (!turns.is_empty()).then(|| summarise(&turns))
+}
+
 /// How far an ordinary turn's ratio is off. Rare slow calls do not raise it.
 fn scatter(turns: &[Turn]) -> f64 {
     let median = |mut values: Vec<f64>| {
@@ -119,10 +143,29 @@ mod tests {
     fn learnt(b: impl Fn(usize, usize) -> f64) -> Length {
         let mut pace = Pace::default();
         for pair in 0..2 {
-            let turns = (0..500).map(|turn| Turn { calls: 1, seconds: [1.0, b(pair, turn)] });
+            let turns = (0..500).map(|turn| Turn {
+                calls: 1,
+                seconds: [1.0, b(pair, turn)],
+                cpu_seconds: None,
+            });
             pace.review(&Vec::from_iter(turns), 15, 0.02);
         }
         pace.length
+    }
+
+    #[test]
+    fn a_batch_grows_until_its_untimed_part_makes_it_long() {
+        let batch = |untimed: fn(f64) -> f64| {
+            let mut pace = Pace::default();
+            for _ in 0..30 {
+                let calls = pace.batch as f64;
+                pace.fit_batch(calls * 1e-7, calls * 1e-7 + untimed(calls), true);
+            }
+            pace.batch
+        };
+        assert!((4000..8200).contains(&batch(|_| 0.0)));
+        assert!((4000..8200).contains(&batch(|_| 0.03)));
+        assert!((4..=8).contains(&batch(|calls| calls * 1e-3)));
     }
 
     #[test]

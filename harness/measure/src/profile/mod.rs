@@ -63,9 +63,9 @@ fn record(
     let recorder = Recorder::new(library, context.settings.timeout)?;
     let program = recorder.loaded_into(context.program(side, benchmark));
     match program.kind {
-        Kind::Probe => {
+        Kind::Probe | Kind::Hooked => {
             let mut worker = Worker::start(side, &program, context)?;
-            worker.ask(Request::Enter(benchmark.at(side).index))?;
+            worker.enter(benchmark.at(side))?;
             recorder.record(|| {
                 let (start, mut batch) = (Instant::now(), 1);
                 while start.elapsed() < RECORDING {

@@ -16,6 +16,9 @@ pub struct Ruling {
 
 impl Ruling {
     pub(super) fn on(row: &Row, policy: &Policy) -> Self {
+        if row.explains {
+            return Self::plain(Outcome::Pass, row.verdict);
+        }
         let Some(gate) = &policy.gate else { return Self::ungated(row, policy.strict) };
         let Some(allowance) = policy.allowance(&row.name, row.metric) else {
             return Self::advisory(row);
@@ -75,6 +78,7 @@ impl Ruling {
             }
             (Verdict::Missing | Verdict::Skipped, _) => Self::plain(Outcome::Pass, row.verdict),
             (_, Some(estimate)) => Self::timed(row, &estimate, allowance, gate),
+            (Verdict::Inconclusive, None) => Self::plain(Outcome::Inconclusive, row.verdict),
             (_, None) => Self::noting(Outcome::Failure, row.verdict, "it has no estimate"),
         }
     }

@@ -29,6 +29,16 @@ impl LogRatio {
         }
     }
 
+    /// With a further error, whose size is known. The degrees of freedom are Satterthwaite's.
+    pub(super) fn widened_by(self, error: f64) -> Self {
+        if error == 0.0 {
+            return self;
+        }
+        let standard_error = self.standard_error.hypot(error);
+        let gain = (standard_error / self.standard_error).powi(4);
+        Self { standard_error, degrees_of_freedom: self.degrees_of_freedom * gain, ..self }
+    }
+
     /// How far off the estimate is, in one direction, in this share of all comparisons.
     pub(super) fn margin(&self, error_rate: f64) -> f64 {
         critical_value(self.degrees_of_freedom, error_rate) * self.standard_error

@@ -34,6 +34,9 @@ pub const CONFIDENCE: f64 = 0.90;
 pub const MIN_PAIRS: usize = 8;
 /// A gated benchmark that is still in doubt gets up to this many more budgets, which halves its interval.
 pub const EXTRA_BUDGETS: u32 = 3;
+/// The standard error that two builds add to a ratio, if each is measured in only one link order.
+/// Small benchmarks scatter by up to 4% between orders, and most by less than 1%.
+pub const LAYOUT_DOUBT: f64 = 0.015;
 /// Heap use moves by a few percent with thread timing and growth steps.
 pub const MEMORY_THRESHOLD: f64 = 0.10;
 
@@ -55,6 +58,8 @@ pub struct Judge {
     false_alarm_rate: f64,
     /// What the gate lets pass, if this is gated.
     allowance: Option<Allowance>,
+    /// A standard error that all samples share, so that more of them do not lessen it.
+    doubt: f64,
 }
 
 /// What some samples show.
@@ -85,12 +90,17 @@ impl Judge {
             _ => (0.0, 1.0 - MEMORY_SHARE),
         };
         let false_alarm_rate = FALSE_ALARM_RATE * share / benchmarks.max(1) as f64;
-        Self { threshold, floor, false_alarm_rate, allowance: None }
+        Self { threshold, floor, false_alarm_rate, allowance: None, doubt: 0.0 }
     }
 
     /// With an allowance, it asks for samples until the gate's answer is clear too.
     pub fn gated(self, allowance: Option<Allowance>) -> Self {
         Self { allowance, ..self }
+    }
+
+    /// Widens every interval by a standard error that all samples share.
+    pub fn doubting(self, doubt: f64) -> Self {
+        Self { doubt, ..self }
     }
 
     /// The verdict, if it is clear already. Call it after each new sample.
@@ -149,7 +159,7 @@ impl Judge {
 
     /// The shares are those of the interval's ration, and of the firm bounds'.
     fn look(&self, samples: &[Sample], share: f64, firm_share: f64) -> Option<Judgement> {
-        let logs = log_ratio(samples)?;
+        let logs = log_ratio(samples)?.widened_by(self.doubt);
         let ordinary = logs.margin((1.0 - CONFIDENCE) / 2.0 * share);
         let beyond_chance = logs.margin(self.false_alarm_rate * firm_share);
         let a = mean(samples.iter().map(|sample| sample.a));

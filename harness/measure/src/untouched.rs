@@ -1,0 +1,98 @@
+//! Finds the benchmarks that cannot have changed: their program is the same on both sides, and when
+//! each runs once, it opens no file that differs.
+
+use std::collections::BTreeMap;
+
+use benchgate_stats::{Estimate, Metric, Row, Side, Verdict};
+
+use crate::catalogue::Benchmark;
+use crate::child::Child;
+use crate::differences::Watch;
+use crate::lockstep::Worker;
+use crate::sampler::{Context, Fault};
+use crate::{Kind, Program};
+
+const REASON: &str = "both sides are the same program, and it read no file that differs";
+
+/// Takes those out of `benchmarks`, and gives their rows.
+pub(crate) fn take(benchmarks: &mut Vec<Benchmark>, context: Context<'_>) -> Vec<Row> {
+    let mut by_program = BTreeMap::<_, Vec<_>>::new();
+    for benchmark in benchmarks.iter().filter(|it| it.kind != Kind::Criterion) {
+        let places = Side::BOTH.map(|side| benchmark.at(side).program);
+        by_program.entry(places).or_default().push(benchmark);
+    }
+    let (mut watch, mut rows) = (None, BTreeMap::new());
+    for group in by_program.values() {
+        let [a, b] = Side::BOTH.map(|side| context.program(side, group[0]));
+        let Some((old, new)) = a.origin.as_ref().zip(b.origin.as_ref()) else { continue };
+        if old.digest != new.digest || a.args != b.args || own_variables(a) != own_variables(b) {
+            continue;
+        }
+        // All of a side's programs have the same folders. Whatever goes wrong here, measuring
+        // will meet it again and report it.
+        if let Ok(watch) =
+            watch.get_or_insert_with(|| Watch::differences(&old.folders, &new.folders))
+            && let Ok(Some(seconds)) = run_unless_it_reads(group, watch, context)
+        {
+            let row = |(benchmark, seconds): (&&Benchmark, _)| {
+                (benchmark.name.clone(), unchanged(benchmark, seconds, context))
+            };
+            rows.extend(group.iter().zip(seconds).map(row));
+        }
+    }
+    benchmarks
+        .extract_if(.., |it| rows.contains_key(&it.name))
+        .map(|it| rows[&it.name].clone())
+        .collect()
+}
+
+fn own_variables(program: &Program) -> Vec<&(std::ffi::OsString, std::ffi::OsString)> {
+    program.env.iter().filter(|(_, value)| *value != program.folder).collect()
+}
+
+/// Each benchmark's time for one call. None if any opens a file that differs.
+fn run_unless_it_reads(
+    group: &[&Benchmark],
+    watch: &Watch,
+    context: Context<'_>,
+) -> Result<Option<Vec<f64>>, Fault> {
+    watch.was_read()?;
+    let mut seconds = Vec::new();
+    // Until one of them meets a difference, both sides do the same. So A runs only for its own files.
+    for side in [Side::A, Side::B].into_iter().filter(|&side| side == Side::B || watch.has_removals)
+    {
+        let program = context.program(side, group[0]);
+        let is_command = program.kind == Kind::Command;
+        let mut worker =
+            (!is_command).then(|| Worker::start(side, program, context)).transpose()?;
+        seconds.clear();
+        for benchmark in group {
+            seconds.push(match &mut worker {
+                Some(worker) => worker.call_once(benchmark.at(side))?,
+                None => Child::spawn(side, &mut program.command(), context)?
+                    .finish()?
+                    .wall
+                    .as_secs_f64(),
+            });
+            if watch.was_read()? {
+                return Ok(None);
+            }
+        }
+        Worker::dismiss(Vec::from_iter(worker));
+    }
+    Ok(Some(seconds))
+}
+
+fn unchanged(benchmark: &Benchmark, seconds: f64, context: Context<'_>) -> Row {
+    let estimate = Estimate {
+        ratio: 1.0,
+        low: 1.0,
+        high: 1.0,
+        firm_low: 1.0,
+        firm_high: 1.0,
+        threshold: context.settings.threshold_of(&benchmark.name, Metric::Time),
+        a: seconds,
+        b: seconds,
+    };
+    Row { estimate: Some(estimate), ..Row::unmeasured(&benchmark.name, Verdict::Unchanged, REASON) }
+}
