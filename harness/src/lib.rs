@@ -14,4 +14,4 @@ mod search;
 mod units;
 
 #[doc(hidden)]
-pub use commands::main;
+pub use commands::{command_line, main};

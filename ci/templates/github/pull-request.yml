@@ -1,10 +1,11 @@
 # Copy to .github/workflows/. Blocks a pull request that is slower than its base.
-name: Benchgate pull request
-on: pull_request
-
-env:
-  # A repository variable with the address of Benchgate's source.
-  BENCHGATE_GIT: ${{ vars.BENCHGATE_GIT }}
+name: Benchgate
+on:
+  pull_request:
+  merge_group:
+  # This also fills the cache that new pull requests start from.
+  push:
+    branches: [main, master]
 
 permissions:
   contents: read
@@ -13,20 +14,7 @@ jobs:
   gate:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
-          fetch-depth: 0
-      - uses: actions/cache@v4
-        with:
-          path: ~/.cache/benchgate
-          key: benchgate-${{ hashFiles('**/Cargo.lock') }}
-          restore-keys: benchgate-
-      - run: cargo install --locked --git "$BENCHGATE_GIT" benchgate
-      - run: benchgate gate --target "origin/$GITHUB_BASE_REF" --out "$RUNNER_TEMP/gate"
-      - if: ${{ !cancelled() }}
-        run: if [ -f "$RUNNER_TEMP/gate/summary.md" ]; then cat "$RUNNER_TEMP/gate/summary.md" >>"$GITHUB_STEP_SUMMARY"; fi
-      - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
-        with:
-          name: benchgate
-          path: ${{ runner.temp }}/gate
+          persist-credentials: false
+      - uses: OWNER/benchgate@v0.1.0

@@ -5,10 +5,6 @@ on:
     tags: ["v*"]
   workflow_dispatch:
 
-env:
-  # A repository variable with the address of Benchgate's source.
-  BENCHGATE_GIT: ${{ vars.BENCHGATE_GIT }}
-
 permissions:
   contents: read
 
@@ -16,20 +12,9 @@ jobs:
   gate:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
-          fetch-depth: 0
-      - uses: actions/cache@v4
+          persist-credentials: false
+      - uses: OWNER/benchgate@v0.1.0
         with:
-          path: ~/.cache/benchgate
-          key: benchgate-${{ hashFiles('**/Cargo.lock') }}
-          restore-keys: benchgate-
-      - run: cargo install --locked --git "$BENCHGATE_GIT" benchgate
-      - run: benchgate gate --release --out "$RUNNER_TEMP/gate"
-      - if: ${{ !cancelled() }}
-        run: if [ -f "$RUNNER_TEMP/gate/summary.md" ]; then cat "$RUNNER_TEMP/gate/summary.md" >>"$GITHUB_STEP_SUMMARY"; fi
-      - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
-        with:
-          name: benchgate
-          path: ${{ runner.temp }}/gate
+          args: --release

@@ -1,14 +1,14 @@
-//! The issue endpoints of GitHub's REST API: paging, rate limits, redirects and errors.
+//! The REST APIs of GitHub and GitLab: paging, rate limits, redirects and errors.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use ureq::http::{Method, Request, Response};
-use ureq::tls::TlsConfig;
+use ureq::http::{Method, Request, Response, StatusCode};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
-use crate::{Error, Tracker};
+use crate::{Error, Service, Tracker};
 
 const API_VERSION: &str = "2022-11-28";
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -17,20 +17,26 @@ const ATTEMPTS: u32 = 4;
 const WRITE_PAUSE: Duration = Duration::from_secs(1);
 /// A CI job should fail rather than sit out the hourly limit.
 const MAX_WAIT_SECONDS: u64 = 300;
-/// 100,000 issues.
+/// 100,000 issues or comments.
 const MAX_PAGES: usize = 1000;
 
 pub(crate) struct Client<'a> {
     tracker: &'a Tracker,
     agent: ureq::Agent,
-    /// The API's root, with its last slash.
+    service: Service,
+    /// What the token must be allowed, for when it is refused.
+    permission: &'static str,
+    /// The API's root, with its last slash. Paths start from it.
     root: String,
-    issues: String,
     has_written: bool,
 }
 
 impl<'a> Client<'a> {
-    pub(crate) fn new(tracker: &'a Tracker) -> Result<Self, Error> {
+    pub(crate) fn new(
+        tracker: &'a Tracker,
+        service: Service,
+        permission: &'static str,
+    ) -> Result<Self, Error> {
         let root = format!("{}/", tracker.api.trim_end_matches('/'));
         let address = root.parse::<ureq::http::Uri>().unwrap_or_default();
         let local = matches!(address.host(), Some("127.0.0.1" | "localhost" | "[::1]"));
@@ -43,20 +49,20 @@ impl<'a> Client<'a> {
         // Its successor is a large C library, which every install of Benchgate would compile.
         #[allow(deprecated)]
         let crypto = Arc::new(rustls::crypto::ring::default_provider());
+        let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(crypto);
         let config = ureq::Agent::config_builder()
-            .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(crypto).build())
+            .tls_config(tls.root_certs(system_roots()).build())
             .http_status_as_error(false)
             .max_redirects(0)
             .timeout_global(Some(TIMEOUT))
             .user_agent(concat!("benchgate/", env!("CARGO_PKG_VERSION")));
         let agent = if local { config.proxy(None) } else { config }.build().new_agent();
-        let issues = format!("{root}repos/{}/issues", tracker.repository);
-        Ok(Self { tracker, agent, root, issues, has_written: false })
+        Ok(Self { tracker, agent, service, permission, root, has_written: false })
     }
 
-    pub(crate) fn list<T: DeserializeOwned>(&mut self, query: &str) -> Result<Vec<T>, Error> {
+    pub(crate) fn list<T: DeserializeOwned>(&mut self, path: &str) -> Result<Vec<T>, Error> {
         let mut all = Vec::new();
-        let mut address = format!("{}{query}", self.issues);
+        let mut address = format!("{}{path}", self.root);
         for _ in 0..MAX_PAGES {
             let page = self.send(Method::GET, address, None)?;
             all.extend(parse::<Vec<T>>(&page)?);
@@ -69,18 +75,56 @@ impl<'a> Client<'a> {
                 None => return Ok(all),
             }
         }
-        Err(Error(format!("GitHub's list of issues goes on past {MAX_PAGES} pages")))
+        Err(Error(format!("{}'s list goes on past {MAX_PAGES} pages", self.service)))
     }
 
-    pub(crate) fn create<T: DeserializeOwned>(&mut self, issue: &Value) -> Result<T, Error> {
-        parse(&self.send(Method::POST, self.issues.clone(), Some(issue))?)
+    pub(crate) fn create<T: DeserializeOwned>(
+        &mut self,
+        path: &str,
+        fields: &Value,
+    ) -> Result<T, Error> {
+        parse(&self.send(Method::POST, format!("{}{path}", self.root), Some(fields))?)
     }
 
-    pub(crate) fn edit(&mut self, number: u64, fields: &Value) -> Result<(), Error> {
-        self.send(Method::PATCH, format!("{}/{number}", self.issues), Some(fields)).map(drop)
+    pub(crate) fn edit(&mut self, path: &str, fields: &Value) -> Result<(), Error> {
+        let method = match self.service {
+            Service::GitHub => Method::PATCH,
+            Service::GitLab => Method::PUT,
+        };
+        self.send(method, format!("{}{path}", self.root), Some(fields)).map(drop)
+    }
+
+    /// The token's account. GitHub tells none for an app's token, such as a workflow's.
+    pub(crate) fn user<T: DeserializeOwned>(&mut self) -> Result<Option<T>, Error> {
+        let response = self.last_response(Method::GET, format!("{}user", self.root), None)?;
+        let is_forbidden =
+            response.status() == StatusCode::FORBIDDEN && rate_limit(&response, 0).is_none();
+        if is_forbidden && self.service == Service::GitHub {
+            return Ok(None);
+        }
+        parse(&self.successful(response)?).map(Some)
     }
 
     fn send(
+        &mut self,
+        method: Method,
+        address: String,
+        body: Option<&Value>,
+    ) -> Result<Response<String>, Error> {
+        let response = self.last_response(method, address, body)?;
+        self.successful(response)
+    }
+
+    fn successful(&self, response: Response<String>) -> Result<Response<String>, Error> {
+        if response.status().is_success() {
+            Ok(response)
+        } else {
+            Err(Error(self.refusal(&response)))
+        }
+    }
+
+    /// Follows redirects, and tries again for as long as that may help.
+    fn last_response(
         &mut self,
         method: Method,
         mut address: String,
@@ -93,11 +137,11 @@ impl<'a> Client<'a> {
         loop {
             if !address.starts_with(&self.root) {
                 return Err(Error(format!(
-                    "GitHub pointed to {address}, which is outside {}",
-                    self.root
+                    "{} pointed to {address}, which is outside {}",
+                    self.service, self.root
                 )));
             }
-            // A POST that failed half-way may have made its issue, which the next run will find.
+            // A POST that failed half-way may have made its issue or comment, which the next run will find.
             let backoff = (method != Method::POST).then_some(1 << attempt);
             let (problem, seconds) = match self.exchange(&method, &address, body) {
                 Ok(response) if response.status().is_success() => return Ok(response),
@@ -110,6 +154,9 @@ impl<'a> Client<'a> {
                     } else {
                         rate_limit(&response, attempt)
                     };
+                    if seconds.is_none() {
+                        return Ok(response);
+                    }
                     (self.refusal(&response), seconds)
                 }
                 Err(error) => (format!("cannot reach {}: {error}", self.root), backoff),
@@ -131,10 +178,13 @@ impl<'a> Client<'a> {
         address: &str,
         body: Option<&Value>,
     ) -> Result<Response<String>, ureq::Error> {
-        let request = (Request::builder().method(method).uri(address))
-            .header("accept", "application/vnd.github+json")
-            .header("authorization", format!("Bearer {}", self.tracker.token.trim()))
-            .header("x-github-api-version", API_VERSION);
+        let mut request = (Request::builder().method(method).uri(address))
+            .header("authorization", format!("Bearer {}", self.tracker.token.trim()));
+        if self.service == Service::GitHub {
+            request = request
+                .header("accept", "application/vnd.github+json")
+                .header("x-github-api-version", API_VERSION);
+        }
         let response = match body {
             Some(json) => self
                 .agent
@@ -150,9 +200,9 @@ impl<'a> Client<'a> {
         let said = parse::<Value>(response).unwrap_or_default();
         let status = response.status().as_u16();
         let hint = match status {
-            401 => "; check GITHUB_TOKEN".to_owned(),
+            401 => format!("; check {}", self.service.token_variable()),
             403 if rate_limit(response, 0).is_none() => {
-                "; the token needs `issues: write`".to_owned()
+                format!("; the token needs {}", self.permission)
             }
             404 => format!("; check that the token can see {}", self.tracker.repository),
             410 => "; turn on the repository's issues".to_owned(),
@@ -160,10 +210,17 @@ impl<'a> Client<'a> {
             _ => String::new(),
         };
         format!(
-            "GitHub answered {status} ({}){hint}",
+            "{} answered {status} ({}){hint}",
+            self.service,
             said["message"].as_str().unwrap_or("no message")
         )
     }
+}
+
+/// The authorities that the system trusts, among which a company puts its own.
+fn system_roots() -> RootCerts {
+    let found = rustls_native_certs::load_native_certs().certs;
+    found.iter().map(|der| Certificate::from_der(der).to_owned()).into()
 }
 
 /// How many seconds to wait, if the refusal is one of a rate limit.
@@ -184,5 +241,5 @@ fn header<'a>(response: &'a Response<String>, name: &str) -> Option<&'a str> {
 
 fn parse<T: DeserializeOwned>(response: &Response<String>) -> Result<T, Error> {
     (serde_json::from_str(response.body()))
-        .map_err(|error| Error(format!("cannot understand GitHub's answer: {error}")))
+        .map_err(|error| Error(format!("cannot understand the API's answer: {error}")))
 }

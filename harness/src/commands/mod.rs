@@ -5,10 +5,12 @@ mod accept;
 mod bisect;
 mod blame;
 mod calibrate;
+mod comment;
 mod compare;
 mod detect;
 mod gate;
 mod history;
+mod hosting;
 mod import;
 mod report;
 mod run;
@@ -40,6 +42,7 @@ enum Command {
     Calibrate(calibrate::Args),
     Gate(gate::Args),
     Accept(accept::Args),
+    Comment(comment::Args),
     Run(run::Args),
     Detect(detect::Args),
     Report(report::Args),
@@ -73,6 +76,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
                 gate::run(args, arguments.collect(), cli.json)
             }
             Command::Accept(args) => accept::run(args, cli.json),
+            Command::Comment(args) => comment::run(args, cli.json),
             Command::Run(args) => run::run(args, cli.json),
             Command::Detect(args) => detect::run(args, cli.json),
             Command::History(args) => history::run(args, cli.json),
@@ -96,6 +100,11 @@ fn gate_args(arguments: &[String]) -> Option<gate::Args> {
         Command::Gate(args) => Some(args),
         _ => None,
     }
+}
+
+/// The definition of every command and flag.
+pub fn command_line() -> clap::Command {
+    Cli::command()
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {

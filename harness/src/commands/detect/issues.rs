@@ -1,50 +1,14 @@
 //! Findings as GitHub issues.
 
-use std::time::{Duration, Instant};
-use std::{env, thread};
-
 use anyhow::{Context, Result};
-use benchgate_github::{Error, Need, Notice, Searched, Synced, Tracker};
+use benchgate_github::{Need, Notice, Searched, Synced, Tracker};
 use benchgate_stats::Metric;
 use benchgate_stats::timeline::{Finding, Lane, Point, State, Timeline};
-use benchgate_system::{BadInput, interrupt, say};
+use benchgate_system::say;
 use sha2::{Digest, Sha256};
 
 /// How many points a finding may move as results come in, and keep its issue.
 const LEEWAY: usize = 5;
-
-pub(super) fn repository(text: &str) -> Result<String, &'static str> {
-    let is_name = |name: &str| {
-        !name.trim_matches('.').is_empty()
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    };
-    let valid = text.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name));
-    valid.then(|| text.to_owned()).ok_or("expected a repository such as rust-lang/cargo")
-}
-
-pub(super) fn tracker(repository: &str) -> Result<Tracker> {
-    let variable = |name| env::var(name).ok().filter(|value| !value.trim().is_empty());
-    let missing =
-        || BadInput("--github needs a token that may write issues, in GITHUB_TOKEN".into());
-    Ok(Tracker {
-        api: variable("GITHUB_API_URL").unwrap_or_else(|| "https://api.github.com".to_owned()),
-        repository: repository.to_owned(),
-        token: variable("GITHUB_TOKEN").ok_or_else(missing)?,
-        wait,
-    })
-}
-
-fn wait(time: Duration) -> Result<(), Error> {
-    if time.as_secs() > 5 {
-        say!("Waiting {} s, as GitHub asks", time.as_secs());
-    }
-    let start = Instant::now();
-    while start.elapsed() < time {
-        thread::sleep(interrupt::POLL_INTERVAL);
-        interrupt::check().map_err(|stop| Error(stop.to_string()))?;
-    }
-    Ok(())
-}
 
 pub(super) fn sync(tracker: &Tracker, timeline: &Timeline) -> Result<Synced> {
     let mut searched = Searched::default();

@@ -8,11 +8,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use benchgate_detect::Origin;
+use benchgate_github::Service;
 use benchgate_stats::timeline::{State, Timeline};
 use benchgate_system::{BadInput, Exit, print};
 
 pub(super) use self::output::printable;
 use super::history::source::{self, Search};
+use super::hosting;
 
 /// Find steps and drift in the history
 #[derive(clap::Args)]
@@ -28,7 +30,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["history", "branch", "github"])]
     series: Option<PathBuf>,
     /// Keep one issue for each finding in this repository, with the token in GITHUB_TOKEN
-    #[arg(long, value_name = "OWNER/NAME", value_parser = issues::repository, conflicts_with_all = ["filter", "threshold"])]
+    #[arg(long, value_name = "OWNER/NAME", value_parser = hosting::repository, conflicts_with_all = ["filter", "threshold"])]
     github: Option<String>,
     /// Where to write findings.md
     #[arg(long, value_name = "DIR")]
@@ -41,7 +43,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
-    let tracker = args.github.as_deref().map(issues::tracker).transpose()?;
+    let tracker =
+        args.github.as_ref().map(|name| hosting::tracker(Service::GitHub, name)).transpose()?;
     let (timeline, origins) = match &args.series {
         Some(file) => {
             of_file(file, &args.search).map(|(timeline, lines)| (timeline, Some(lines)))?
