@@ -54,7 +54,7 @@ with_user_flags() {
 
 # gate OUT BASE_FLAG
 gate() {
-    local base=$2 names_a_base='(^|[[:space:]])--(base|release)([=[:space:]]|$)'
+    local base=$2 names_a_base='(^|[[:space:]])--(base|release|merge)([=[:space:]]|$)'
     [[ ! ${BENCHGATE_ARGS:-} =~ $names_a_base ]] || base=
     with_user_flags benchgate gate --out "$1" ${base:+"$base"}
 }

@@ -41,6 +41,7 @@ download_release() {
 # build_from_source ROOT [CARGO_FLAG...]
 # Away from the project, so that its rust-toolchain file and Cargo settings do not apply.
 build_from_source() (
+    echo "Building Benchgate from its source"
     cd "$source_dir" || exit
     unset RUSTC RUSTC_WRAPPER RUSTC_WORKSPACE_WRAPPER RUSTFLAGS CARGO_ENCODED_RUSTFLAGS
     unset CARGO_TARGET_DIR "${!CARGO_BUILD_@}" "${!CARGO_PROFILE_@}"

@@ -99,6 +99,25 @@ fn a_fork_s_slowdown_is_blocked_gets_one_comment_and_passes_once_it_is_accepted(
 }
 
 #[test]
+fn shards_are_decided_as_one_and_share_the_comment() {
+    let project = Project::new();
+    let (mut actions, workflow) = (Actions::new(&project), template("sharded"));
+    assert_eq!(workflow["name"], template("pull-request")["name"]);
+    project.clone.edit("benchgate.toml", "[commands]", "[commands]\nbenchmarks.rest = 'sleep 0.1'");
+    project.commit("two benchmarks");
+    project.clone.git(&["switch", "--create", "slow"]);
+    project.slow_down_by_40_percent();
+    project.commit("slow");
+    actions.run(&workflow, &pull_request(&project, "team", "trunk"))["gate"].exits(1);
+    comment(&project, &mut actions).exits(0);
+    let comment = project.comment();
+    assert!(
+        ["`nap`", "**regressed**", "`rest`"].iter().all(|it| comment.contains(it)),
+        "{comment}"
+    );
+}
+
+#[test]
 fn a_pull_request_is_compared_with_the_branch_that_it_goes_into() {
     let project = Project::new();
     let mut actions = Actions::new(&project);
@@ -176,14 +195,16 @@ fn a_tag_is_compared_with_the_release_before_it() {
 }
 
 #[test]
-fn the_gate_takes_a_folder_and_quoted_flags() {
+fn the_manual_s_workflow_runs_and_takes_a_folder_and_quoted_flags() {
     let project = Project::new();
     fs::create_dir(project.clone.root.join("a part")).unwrap();
     project.clone.git(&["mv", "benchgate.toml", "nap", "build", "a part"]);
     project.commit("moved");
     project.clone.git(&["switch", "--create", "change"]);
     project.commit("change");
-    let mut workflow = template("pull-request");
+    let manual = fs::read_to_string(source().join("docs/benchgate/ci.md")).unwrap();
+    let example = manual.split("```").nth(1).unwrap().strip_prefix("yaml").unwrap();
+    let mut workflow: Value = serde_norway::from_str(example).unwrap();
     workflow["jobs"]["gate"]["steps"][1]["with"] =
         json!({ "working-directory": "a part", "args": "--filter '^(nap|a b)$'\n--budget 4s" });
     Actions::new(&project).run(&workflow, &pull_request(&project, "team", "trunk"))["gate"]

@@ -13,7 +13,7 @@ use crate::services::{copy_folder, empty_folder, source};
 
 pub const VERSION: &str = concat!("v", env!("CARGO_PKG_VERSION"));
 
-const CONFIG: &str = "threshold = '15%'\nbudget = '5s'\n\
+const CONFIG: &str = "threshold = '15%'\nbudget = '8s'\ngate.ceiling = '30%'\n\
     [commands]\nbuild = 'sh build'\nbenchmarks.nap = 'sh nap'\n";
 
 /// Has no toolchain until it is asked for one. Its `cargo install` gives the Benchgate under test.
@@ -68,7 +68,7 @@ impl Project {
         );
         clone.write("benchgate.toml", CONFIG);
         clone.write("rust-toolchain.toml", "toolchain.channel = '1.60.0'\n");
-        clone.write("nap", "sleep 0.05");
+        clone.write("nap", "sleep 0.1");
         project.commit("start");
         project
     }
@@ -93,7 +93,7 @@ impl Project {
     }
 
     pub fn slow_down_by_40_percent(&self) {
-        self.clone.write("nap", "sleep 0.07");
+        self.clone.write("nap", "sleep 0.14");
     }
 
     /// As a developer does, once the gate has blocked.

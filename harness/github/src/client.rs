@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use rustls::CertificateError;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::http::{Method, Request, Response, StatusCode};
@@ -141,7 +142,7 @@ impl<'a> Client<'a> {
                     self.service, self.root
                 )));
             }
-            // A POST that failed half-way may have made its issue or comment, which the next run will find.
+            // A POST that failed half-way may have taken effect, which the next run will find.
             let backoff = (method != Method::POST).then_some(1 << attempt);
             let (problem, seconds) = match self.exchange(&method, &address, body) {
                 Ok(response) if response.status().is_success() => return Ok(response),
@@ -158,6 +159,10 @@ impl<'a> Client<'a> {
                         return Ok(response);
                     }
                     (self.refusal(&response), seconds)
+                }
+                Err(error) if is_untrusted(&error) => {
+                    let fix = "add its authority to the system's certificates, or name it in SSL_CERT_FILE";
+                    (format!("cannot trust {}: {error}; {fix}", self.root), None)
                 }
                 Err(error) => (format!("cannot reach {}: {error}", self.root), backoff),
             };
@@ -221,6 +226,12 @@ impl<'a> Client<'a> {
 fn system_roots() -> RootCerts {
     let found = rustls_native_certs::load_native_certs().certs;
     found.iter().map(|der| Certificate::from_der(der).to_owned()).into()
+}
+
+fn is_untrusted(error: &ureq::Error) -> bool {
+    let ureq::Error::Io(error) = error else { return false };
+    let cause = error.get_ref().and_then(|cause| cause.downcast_ref());
+    matches!(cause, Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)))
 }
 
 /// How many seconds to wait, if the refusal is one of a rate limit.

@@ -65,5 +65,5 @@ fn a_server_is_trusted_if_and_only_if_the_system_trusts_its_authority() {
 
     std::fs::copy(dir.join("stranger.pem"), &store).unwrap();
     let refusal = tracker.sync(&[], &Searched::default()).unwrap_err().0;
-    assert!(refusal.contains("UnknownIssuer"), "{refusal}");
+    assert!(refusal.contains("UnknownIssuer") && refusal.contains("SSL_CERT_FILE"), "{refusal}");
 }

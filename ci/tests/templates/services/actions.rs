@@ -47,7 +47,8 @@ impl<'a> Actions<'a> {
 
     /// The jobs that ran, by name.
     pub fn run(&mut self, workflow: &Value, event: &Event) -> BTreeMap<String, Job> {
-        assert!(workflow["on"].get(event.name).is_some(), "{} does not start it", event.name);
+        let on = &workflow["on"];
+        assert!(on == event.name || on.get(event.name).is_some(), "{on} lacks {}", event.name);
         self.run_id += 1;
         self.restored.clear();
         let mut jobs: Vec<_> = entries(&workflow["jobs"]).collect();
@@ -58,12 +59,18 @@ impl<'a> Actions<'a> {
             let permissions = job.get("permissions").or(workflow.get("permissions"));
             let writes = permissions.is_none_or(|all| entries(all).any(|(_, may)| may == "write"));
             let mut context = self.context(event, if writes { WRITE_TOKEN } else { READ_TOKEN });
-            context["matrix"]["runner"] = job["strategy"]["matrix"]["runner"][0].clone();
+            self.project.server.state().permissions = permissions.cloned();
             let has_failed = ended.get(&text(&job["needs"])).is_some_and(|needed| needed.code != 0);
-            if should_run(job, &context, has_failed) {
+            if !should_run(job, &context, has_failed) {
+                continue;
+            }
+            for cell in matrix(job) {
+                context["matrix"] = cell;
                 let mut runner = Runner::new(self, event, &context);
-                runner.job.code = runner.steps(&job["steps"], context);
-                ended.insert(name.clone(), runner.job);
+                let code = runner.steps(&job["steps"], context.clone());
+                let whole = ended.entry(name.clone()).or_default();
+                whole.code = whole.code.max(code);
+                whole.log += &runner.job.log;
             }
         }
         ended
@@ -90,10 +97,18 @@ impl<'a> Actions<'a> {
     }
 }
 
+/// The cells of a matrix with one axis, or a single empty cell.
+fn matrix(job: &Value) -> Vec<Value> {
+    match entries(&job["strategy"]["matrix"]).next() {
+        Some((axis, values)) => items(values).map(|value| json!({ axis: value })).collect(),
+        None => vec![Value::Null],
+    }
+}
+
 fn should_run(step: &Value, context: &Value, has_failed: bool) -> bool {
     let condition = text(&step["if"]);
     let condition = condition.trim_start_matches("${{").trim_end_matches("}}");
-    let minds_status = condition.contains("cancelled()");
+    let minds_status = condition.contains("cancelled()") || condition.contains("always()");
     (minds_status || !has_failed)
         && (condition.is_empty() || is_true(&evaluate(condition, context)))
 }
@@ -185,6 +200,7 @@ impl<'a, 'b> Runner<'a, 'b> {
         let (path, key) = (project.workspace().join(text(&with["path"])), text(&with["key"]));
         let cache = |key: &str| project.path("caches").join(key);
         let name = text(&with["name"]);
+        let may = |scope, write| project.server.state().may(scope, write);
         match action {
             "actions/checkout" => self.check_out(with, &text(&context["github"]["token"])),
             "actions/cache/restore" => {
@@ -206,14 +222,20 @@ impl<'a, 'b> Runner<'a, 'b> {
                 self.actions.caches.push(key);
             }
             "actions/upload-artifact" => copy_folder(&path, &self.actions.artifact(run_id, &name)),
-            "actions/download-artifact" if with["merge-multiple"] == "true" => {
-                for artifact in fs::read_dir(self.actions.artifact(run_id, "")).unwrap() {
-                    copy_folder(&artifact.unwrap().path(), &path);
+            "actions/download-artifact" if name.is_empty() => {
+                let prefix = text(&with["pattern"]).replace('*', "");
+                let all = fs::read_dir(self.actions.artifact(run_id, "")).unwrap();
+                for name in all.map(|entry| entry.unwrap().file_name().into_string().unwrap()) {
+                    let folder = if with["merge-multiple"] == "true" { "" } else { &name };
+                    if name.starts_with(&prefix) {
+                        copy_folder(&self.actions.artifact(run_id, &name), &path.join(folder));
+                    }
                 }
             }
             "actions/download-artifact" => {
                 // Without a token it sees its own run alone.
                 let has_token = is_true(&with["github-token"]);
+                assert!(!has_token || may("actions", false));
                 let from = if has_token { text(&with["run-id"]).parse().unwrap() } else { run_id };
                 return copy_if_there(&self.actions.artifact(from, &name), &path);
             }
@@ -221,6 +243,7 @@ impl<'a, 'b> Runner<'a, 'b> {
                 return copy_if_there(&path, &self.actions.artifact(run_id, "github-pages"));
             }
             "actions/deploy-pages" => {
+                assert!(may("pages", true) && may("id-token", true));
                 return copy_if_there(
                     &self.actions.artifact(run_id, "github-pages"),
                     &project.path("pages"),

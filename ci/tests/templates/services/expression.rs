@@ -18,8 +18,8 @@ pub fn evaluate(expression: &str, context: &Value) -> Value {
         (!is_true(&value(negated))).into()
     } else if expression.starts_with(['\'', '"']) {
         expression[1..expression.len() - 1].into()
-    } else if expression == "cancelled()" {
-        false.into()
+    } else if expression == "cancelled()" || expression == "always()" {
+        (expression == "always()").into()
     } else {
         assert!(!expression.contains(['(', ' ']), "cannot evaluate {expression}");
         let pointer = format!("/{}", expression.trim_start_matches('$').replace('.', "/"));

@@ -26,6 +26,8 @@ pub struct State {
     pub comments: Vec<Comment>,
     /// Whether GitHub takes the tokens for a person's, and not for a workflow's.
     pub personal_tokens: bool,
+    /// The `permissions` of the workflow's job that is running, if it has any.
+    pub permissions: Option<Value>,
 }
 
 #[derive(Clone)]
@@ -81,7 +83,9 @@ impl Server {
         let is_public = path.starts_with("/OWNER/benchgate");
         if !is_public && token != READ_TOKEN && token != WRITE_TOKEN {
             return refusal(401).with_header(header("www-authenticate: Basic realm=\"git\""));
-        } else if writes && token != WRITE_TOKEN {
+        } else if writes && token != WRITE_TOKEN
+            || !is_public && !self.state().may(scope(path), writes)
+        {
             return refusal(403);
         } else if path.contains("/releases/download/") {
             return fs::read(self.root.join(&path[1..])).map_or(refusal(404), Response::from_data);
@@ -106,6 +110,11 @@ impl Server {
 }
 
 impl State {
+    pub fn may(&self, scope: &str, write: bool) -> bool {
+        let allows = |level: &Value| level == "write" || level == "read" && !write;
+        self.permissions.as_ref().is_none_or(|granted| allows(&granted[scope]))
+    }
+
     fn api(
         &mut self,
         method: &str,
@@ -165,7 +174,18 @@ impl State {
     }
 }
 
-/// None if there are two, which GitHub refuses.
+/// The permission that GitHub asks of a workflow for this path.
+fn scope(path: &str) -> &'static str {
+    if path.ends_with("/pulls") || path.contains("/comments") {
+        "pull-requests"
+    } else if path.contains("/issues") {
+        "issues"
+    } else {
+        "contents"
+    }
+}
+
+/// Empty if there are two, which GitHub refuses.
 fn token(request: &Request) -> String {
     let given = request.headers().iter().filter(|header| header.field.equiv("authorization"));
     let [given] = given.collect::<Vec<_>>()[..] else { return String::new() };
