@@ -43,7 +43,7 @@ pub(super) struct Args {
     /// Only the commits with a matching tag
     #[arg(long, value_name = "REGEX")]
     tags: Option<Pattern>,
-    /// Update the dependencies first, as `cargo update` does
+    /// Update a Cargo project's dependencies first, as `cargo update` does
     #[arg(long)]
     update: bool,
     /// Measure even what the history has
@@ -134,7 +134,9 @@ impl Job<'_> {
         commit: &Commit,
         recorders: &mut [Recorder<'_>],
     ) -> Result<()> {
-        let (cell, update) = (recorders[0].cell, self.args.update);
+        // Commands resolve their own dependencies, and one nightly job serves both kinds of project.
+        let update = self.args.update && self.lab.workshop.recipe().commands.is_none();
+        let cell = recorders[0].cell;
         let mut wanting = Vec::from_iter(recorders);
         if !update && self.drop_measured(&mut wanting, commit, None)? {
             return Ok(());
