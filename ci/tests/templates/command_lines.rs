@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use clap::error::ErrorKind;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
@@ -18,17 +19,30 @@ const SAMPLES: [(&str, &str); 3] = [
 
 /// Parses each command in a text, and gives how many there were. Prose may leave out what is required.
 fn check(text: &str, is_prose: bool) -> Result<usize, String> {
-    let start = Regex::new(r"(?m)(?:^|[\s(])benchgate +([a-z-].*)").unwrap();
-    let optional = Regex::new(r#"\$\{\w+:\+([^}]*)\}"#).unwrap();
-    let variable = Regex::new(r"\$(\w+|\{[^}]*\}|\([^)]*\))").unwrap();
+    static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+        [
+            r"(?m)(?:^|[ \t(]|release/)benchgate +",
+            r"\$\{\w+:\+([^}]*)\}",
+            r"\$(\w+|\{[^}]*\}|\([^)]*\))",
+        ]
+        .map(|pattern| Regex::new(pattern).unwrap())
+    });
+    let [start, optional, variable] = &*PATTERNS;
     let text = text.replace("\\\n", " ");
     // An optional word that is a variable alone holds one of our flags, which the jobs' tests run.
     let text = text.replace(r#"${base:+"$base"}"#, "");
     let text = variable.replace_all(&optional.replace_all(&text, "$1"), "\u{1}").into_owned();
     let mut count = 0;
-    for found in start.captures_iter(&text) {
-        // The help puts a remark after three spaces.
-        let line = found[1].split("   ").next().unwrap_or_default();
+    for found in start.find_iter(&text) {
+        let before = text[..found.start()].rsplit('\n').next().unwrap_or_default();
+        let line = text[found.end()..].lines().next().unwrap_or_default();
+        // Cargo's flag names the package, and the program gets what follows `--`.
+        let line = if before.ends_with(" -p") { line.strip_prefix("-- ") } else { Some(line) };
+        let is_command =
+            |line: &&str| line.starts_with(|c: char| c.is_ascii_lowercase() || c == '-');
+        let Some(line) = line.filter(is_command).filter(|_| !before.contains('#')) else {
+            continue;
+        };
         let words = shlex::split(line).ok_or_else(|| format!("cannot split {line}"))?;
         let is_ours = |word: &String| {
             !(["|", "||", "&&", ";"].contains(&word.as_str()) || word.starts_with('>'))
@@ -97,9 +111,26 @@ fn every_command_line_of_the_manual_and_the_templates_parses() {
 }
 
 #[test]
+fn every_example_of_the_help_parses() {
+    let (mut count, mut commands) = (0, vec![benchgate::command_line()]);
+    while let Some(command) = commands.pop() {
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        for example in help.lines().filter_map(|line| line.strip_prefix("  ")) {
+            // A remark follows a gap.
+            let line = example.split("  ").next().unwrap_or_default();
+            count += check(line, false).unwrap_or_else(|fault| panic!("{fault}"));
+        }
+        commands.extend(command.get_subcommands().cloned());
+    }
+    assert!(count > 20, "only {count} were found");
+}
+
+#[test]
 fn a_flag_or_a_command_that_does_not_exist_is_found() {
     let step = r#"      - run: benchgate gate --target "origin/$GITHUB_BASE_REF" --out "$RUNNER_TEMP/gate""#;
     assert!(check(step, false).unwrap_err().contains("--target"));
+    assert!(check("benchgate gate && benchgate accept --why x", false).is_err());
+    assert!(check("cargo run -p benchgate -- gates", false).is_err());
     assert!(check_markdown("Run `cargo benchgate gates`.").is_err());
     assert!(check_markdown("```sh\nbenchgate ab \\\n  --threshold lots\n```").is_err());
 }

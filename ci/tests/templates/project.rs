@@ -31,6 +31,14 @@ cp "$TOP/under-test" "$2/bin/benchgate"
 cp "$TOP/under-test" "$2/bin/cargo-benchgate"
 "#;
 
+/// On a runner, notes which revision it is, and what it can see.
+const BUILD: &str = r#"
+test "$HOME" -ef "$TOP/runner/home" || exit 0
+cat mark >>"$TOP/built"
+cd "$TOP"
+(env; git -C runner/project config --list; cat runner/temp/*.config) >>seen 2>&1 || true
+"#;
+
 pub struct Project {
     /// A developer's clone.
     pub clone: Fixture,
@@ -60,12 +68,7 @@ impl Project {
         let under_test = format!("exec {:?} \"$@\"", env!("CARGO_BIN_EXE_benchgate-under-test"));
         project.script("under-test", &under_test);
         project.script("bin/rustup", &format!("TOP={top:?}{RUSTUP}"));
-        // The build notes which revision it is, and what it can see.
-        let seen = "env; git -C runner/project config --list; cat runner/temp/*.config";
-        clone.write(
-            "build",
-            &format!("cat mark >>{top:?}/built; cd {top:?}; ({seen}) >>seen 2>&1; true"),
-        );
+        clone.write("build", &format!("TOP={top:?}{BUILD}"));
         clone.write("benchgate.toml", CONFIG);
         clone.write("rust-toolchain.toml", "toolchain.channel = '1.60.0'\n");
         clone.write("nap", "sleep 0.1");
