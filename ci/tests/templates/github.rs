@@ -257,6 +257,29 @@ fn the_nightly_jobs_measure_a_project_of_commands_and_publish_its_history() {
 }
 
 #[test]
+fn a_cargo_project_s_builds_are_cached_and_its_night_has_fresh_dependencies() {
+    let project = Project::new();
+    let mut actions = Actions::new(&project);
+    let dependency = project.use_cargo();
+    project.mark_dependency(&dependency, "fresh");
+    project.clone.git(&["switch", "--create", "change"]);
+    for (mark, built) in [("first", &["locked"][..]), ("second", &[])] {
+        project.commit(mark);
+        let event = pull_request(&project, "fork", "trunk");
+        actions.run(&template("pull-request"), &event)["gate"].exits(0).says("nap");
+        assert_eq!(project.built(), built);
+    }
+
+    project.clone.git(&["switch", "trunk"]);
+    let nightly = template("nightly");
+    let night = at_head(&project, "schedule", "refs/heads/trunk", json!({}));
+    let jobs = actions.run(&nightly, &night);
+    jobs["measure"].exits(0);
+    jobs["publish"].exits(0);
+    assert_eq!((project.built(), project.stored_runs()), (vec!["fresh".to_owned()], 1));
+}
+
+#[test]
 fn a_release_s_archive_is_where_binstall_and_the_action_look_for_it() {
     let project = Project::new();
     let (mut actions, workflow) =

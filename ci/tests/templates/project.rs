@@ -39,6 +39,13 @@ cd "$TOP"
 (env; git -C runner/project config --list; cat runner/temp/*.config) >>seen 2>&1 || true
 "#;
 
+const BENCH: &str = r#"fn main() {
+    let mut suite = benchgate_probe::Suite::new();
+    let nap = || std::thread::sleep(std::time::Duration::from_millis(50));
+    suite.add("nap", |bencher| bencher.iter(nap));
+    suite.run();
+}"#;
+
 pub struct Project {
     /// A developer's clone.
     pub clone: Fixture,
@@ -95,6 +102,48 @@ impl Project {
         commit
     }
 
+    /// Makes it a Cargo project. Its dependency, which is returned, notes each time it is built.
+    pub fn use_cargo(&self) -> Fixture {
+        let (dependency, clone) = (Fixture::empty(), &self.clone);
+        let package = |name| {
+            format!("package = {{ name = '{name}', version = '0.1.0', edition = '2024' }}\n")
+        };
+        dependency.write("Cargo.toml", &package("dependency"));
+        dependency.write("src/lib.rs", "");
+        self.mark_dependency(&dependency, "locked");
+
+        let (url, probe) = (dependency.url(), source().join("harness/probe"));
+        let rest = format!(
+            "bench = [{{ name = 'nap', harness = false }}]\n[dependencies]\n\
+             dependency.git = {url:?}\nbenchgate-probe.path = {probe:?}\n"
+        );
+        clone.write("Cargo.toml", &(package("project") + &rest));
+        clone.write("benches/nap.rs", BENCH);
+        clone.write("benchgate.toml", CONFIG.split("[commands]").next().unwrap());
+        clone.git(&["rm", "rust-toolchain.toml"]);
+        let mut lock = Command::new(env!("CARGO"));
+        lock.arg("generate-lockfile")
+            .env("CARGO_HOME", self.path("cargo"))
+            .current_dir(&clone.root);
+        Run::of(&mut lock).exits(0);
+        for tool in ["cargo", "rustc"] {
+            let real = Path::new(env!("CARGO")).with_file_name(tool);
+            self.script(&format!("bin/{tool}"), &format!("exec {real:?} \"$@\""));
+        }
+        self.commit("cargo");
+        dependency
+    }
+
+    pub fn mark_dependency(&self, dependency: &Fixture, mark: &str) {
+        let open = format!(
+            "std::fs::File::options().create(true).append(true).open({:?})",
+            self.path("built")
+        );
+        let note = format!("std::io::Write::write_all(&mut {open}.unwrap(), b\"{mark}\\n\")");
+        dependency.write("build.rs", &format!("fn main() {{ {note}.unwrap() }}"));
+        dependency.commit(mark);
+    }
+
     pub fn slow_down_by_40_percent(&self) {
         self.clone.write("nap", "sleep 0.14");
     }
@@ -149,7 +198,7 @@ impl Project {
         let path = format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap());
         command.env_clear().env("PATH", path).env("GIT_TERMINAL_PROMPT", "0");
         command.env("HOME", self.path("runner/home")).env("TMPDIR", self.path("runner/temp"));
-        command.env("RUSTFLAGS", "--meant-for-the-project").current_dir(self.workspace());
+        command.env("RUSTFLAGS", "--cfg=for_the_project").current_dir(self.workspace());
         command
     }
 

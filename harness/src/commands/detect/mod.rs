@@ -19,9 +19,9 @@ use super::hosting;
 /// Find steps and drift in the history
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
-  benchgate detect                      what got worse, and what to run next
-  benchgate detect --github owner/name  and keep an issue for each finding
-  benchgate detect --series times.jsonl lines of {"name": "parse", "values": [1.0, 1.1]}
+  benchgate detect                       what got worse, and what to run next
+  benchgate detect --github owner/name   and keep an issue for each finding
+  benchgate detect --series times.jsonl  lines of {"name": "parse", "values": [1.0, 1.1]}
 
 Exit codes: 0 no open finding, 1 an open finding, 2 bad usage or input,
 3 the history or GitHub failed, 4 an unconfirmed finding under --strict"#)]
