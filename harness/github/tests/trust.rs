@@ -50,7 +50,7 @@ fn serve(dir: &Path) -> String {
 fn a_server_is_trusted_if_and_only_if_the_system_trusts_its_authority() {
     let dir = tempfile::tempdir().unwrap();
     let (dir, store) = (dir.path(), dir.path().join("store.pem"));
-    // SAFETY: no other thread of this program has been started.
+    // SAFETY: the only other thread is waiting for this test to end.
     unsafe { std::env::set_var("SSL_CERT_FILE", &store) };
     certificate(dir, "company", "");
     certificate(dir, "stranger", "");
