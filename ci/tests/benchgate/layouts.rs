@@ -88,7 +88,7 @@ fn cargos_flags_choose_packages_targets_and_features() {
     let source = std::fs::read_to_string(fixture.root.join(BENCH)).unwrap();
     fixture.write("benches/gated.rs", &source.replace(APPLY, "gated"));
     fixture
-        .write("benches/nightly.rs", "#![feature(test)]\ncompile_error!(\"must not be built\");");
+        .write("benches/nightly.rs", "#![feature(test)]\ncompile_error!(\"broken\");");
     let targets = "[features]\nfull = ['extra']\nextra = []\n\n\
         [[bench]]\nname = 'gated'\nharness = false\nrequired-features = ['extra']\n\n[[bench]]";
     fixture.edit("Cargo.toml", "[[bench]]", targets);
@@ -96,7 +96,7 @@ fn cargos_flags_choose_packages_targets_and_features() {
 
     let plain = fixture.quick("ab", &[]).exits(0);
     assert_eq!(plain.verdict("fixture/gated", "skipped"), "it needs --features extra");
-    assert!(plain.verdict("fixture/nightly", "skipped").contains("libtest"));
+    assert_eq!(plain.verdict("fixture/nightly", "skipped"), "it does not compile");
 
     let chosen =
         fixture.quick("ab", &["-p", "fixture", "--bench=gated", "--features=full"]).exits(0);
