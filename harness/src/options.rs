@@ -11,7 +11,7 @@ use crate::units::{Measurable, Method, Pattern, Percentage, Time};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// Where to write report.html [default: target/benchgate]
+    /// Where to write the reports [default: target/benchgate]
     #[arg(long, value_name = "DIR")]
     pub(crate) out: Option<PathBuf>,
     /// Exit with 4 unless a change beyond the threshold is ruled out
@@ -147,8 +147,11 @@ impl Options {
             names.filter(|name| !name.is_empty()).map(String::from).collect()
         };
         Recipe {
-            commands: (config.commands.as_ref())
-                .map(|c| Commands { build: c.build.clone(), benchmarks: c.benchmarks.clone() }),
+            commands: (config.commands.as_ref()).map(|c| Commands {
+                folder: None,
+                build: c.build.clone(),
+                benchmarks: c.benchmarks.clone(),
+            }),
             base_commands: None,
             selection: Selection {
                 packages: either(&flags.packages, &cargo.packages),

@@ -87,8 +87,7 @@ fn cargos_flags_choose_packages_targets_and_features() {
     let fixture = Fixture::new();
     let source = std::fs::read_to_string(fixture.root.join(BENCH)).unwrap();
     fixture.write("benches/gated.rs", &source.replace(APPLY, "gated"));
-    fixture
-        .write("benches/nightly.rs", "#![feature(test)]\ncompile_error!(\"broken\");");
+    fixture.write("benches/nightly.rs", "#![feature(test)]\ncompile_error!(\"broken\");");
     let targets = "[features]\nfull = ['extra']\nextra = []\n\n\
         [[bench]]\nname = 'gated'\nharness = false\nrequired-features = ['extra']\n\n[[bench]]";
     fixture.edit("Cargo.toml", "[[bench]]", targets);

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fs;
 
-use crate::fixture::{APPLY, BENCH, Fixture, LIB, Run};
+use crate::fixture::{BENCH, Fixture, LIB, Run};
 
 #[test]
 fn each_pair_has_a_link_order_and_a_heap_of_its_own() {
@@ -68,14 +68,13 @@ fn the_same_program_is_not_timed_unless_it_reads_what_changed() {
            let nap = std::time::Duration::from_millis(read("data/millis") * naps * naps);
            bencher.iter(|| std::thread::sleep(nap))"#,
     );
+    fixture.add_benchmark("nothing", "bencher.iter(|| ())");
     fixture.commit("Read files");
     fixture.write("README", "New");
     fixture.write("data/notes", "New");
-    let same = fixture.quick("gate", &[]).exits(0);
-    for name in [APPLY, "reads"] {
-        assert!(same.verdict(name, "unchanged").contains("the same program"));
-        assert_eq!(same.row(name, "time")["samples"].as_array().unwrap().len(), 0);
-    }
+    let same = fixture.quick("gate", &["--filter=nothing|reads"]).exits(0);
+    assert!(same.verdict("nothing", "unchanged").contains("the same program"));
+    assert_eq!(same.row("nothing", "time")["calls"], 0);
 
     let is_caught =
         || fixture.quick("gate", &["--filter=reads"]).exits(1).verdict("reads", "regressed");
@@ -87,6 +86,16 @@ fn the_same_program_is_not_timed_unless_it_reads_what_changed() {
     fixture.write("data/naps/2", "");
     fixture.write("data/naps/3", "");
     is_caught();
+}
+
+#[test]
+fn a_benchmark_that_only_asks_whether_a_file_exists_is_caught() {
+    let fixture = Fixture::empty();
+    fixture.write("benchgate.toml", "commands.benchmarks.nap = 'sh nap'");
+    fixture.write("nap", "[ -f slow ] && exec sleep 0.3; exec sleep 0.02");
+    fixture.commit("Start");
+    fixture.write("slow", "");
+    fixture.quick("gate", &[]).exits(1);
 }
 
 #[test]

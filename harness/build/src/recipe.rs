@@ -1,6 +1,7 @@
 //! What to build of each revision, and how.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 /// The same for every revision of one command.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +25,8 @@ pub struct Recipe {
 /// Shell lines, run in a revision's own tree.
 #[derive(Clone, Debug)]
 pub struct Commands {
+    /// Where they run, relative to the repository's root, if that is not the project's folder.
+    pub folder: Option<PathBuf>,
     /// Runs once for each revision.
     pub build: Option<String>,
     /// By name.

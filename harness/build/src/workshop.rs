@@ -195,8 +195,9 @@ pub fn workspace_near(repository: &Repository, folder: &Path) -> PathBuf {
 
 /// In the revision's own tree, since what other tools build often holds its own path.
 fn build_by_command(build: &mut Build, commands: &Commands) -> Result<()> {
-    let shell =
-        |name: &str, line| Program::shell(name.to_owned(), line, build.checkout.project_dir());
+    let named = commands.folder.as_ref().map(|folder| build.checkout.tree().join(folder));
+    let folder = named.unwrap_or_else(|| build.checkout.project_dir());
+    let shell = |name: &str, line| Program::shell(name.to_owned(), line, folder.clone());
     if let Some(line) = &commands.build {
         // Standard output is kept for the result.
         let status = process::run(shell("build", line).command().stdout(std::io::stderr()))?;
@@ -207,7 +208,7 @@ fn build_by_command(build: &mut Build, commands: &Commands) -> Result<()> {
     let benchmark = |(name, line): (&String, _)| Program {
         workload: Some(String::clone(line)),
         origin: Some(Origin { digest: String::new(), folders: vec![build.checkout.tree()] }),
-        ..Program::shell(name.clone(), line, build.checkout.project_dir())
+        ..Program::shell(name.clone(), line, folder.clone())
     };
     build.contender.programs = commands.benchmarks.iter().map(benchmark).collect();
     Ok(())

@@ -10,8 +10,6 @@ use self::system::Watcher;
 
 pub(crate) struct Watch {
     watcher: Watcher,
-    /// Whether A has a file that B lacks.
-    pub(crate) has_removals: bool,
     /// The folders whose lists of files differ.
     folders: HashSet<PathBuf>,
 }
@@ -19,8 +17,7 @@ pub(crate) struct Watch {
 impl Watch {
     /// Fails where a read could go unseen.
     pub(crate) fn differences(old: &[PathBuf], new: &[PathBuf]) -> io::Result<Self> {
-        let mut watch =
-            Self { watcher: Watcher::new()?, has_removals: false, folders: HashSet::new() };
+        let mut watch = Self { watcher: Watcher::new()?, folders: HashSet::new() };
         let mut files = Vec::new();
         for (old, new) in old.iter().zip(new) {
             watch.compare([old, new], &mut files)?;
@@ -43,7 +40,6 @@ impl Watch {
         for name in old.keys().chain(new.keys().filter(|name| !old.contains_key(*name))) {
             let [a, b] = folders.map(|folder| folder.join(name));
             let both = [old.get(name), new.get(name)];
-            self.has_removals |= both[1].is_none();
             let are_all = |kind: fn(&Metadata) -> bool| both.into_iter().flatten().all(kind);
             if are_all(Metadata::is_dir) {
                 self.compare([&a, &b], files)?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use benchgate_stats::judge::{EXTRA_BUDGETS, MIN_PAIRS};
+use benchgate_stats::judge::{EXTRA_BUDGETS, FEWEST_CALLS, MIN_PAIRS};
 use benchgate_stats::{Estimate, Metric, Row, Sampling, Side, Verdict};
 use benchgate_system::interrupt::Interrupted;
 
@@ -18,9 +18,6 @@ const PAIRS_PER_BUDGET: u32 = 24;
 const LONGEST_TIMING: Duration = Duration::from_millis(250);
 /// A pair that looks for rare slow calls may take one part in this many of the budget.
 const LONG_PAIRS_PER_BUDGET: u32 = 5;
-/// A benchmark is found fine before its budget ends only after this many calls. They show a slow
-/// call in a hundred 19 times in 20.
-const FEWEST_CALLS: u64 = 300;
 /// Another metric that is still unclear after this many pairs depends on thread timing,
 /// and is not worth more processes unless it could block.
 const PATIENCE: usize = 18;
@@ -228,6 +225,7 @@ impl<'a> Trial<'a> {
 
     fn measured_rows(&self) -> Vec<Row> {
         let time = self.time.row(self.name, self.sampling).map(|mut row| {
+            row.calls = self.calls;
             row.reported = self.readings.summaries();
             if let Some(Row { verdict, reason, fingerprint, .. }) = self.new_answer.clone() {
                 row = Row { verdict, reason, fingerprint, ..row };

@@ -1,5 +1,8 @@
 //! Finds the benchmarks that cannot have changed: their program is the same on both sides, and when
 //! each runs once, it opens no file that differs.
+//!
+//! Asking whether a file exists, or how large it is, leaves no trace. So a benchmark whose two calls
+//! take very different times is measured all the same.
 
 use std::collections::BTreeMap;
 
@@ -13,6 +16,9 @@ use crate::sampler::{Context, Fault};
 use crate::{Kind, Program};
 
 const REASON: &str = "both sides are the same program, and it read no file that differs";
+/// Two single calls of the same code are rarely this far apart, as a ratio and in seconds.
+const SUSPECT_RATIO: f64 = 1.4;
+const SUSPECT_GAP: f64 = 0.002;
 
 /// Takes those out of `benchmarks`, and gives their rows.
 pub(crate) fn take(benchmarks: &mut Vec<Benchmark>, context: Context<'_>) -> Vec<Row> {
@@ -32,12 +38,15 @@ pub(crate) fn take(benchmarks: &mut Vec<Benchmark>, context: Context<'_>) -> Vec
         // will meet it again and report it.
         if let Ok(watch) =
             watch.get_or_insert_with(|| Watch::differences(&old.folders, &new.folders))
-            && let Ok(Some(seconds)) = run_unless_it_reads(group, watch, context)
+            && let Ok(Some(old)) = run_unless_it_reads(Side::A, group, watch, context)
+            && let Ok(Some(new)) = run_unless_it_reads(Side::B, group, watch, context)
         {
-            let row = |(benchmark, seconds): (&&Benchmark, _)| {
-                (benchmark.name.clone(), unchanged(benchmark, seconds, context))
-            };
-            rows.extend(group.iter().zip(seconds).map(row));
+            for (benchmark, (a, b)) in group.iter().zip(old.into_iter().zip(new)) {
+                let (less, more) = (a.min(b), a.max(b));
+                if more < (less * SUSPECT_RATIO).max(less + SUSPECT_GAP) {
+                    rows.insert(benchmark.name.clone(), unchanged(benchmark, less, context));
+                }
+            }
         }
     }
     benchmarks
@@ -52,34 +61,30 @@ fn own_variables(program: &Program) -> Vec<&(std::ffi::OsString, std::ffi::OsStr
 
 /// Each benchmark's time for one call. None if any opens a file that differs.
 fn run_unless_it_reads(
+    side: Side,
     group: &[&Benchmark],
     watch: &Watch,
     context: Context<'_>,
 ) -> Result<Option<Vec<f64>>, Fault> {
+    // Forgets what another program opened.
     watch.was_read()?;
+    let program = context.program(side, group[0]);
+    let is_command = program.kind == Kind::Command;
+    let mut worker = (!is_command).then(|| Worker::start(side, program, context)).transpose()?;
     let mut seconds = Vec::new();
-    // Until one of them meets a difference, both sides do the same. So A runs only for its own files.
-    for side in [Side::A, Side::B].into_iter().filter(|&side| side == Side::B || watch.has_removals)
-    {
-        let program = context.program(side, group[0]);
-        let is_command = program.kind == Kind::Command;
-        let mut worker =
-            (!is_command).then(|| Worker::start(side, program, context)).transpose()?;
-        seconds.clear();
-        for benchmark in group {
-            seconds.push(match &mut worker {
-                Some(worker) => worker.call_once(benchmark.at(side))?,
-                None => Child::spawn(side, &mut program.command(), context)?
-                    .finish()?
-                    .wall
-                    .as_secs_f64(),
-            });
-            if watch.was_read()? {
-                return Ok(None);
+    for benchmark in group {
+        seconds.push(match &mut worker {
+            Some(worker) => worker.call_once(benchmark.at(side))?,
+            None => {
+                let run = Child::spawn(side, &mut program.command(), context)?.finish()?;
+                (run.wall - run.queued.unwrap_or_default()).as_secs_f64()
             }
+        });
+        if watch.was_read()? {
+            return Ok(None);
         }
-        Worker::dismiss(Vec::from_iter(worker));
     }
+    Worker::dismiss(Vec::from_iter(worker));
     Ok(Some(seconds))
 }
 

@@ -55,6 +55,7 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
         let given = |name: &String| Accepted { benchmark: name.clone(), ..common.clone() };
         let entries = Vec::from_iter(args.benchmarks.iter().map(given));
         accepted::append(repository.root(), &entries)?;
+        warn_of_unknown_names(&entries, &repository);
         entries
     } else {
         accept_last_gate(args, &common, &repository)?
@@ -74,6 +75,17 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
         }
     })?;
     Ok(Exit::Pass)
+}
+
+/// An entry may be for a benchmark that no gate here has measured, so this is no error.
+fn warn_of_unknown_names(entries: &[Accepted], repository: &Repository) {
+    let Ok(last) = LastGate::load(repository) else { return };
+    for Accepted { benchmark, metric, .. } in entries {
+        let mut rows = last.result.comparison.results.iter();
+        if !rows.any(|row| row.name == *benchmark && row.metric.name() == metric) {
+            say!("warning: the last gate has no {metric} of {benchmark:?}; check the spelling");
+        }
+    }
 }
 
 /// Records what the last gate blocked, and gives the new entries.

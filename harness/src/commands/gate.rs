@@ -26,7 +26,7 @@ Exit codes: 0 clear, 1 a regression, 2 bad usage or input,
 3 a benchmark failed, or was removed or changed, 4 a slowdown was not ruled out")]
 pub(super) struct Args {
     /// Measure nothing, and decide these saved results again as one
-    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["release", "base", "shard"])]
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["release", "base", "shard", "filter", "threshold", "budget", "total", "metrics"])]
     merge: Vec<PathBuf>,
     #[command(flatten)]
     pub(super) flags: Flags,
@@ -55,6 +55,21 @@ pub(super) fn run(args: &Args, arguments: Vec<String>, json: bool) -> Result<Exi
     Ok(exit)
 }
 
+/// Makes sure that a command line that cannot be read leaves no older report either.
+pub(super) fn replace_reports(arguments: &[String], error: &anyhow::Error) {
+    let attached = arguments.iter().find_map(|word| word.strip_prefix("--out="));
+    let apart = arguments.windows(2).find(|pair| pair[0] == "--out").map(|pair| &*pair[1]);
+    let out = attached.or(apart).map(|dir| format!("--out={dir}"));
+    let readable = Vec::from_iter(["benchgate", "gate"].map(String::from).into_iter().chain(out));
+    // Results that were to be merged are kept.
+    let inputs = Vec::from_iter(arguments.iter().map(PathBuf::from));
+    let folder =
+        super::gate_args(&readable).map(|it| ReportFolder::clear(&it.flags.options, &inputs));
+    if let Some(Ok(reports)) = folder {
+        reports.write_error(error);
+    }
+}
+
 fn decide(args: &Args, repository: Option<&Repository>) -> Result<Decided> {
     if !args.merge.is_empty() {
         return merge::decide_again(&args.merge, &args.flags, repository);
@@ -71,7 +86,9 @@ fn advise(result: &Decided) {
         say!("Blocked. To find the cause: benchgate {search} {base:.10} HEAD");
     }
     if has(Outcome::Inconclusive) {
-        say!("To narrow an interval, give a larger --budget. To allow for noise, raise --ceiling");
+        say!(
+            "To narrow an interval, give a larger --total or --budget. To allow for noise, raise --ceiling"
+        );
     }
     let is_changed = |row: &Row| row.outcome == Outcome::Failure && Difference::of(row).is_some();
     if has(Outcome::Regression) || comparison.results.iter().any(is_changed) {

@@ -64,7 +64,8 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         return exit;
     }
     let arguments = Vec::from_iter(args);
-    let cli = Cli::parse_from(&arguments);
+    let words = Vec::from_iter(arguments.iter().map(|word| word.to_string_lossy().into_owned()));
+    let cli = Cli::try_parse_from(&arguments).unwrap_or_else(|error| refuse(&error, &words));
     let run = || {
         interrupt::watch()?;
         match &cli.command {
@@ -74,10 +75,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
             Command::Calibrate(args) => calibrate::run(args, cli.json),
             Command::Completions { shell } => completions(*shell),
             Command::Compare(args) => compare::run(args, cli.json),
-            Command::Gate(args) => {
-                let arguments = arguments.iter().map(|word| word.to_string_lossy().into_owned());
-                gate::run(args, arguments.collect(), cli.json)
-            }
+            Command::Gate(args) => gate::run(args, words.clone(), cli.json),
             Command::Accept(args) => accept::run(args, cli.json),
             Command::Comment(args) => comment::run(args, cli.json),
             Command::Run(args) => run::run(args, cli.json),
@@ -95,6 +93,17 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         Exit::reporting(&error)
     });
     exit.into()
+}
+
+/// Prints the help, or what is wrong with the command line, and exits.
+fn refuse(error: &clap::Error, words: &[String]) -> ! {
+    let command = words.iter().skip(1).find(|word| !word.starts_with('-'));
+    if error.use_stderr() && command.is_some_and(|name| name == "gate") {
+        let text = error.to_string();
+        let cause = text.lines().next().unwrap_or_default().trim_start_matches("error: ");
+        gate::replace_reports(words, &anyhow::anyhow!("{cause}"));
+    }
+    error.exit()
 }
 
 /// The arguments of a command line of `benchgate gate`.

@@ -59,8 +59,14 @@ fn before_the_change(project: &Project<'_>) -> Result<Base> {
     let repository = &project.repository;
     let (base, note) = merge_base(project)?;
     let mut notes = Vec::from_iter(note);
-    // An untracked file is more often a log or a report than the change.
-    if base.id() != repository.resolve("HEAD")?.id() || repository.has_edited_files()? {
+    let main = || Some(repository.main_branch()?.subject.label);
+    let target = project.config.gate.branch.clone().or_else(main);
+    let is_on_a_side_branch = target.is_some_and(|name| repository.is_another_branch(&name));
+    // On the main branch, an untracked file is more often a log or a report than the change.
+    if is_on_a_side_branch
+        || base.id() != repository.resolve("HEAD")?.id()
+        || repository.has_edited_files()?
+    {
         return Ok(Base { revision: Some(base), notes });
     }
     let mut revision = repository.parent(&base)?;

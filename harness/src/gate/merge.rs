@@ -54,6 +54,11 @@ pub(crate) fn decide_again(
     if let Some((repository, Ok(base))) = base.map(|(git, commit)| (git, git.resolve(commit))) {
         let (mut notes, is_release) = (Vec::new(), gate.is_release);
         gate.accepted = accepted::in_force(repository, Some(&base), is_release, &mut notes)?;
+        let head = repository.resolve("HEAD")?.subject.commit;
+        if let Some(measured) = comparison.b.commit.as_ref().filter(|_| comparison.b.commit != head)
+        {
+            notes.push(format!("These results are of {measured:.10}, which is not HEAD."));
+        }
         add_terms(gate, Gate { notes, ..Gate::default() });
     }
     policy.strict |= flags.options.strict;
@@ -82,13 +87,14 @@ fn require_one_whole(paths: &[PathBuf], parts: &[Decided]) -> Result<()> {
     let place = |part: &Decided| part.comparison.shard.as_ref().map_or((1, 1), |it| it.place());
     let identity = |part: &Decided| {
         let Comparison { a, b, .. } = &part.comparison;
-        (a.commit.clone(), b.commit.clone(), place(part).1)
+        let edits = part.policy.gate.as_ref().and_then(|gate| gate.edits.clone());
+        (a.commit.clone(), b.commit.clone(), edits, place(part).1)
     };
     for (at, part) in parts.iter().enumerate() {
         let (path, (number, count)) = (paths[at].display(), place(part));
         if identity(part) != identity(&parts[0]) {
             let first = paths[0].display();
-            bail!(BadInput(format!("{path} is of other commits, or other shards, than {first}")));
+            bail!(BadInput(format!("{path} is of other commits, edits or shards than {first}")));
         }
         if parts[..at].iter().any(|earlier| place(earlier).0 == number) {
             bail!(BadInput(format!("{path} gives shard {number}/{count} a second time")));

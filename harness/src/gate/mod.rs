@@ -8,9 +8,9 @@ mod stricter;
 use anyhow::Result;
 use benchgate_build::{Build, Recipe, Revision};
 use benchgate_measure::{Contender, Settings};
-use benchgate_stats::decision::{Decided, Gate, Limits, Policy};
+use benchgate_stats::decision::{Decided, Difference, Gate, Limits, Policy};
 use benchgate_stats::{Comparison, Row, Side, Subject, Verdict};
-use benchgate_system::interrupt;
+use benchgate_system::{BadInput, interrupt, say};
 use regex::Regex;
 
 use self::base::Base;
@@ -19,6 +19,9 @@ use crate::config::Config;
 use crate::options::Options;
 use crate::project::{Lab, Project};
 use crate::units::{Day, Percentage, Shard};
+
+/// A base that does not build is replaced by one of this many commits before it.
+const OLDER_BASES: usize = 3;
 
 /// The flags of `benchgate gate`.
 #[derive(clap::Args)]
@@ -70,7 +73,11 @@ pub(crate) fn run(
         if strict && !options.strict && !own.gate.strict {
             loosened.push("turns `gate.strict` off".to_owned());
         }
-        let old_recipe = options.recipe(bases);
+        let mut old_recipe = options.recipe(bases);
+        if let Some((old, folder)) = old_recipe.commands.as_mut().zip(bases.folder.as_ref()) {
+            old.folder = folder.strip_prefix(repository.root()).ok().map(Into::into);
+        }
+        notes.extend(stricter::build_line(&recipe, &old_recipe));
         deleted = stricter::deleted_commands(&recipe, &old_recipe);
         loosened.extend(stricter::recipe(&mut recipe, old_recipe, |cargo| {
             has_benchmarks(project, cargo, base)
@@ -78,7 +85,8 @@ pub(crate) fn run(
         notes.extend(loosened.iter().map(|edit| stricter::note(edit)));
     }
     let (today, is_release) = (Day::today().0, flags.release);
-    let gate = Gate { limits, accepted, is_release, today, notes, ..Gate::default() };
+    let edits = repository.edits()?;
+    let gate = Gate { limits, accepted, is_release, edits, today, notes, ..Gate::default() };
     let may_compare_nothing = flags.shard.is_some();
     settings.policy = Policy { strict, may_compare_nothing, gate: Some(gate) };
     settings.shard = flags.shard.map(|shard| shard.0);
@@ -93,15 +101,15 @@ pub(crate) fn run(
         };
     }
 
-    // The commands of the base run where its file was.
-    let home = configs.iter().rev().find_map(|config| config.commands_folder());
+    let home = configs.iter().find_map(|config| config.commands_folder());
     let lab = project.lab_for(recipe, settings, home)?;
-    let mut comparison = compare(project, &lab, base.as_ref())?;
-    comparison.results.iter_mut().for_each(|row| count_as_removed(row, &deleted));
+    let (mut comparison, note) = compare(project, &lab, base.as_ref())?;
     crate::project::explain_if_empty(&comparison, &lab.settings);
 
     let mut policy = lab.settings.policy.clone();
     if let Some(gate) = &mut policy.gate {
+        deleted.iter().for_each(|name| count_as_removed(name, &mut comparison.results, gate));
+        gate.notes.extend(note);
         let loosened = stricter::rules(&comparison.results, &lab.settings, &gate.limits);
         gate.notes.extend(loosened.map(|edit| stricter::note(&edit)));
         gate.expected.extend(comparison.results.iter().map(|row| (row.name.clone(), row.metric)));
@@ -125,25 +133,61 @@ fn has_benchmarks(project: &Project<'_>, recipe: Recipe, revision: &Revision) ->
     build().is_ok_and(|build: Build| !build.contender.programs.is_empty())
 }
 
-fn compare(project: &Project<'_>, lab: &Lab<'_>, base: Option<&Revision>) -> Result<Comparison> {
+/// Gives a note too, if the base had to be replaced.
+fn compare(
+    project: &Project<'_>,
+    lab: &Lab<'_>,
+    base: Option<&Revision>,
+) -> Result<(Comparison, Option<String>)> {
     interrupt::check()?;
     let checkout = lab.workshop.check_out(&project.repository.work_tree()?)?;
-    let old = base.map(|base| lab.workshop.build_base(base)).transpose()?;
+    let old = base.map(|base| build_base(project, lab, base)).transpose()?;
     let new = lab.workshop.build(checkout)?;
-    lab.require_benchmarks(old.iter().chain([&new]))?;
-    let Some(old) = old else {
+    lab.require_benchmarks(old.iter().map(|(build, _)| build).chain([&new]))?;
+    let Some((old, note)) = old else {
         let subject = Subject { label: "no base".to_owned(), ..Subject::default() };
         let nothing = Contender { subject, programs: Vec::new() };
         let comparison = benchgate_measure::compare(&nothing, &new.contender, &lab.settings)?;
-        return Ok(new.annotate(&new, comparison, &lab.settings));
+        return Ok((new.annotate(&new, comparison, &lab.settings), None));
     };
-    old.compare(&new, &lab.settings)
+    Ok((old.compare(&new, &lab.settings)?, note))
 }
 
-/// A command that is gone from the configuration still runs. If it no longer can, it was removed.
-fn count_as_removed(row: &mut Row, deleted: &[String]) {
-    if row.verdict == Verdict::Failed && row.side == Some(Side::B) && deleted.contains(&row.name) {
-        let reason = "only A has it, and its command fails on B";
-        *row = Row { side: Some(Side::A), ..Row::unmeasured(&row.name, Verdict::Missing, reason) };
+/// A broken base must not block the change that mends it, nor let that change pass unmeasured.
+fn build_base(
+    project: &Project<'_>,
+    lab: &Lab<'_>,
+    base: &Revision,
+) -> Result<(Build, Option<String>)> {
+    let error = match lab.workshop.build_base(base) {
+        Ok(build) => return Ok((build, None)),
+        Err(error) if error.is::<BadInput>() => return Err(error),
+        Err(error) => error,
+    };
+    let parent = |revision: &Revision| project.repository.parent(revision).ok().flatten();
+    for older in std::iter::successors(parent(base), parent).take(OLDER_BASES) {
+        interrupt::check()?;
+        say!("The base does not build, so an older commit is tried");
+        if let Ok(build) = lab.workshop.build_base(&older) {
+            let note = format!(
+                "The base, {:.10}, does not build. A is the last commit that does.",
+                base.id()
+            );
+            return Ok((build, Some(note)));
+        }
+    }
+    Err(error.context("the base does not build; give an older commit that does with --base"))
+}
+
+/// A command that is gone from the configuration is still measured, so that a slowdown is named as
+/// one. Otherwise, and once its removal is accepted, it is removed like any other benchmark.
+fn count_as_removed(name: &str, rows: &mut Vec<Row>, gate: &Gate) {
+    let is_accepted = gate.changes(name, Difference::Removed).any(|it| it.holds_on(&gate.today));
+    let Some(at) = rows.iter().position(|row| row.name == name) else { return };
+    if is_accepted || !rows.iter().any(|row| row.name == name && row.verdict == Verdict::Regressed)
+    {
+        rows.retain(|row| row.name != name);
+        let row = Row::unmeasured(name, Verdict::Missing, "only A has it");
+        rows.insert(at, Row { side: Some(Side::A), ..row });
     }
 }

@@ -113,6 +113,14 @@ pub(super) fn recipe(
     edits
 }
 
+/// Each side is built by its own line, so this edit cannot be overruled.
+pub(super) fn build_line(own: &Recipe, base: &Recipe) -> Option<String> {
+    let (own, base) = own.commands.as_ref().zip(base.commands.as_ref())?;
+    let note =
+        "In benchgate.toml, the change edits `commands.build`. Each side is built by its own line.";
+    (own.build != base.build).then(|| note.to_owned())
+}
+
 pub(super) fn deleted_commands(own: &Recipe, base: &Recipe) -> Vec<String> {
     let is_kept = |name: &str| own.commands.iter().any(|it| it.benchmarks.contains_key(name));
     let names = base.commands.iter().flat_map(|commands| commands.benchmarks.keys());

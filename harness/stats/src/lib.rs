@@ -164,6 +164,9 @@ pub struct Row {
     pub judged: Option<Judged>,
     /// How the samples were taken, if there are any.
     pub sampling: Option<Sampling>,
+    /// On a `time` row, how many calls each side was timed for.
+    #[serde(default)]
+    pub calls: u64,
     /// One for each pair of processes, in the order taken.
     pub samples: Vec<Sample>,
     /// On a `time` row, the metrics that the benchmark measures itself.
@@ -295,6 +298,7 @@ impl Row {
             outcome: Outcome::Pass,
             judged: None,
             sampling: None,
+            calls: 0,
             samples: Vec::new(),
             reported: Vec::new(),
         }

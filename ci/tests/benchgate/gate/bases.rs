@@ -16,6 +16,39 @@ fn the_main_branch_is_compared_with_the_commit_before() {
 }
 
 #[test]
+fn a_branch_whose_only_change_is_an_untracked_file_has_its_merge_base() {
+    let fixture = pull_request();
+    fixture.write(NAP, "[ -f slow ] && . ./slow; exec sleep 0.02");
+    let base = merge(&fixture);
+    sleep_for(&fixture, "slow", 0.08);
+    assert_eq!(gate(&fixture, &["--filter=nap"]).exits(1).json()["a"]["commit"], base);
+}
+
+#[test]
+fn a_change_that_mends_the_build_is_held_to_the_last_commit_that_built() {
+    let fixture = pull_request();
+    fixture.edit(CONFIG, "budget", "commands.build = 'sh build'\nbudget");
+    fixture.write("build", "true");
+    let sound = merge(&fixture);
+    fixture.write("build", "false");
+    merge(&fixture);
+    fixture.write("build", "true # mended");
+    assert_eq!(gate(&fixture, &[]).exits(0).json()["a"]["commit"], sound);
+    sleep_for(&fixture, NAP, 0.08);
+    gate(&fixture, &[]).exits(1);
+}
+
+#[test]
+fn commands_that_move_to_another_folder_are_compared() {
+    let fixture = pull_request();
+    fixture.write("perf/nap", "exec sleep 0.08");
+    fixture.git(&["mv", CONFIG, "rest", "perf"]);
+    fixture.git(&["rm", NAP]);
+    let mut moved = fixture.benchgate(&["gate", "--json"]);
+    Run::of(moved.current_dir(fixture.root.join("perf"))).exits(1).verdict(NAP, "regressed");
+}
+
+#[test]
 fn a_release_is_compared_with_the_tag_before_it() {
     let fixture = pull_request();
     fixture.git(&["tag", "v1.0.0"]);

@@ -64,6 +64,13 @@ fn another_input_blocks_until_that_input_is_accepted() {
 }
 
 #[test]
+fn a_renamed_command_blocks_until_it_is_accepted() {
+    let fixture = pull_request();
+    fixture.edit(CONFIG, "benchmarks.nap", "benchmarks.doze");
+    blocks_until_accepted(&fixture, NAP).verdict(NAP, "missing");
+}
+
+#[test]
 fn another_command_line_is_another_workload() {
     let fixture = pull_request();
     fixture.edit(CONFIG, "sh nap", "sleep 0.1");

@@ -16,7 +16,9 @@ fn a_pass_says_what_it_ruled_out() {
     let result = gate(&fixture, &[]).exits(0).json();
     assert!(result["decision"]["ruled_out_above"].as_f64().unwrap() <= 1.3);
     assert_eq!(result["method"]["raised_priority"], false);
-    assert!(report(&fixture, "summary.md").contains("No gated benchmark is slower by more than"));
+    let summary = report(&fixture, "summary.md");
+    assert!(summary.contains("No gated benchmark is slower by more than"));
+    assert!(summary.contains("calls, so a slow call rarer than"));
 }
 
 #[test]
@@ -68,10 +70,12 @@ fn one_crash_blocks() {
 fn a_gate_that_ends_in_an_error_leaves_no_older_report() {
     let fixture = pull_request();
     sleep_for(&fixture, NAP, 0.01);
-    gate(&fixture, &[]).exits(0);
-    gate(&fixture, &["--base=nowhere"]).exits(2);
-    for name in ["summary.md", "junit.xml", "report.html", "result.json"] {
-        let text = report(&fixture, name);
-        assert!(text.contains("nowhere") && !text.contains("No regression"), "{name}");
+    for mistake in ["--base=nowhere", "--budget=nowhere"] {
+        gate(&fixture, &[]).exits(0);
+        gate(&fixture, &[mistake]).exits(2);
+        for name in ["summary.md", "junit.xml", "report.html", "result.json"] {
+            let text = report(&fixture, name);
+            assert!(text.contains("nowhere") && !text.contains("No regression"), "{name}");
+        }
     }
 }

@@ -130,6 +130,16 @@ impl Repository {
         Ok(self.changes()?.iter().any(|entry| !entry.status().is_wt_new()))
     }
 
+    /// Identifies the edits of the files that git tracks. None if there are none.
+    pub fn edits(&self) -> Result<Option<String>> {
+        let head = self.find("HEAD").and_then(|head| head.tree()).ok();
+        let edits = self.git.diff_tree_to_workdir_with_index(head.as_ref(), None)?;
+        Ok((edits.deltas().len() > 0)
+            .then(|| edits.patchid(None))
+            .transpose()?
+            .map(|id| id.to_string()))
+    }
+
     /// Where HEAD left a branch, which by default is the main one.
     pub fn merge_base(&self, branch: Option<&str>) -> Result<Revision> {
         let unborn = |_| BadInput("the repository has no commit yet; commit A first".into());

@@ -153,9 +153,9 @@ impl<'a> Worker<'a> {
     /// Gives the seconds that one call of a benchmark takes.
     pub(crate) fn call_once(&mut self, address: &Address) -> Result<f64, Fault> {
         self.enter(address)?;
-        let nanos = self.ask(Request::Time(1))?.nanos;
+        let Reply { nanos, waited, .. } = self.ask(Request::Time(1))?;
         self.leave()?;
-        Ok(nanos.unwrap_or_default() as f64 / 1e9)
+        Ok(nanos.unwrap_or_default().saturating_sub(waited.unwrap_or_default()) as f64 / 1e9)
     }
 
     pub(crate) fn ask(&mut self, request: Request) -> Result<Reply, Fault> {

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use self::acceptance::{Accepted, Difference};
 pub use self::policy::{Allowance, CEILING, Gate, Limits, Pattern, Policy};
 pub use self::ruling::Ruling;
+use crate::judge::FEWEST_CALLS;
 use crate::{Comparison, Judged, Metric, Row, Verdict, change};
 
 /// Of lost rows, enough to tell which part of a suite is gone.
@@ -88,11 +89,12 @@ pub fn decide(rows: &[Row], policy: &Policy) -> (Decision, Vec<Ruling>) {
         }
         Outcome::Pass => (worst, "No regression"),
     };
+    let notes = policy.gate.iter().flat_map(|gate| gate.notes.clone()).chain(lost);
     let decision = Decision {
         outcome,
         headline: headline.to_owned(),
         ruled_out_above: highest_ratio(rows, policy).filter(|_| outcome == Outcome::Pass),
-        notes: policy.gate.iter().flat_map(|gate| gate.notes.clone()).chain(lost).collect(),
+        notes: notes.chain(few_calls(rows, policy).filter(|_| outcome == Outcome::Pass)).collect(),
     };
     (decision, rulings)
 }
@@ -114,6 +116,18 @@ fn lost_rows(rows: &[Row], policy: &Policy) -> Option<String> {
     let more = if lost.len() > MOST_NAMED { " and more" } else { "" };
     let named = Vec::from_iter(named).join(", ");
     (!lost.is_empty()).then(|| format!("There is no result for {named}{more}."))
+}
+
+/// What a pass cannot rule out, where a gated benchmark had few calls.
+fn few_calls(rows: &[Row], policy: &Policy) -> Option<String> {
+    let gated = rows.iter().filter(|row| policy.allowance(&row.name, row.metric).is_some());
+    let row =
+        gated.filter(|row| (1..FEWEST_CALLS).contains(&row.calls)).min_by_key(|row| row.calls)?;
+    let Row { name, calls, .. } = row;
+    Some(format!(
+        "{name} was timed for only {calls} calls, so a slow call rarer than 1 in {} may be missed.",
+        calls.div_ceil(3)
+    ))
 }
 
 fn highest_ratio(rows: &[Row], policy: &Policy) -> Option<f64> {

@@ -35,6 +35,9 @@ pub struct Gate {
     pub accepted: Vec<Accepted>,
     /// Whether the base is the last release.
     pub is_release: bool,
+    /// Identifies B's uncommitted edits, so that shards of different ones are not merged.
+    #[serde(default)]
+    pub edits: Option<String>,
     /// The day in UTC, as `2031-01-31`.
     pub today: String,
     /// The benchmarks and metrics that must have a row, so that losing one cannot make a pass.
@@ -94,7 +97,8 @@ impl Gate {
         })
     }
 
-    pub(super) fn changes(&self, name: &str, kind: Difference) -> impl Iterator<Item = &Accepted> {
+    /// The entries that accept this change of a benchmark, expired ones included.
+    pub fn changes(&self, name: &str, kind: Difference) -> impl Iterator<Item = &Accepted> {
         (self.accepted.iter())
             .filter(move |entry| entry.change == Some(kind) && entry.benchmark == name)
     }

@@ -32,6 +32,9 @@ pub const CONFIDENCE: f64 = 0.90;
 /// Processes may settle at one of two speeds and be steady there. With fewer
 /// pairs than this, luck too often puts B at the slower speed in all of them.
 pub const MIN_PAIRS: usize = 8;
+/// A benchmark is found fine before its budget ends only after this many calls. They show a slow
+/// call in a hundred 19 times in 20.
+pub const FEWEST_CALLS: u64 = 300;
 /// A gated benchmark that is still in doubt gets up to this many more budgets, which halves its interval.
 pub const EXTRA_BUDGETS: u32 = 3;
 /// The standard error that two builds add to a ratio, if each is measured in only one link order.
