@@ -8,9 +8,9 @@ use fastrand::Rng;
 
 use self::simulation::{MACHINES, gate};
 
-const SUITES: usize = 10_000;
+const SUITES: usize = 2_000;
 const SUITE: usize = 50;
-const SLOWDOWNS: usize = 100_000;
+const SLOWDOWNS: usize = 20_000;
 
 fn main() {
     for noise in MACHINES {
