@@ -8,8 +8,6 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::ipc::writer::FileWriter;
-use arrow::json::writer::LineDelimited;
-use flate2::write::GzEncoder;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::metadata::KeyValue;
@@ -17,6 +15,7 @@ use parquet::file::properties::WriterProperties;
 use shardframe_kernels::{batch_of, compacted, plain, plain_type};
 
 use super::Format;
+use super::text::TextEncoder;
 use crate::manifest::Manifest;
 use crate::parquet::WRITER;
 use crate::{Cause, Known};
@@ -30,23 +29,7 @@ pub(super) struct Encoder {
 enum Kind {
     Parquet(Box<ArrowWriter<File>>),
     Ipc(Box<FileWriter<BufWriter<File>>>),
-    /// With the delimiter.
-    Csv(u8, TextSink),
-    JsonLines(TextSink),
-}
-
-enum TextSink {
-    Plain(BufWriter<File>),
-    Gzip(Box<GzEncoder<File>>),
-}
-
-impl TextSink {
-    fn writer(&mut self) -> &mut dyn Write {
-        match self {
-            Self::Plain(writer) => writer,
-            Self::Gzip(writer) => writer,
-        }
-    }
+    Text(Box<TextEncoder>),
 }
 
 impl Encoder {
@@ -76,10 +59,6 @@ impl Encoder {
 
         let (file, name) = (File::create_new(path)?, path.to_string_lossy().to_lowercase());
         let (own, is_gzip) = (file.try_clone()?, name.ends_with(".gz"));
-        let text = |own| match is_gzip {
-            true => TextSink::Gzip(Box::new(GzEncoder::new(own, flate2::Compression::default()))),
-            false => TextSink::Plain(BufWriter::new(own)),
-        };
         let kind = match format {
             Format::Parquet | Format::Ipc if is_gzip => {
                 return Err("only text can be written as .gz".into());
@@ -95,13 +74,8 @@ impl Encoder {
                 )?))
             }
             Format::Ipc => Kind::Ipc(Box::new(FileWriter::try_new_buffered(own, &schema)?)),
-            Format::JsonLines => Kind::JsonLines(text(own)),
-            Format::Csv => {
-                let delimiter =
-                    if name.trim_end_matches(".gz").ends_with(".tsv") { b'\t' } else { b',' };
-                let mut sink = text(own);
-                write_csv(&mut sink, delimiter, &RecordBatch::new_empty(schema.clone()), true)?;
-                Kind::Csv(delimiter, sink)
+            Format::Csv | Format::JsonLines => {
+                Kind::Text(Box::new(TextEncoder::create(own, &name, format, &schema)?))
             }
         };
         Ok(Self { schema, file, kind })
@@ -125,11 +99,7 @@ impl Encoder {
         match &mut self.kind {
             Kind::Parquet(writer) => writer.write(&batch)?,
             Kind::Ipc(writer) => writer.write(&batch)?,
-            Kind::Csv(delimiter, sink) => write_csv(sink, *delimiter, &batch, false)?,
-            Kind::JsonLines(sink) => {
-                let builder = arrow::json::WriterBuilder::new().with_explicit_nulls(true);
-                builder.build::<_, LineDelimited>(sink.writer()).write(&batch)?;
-            }
+            Kind::Text(writer) => writer.write(&batch)?,
         }
         Ok(())
     }
@@ -154,22 +124,9 @@ impl Encoder {
                 writer.close()?;
             }
             Kind::Ipc(writer) => writer.into_inner()?.flush()?,
-            Kind::Csv(_, sink) | Kind::JsonLines(sink) => match sink {
-                TextSink::Plain(mut writer) => writer.flush()?,
-                TextSink::Gzip(mut writer) => writer.try_finish()?,
-            },
+            Kind::Text(writer) => writer.finish()?,
         }
         self.file.sync_all()?;
         Ok(self.file.metadata()?.len())
     }
-}
-
-fn write_csv(
-    sink: &mut TextSink,
-    delimiter: u8,
-    batch: &RecordBatch,
-    header: bool,
-) -> Result<(), Cause> {
-    let builder = arrow::csv::WriterBuilder::new().with_delimiter(delimiter).with_header(header);
-    Ok(builder.build(sink.writer()).write(batch)?)
 }

@@ -7,6 +7,7 @@
 mod encoder;
 mod file;
 mod folder;
+mod text;
 #[cfg(feature = "s3")]
 mod upload;
 
