@@ -17,6 +17,26 @@ pub enum Error {
         /// The column's type.
         data_type: DataType,
     },
+    /// A value would change in a conversion that nobody asked for.
+    #[error("{value} ({from}) has no exact value as {to}; use `cast` to choose the type")]
+    Inexact {
+        /// Its position in the array.
+        row: usize,
+        /// The value, as text.
+        value: String,
+        /// Its type.
+        from: DataType,
+        /// The type that cannot hold it.
+        to: DataType,
+    },
+    /// Two types are of different kinds.
+    #[error("{from} does not become {to} without a `cast`")]
+    NoConversion {
+        /// The type of the values.
+        from: DataType,
+        /// The type that was wanted.
+        to: DataType,
+    },
     /// An integer sum left the range of its type.
     #[error("the sum `{0}` does not fit in 64 bits; cast its input to Float64")]
     Overflow(String),

@@ -8,6 +8,7 @@ mod apply;
 pub mod as_ipc;
 mod categories;
 mod concat;
+mod convert;
 mod distinct;
 mod domain;
 mod error;
@@ -29,6 +30,9 @@ pub use aggregate::{Aggregation, Custom, Function, Lane, Partial, Reducer, Reduc
 pub use apply::{Applied, apply, shuffle_by_key};
 pub use categories::{categorical, recode};
 pub use concat::{batch_of, concat, concat_batches, dictionary_of, is_same_array};
+pub use convert::{
+    always_converts, as_decimal, can_convert, common_type, convert, decimal_type_of, exact_order,
+};
 pub use distinct::{Keep, distinct_rows};
 pub use domain::Domain;
 pub use error::{Error, Result};
