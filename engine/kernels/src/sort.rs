@@ -120,26 +120,35 @@ impl SortOrder {
         Ok(Bucketed::new(buckets.iter().copied(), 2 * splitters.len() + 1))
     }
 
-    /// Adds about `count` keys to `sample`, and if `with_ends`, the smallest and the largest.
+    /// Samples `count` of a partition's `total` rows. It adds those that are among `keys`, which
+    /// come after `before` others, so the sample is the same however the rows are batched.
     pub fn sample(
         &self,
         keys: &[ArrayRef],
+        (before, total): (usize, usize),
         count: usize,
-        with_ends: bool,
         sample: &mut Sample,
     ) -> Result<()> {
-        let (len, count) = (keys[0].len(), count.min(keys[0].len()));
+        let (rows, count) = (before..before + keys[0].len(), count.min(total));
+        if rows.is_empty() {
+            return Ok(());
+        }
         // One from each stretch, at a place that moves, so that periodic data does not fool it.
-        let place = |n: usize| n * len / count + n.wrapping_mul(0x9E37_79B9) % (len / count);
-        let places = UInt32Array::from_iter_values((0..count).map(|n| place(n) as u32));
+        let place = |n: usize| n * total / count + n.wrapping_mul(0x9E37_79B9) % (total / count);
+        let stretches = rows.start * count / total..(rows.end * count).div_ceil(total);
+        let places = stretches.map(place).filter(|place| rows.contains(place));
+        let places = UInt32Array::from_iter_values(places.map(|place| (place - before) as u32));
         let drawn = keys.iter().map(|key| crate::gather(key, &places));
         let drawn = self.encode(&drawn.collect::<Result<Vec<_>, _>>()?)?;
-        sample.0.extend(drawn.into_iter().map(|key| (key, len as f64 / count as f64)));
-        if with_ends {
-            let rows = self.rows(keys)?;
-            let ends = rows.iter().min().into_iter().chain(rows.iter().max());
-            sample.0.extend(ends.map(|row| (row.data().to_vec(), 0.0)));
-        }
+        sample.0.extend(drawn.into_iter().map(|key| (key, total as f64 / count as f64)));
+        Ok(())
+    }
+
+    /// Adds the smallest key and the largest, which stand for no rows.
+    pub fn sample_ends(&self, keys: &[ArrayRef], sample: &mut Sample) -> Result<()> {
+        let rows = self.rows(keys)?;
+        let ends = rows.iter().min().into_iter().chain(rows.iter().max());
+        sample.0.extend(ends.map(|row| (row.data().to_vec(), 0.0)));
         Ok(())
     }
 }

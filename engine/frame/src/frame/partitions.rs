@@ -6,7 +6,7 @@ use super::check_npartitions;
 use super::index::divisions_of;
 use crate::plan::{Index, share};
 use crate::spill::{Piece, pieces_of, runs};
-use crate::{DataFrame, Error, Literal, Result};
+use crate::{DataFrame, Error, Literal, Result, Settings};
 
 impl DataFrame {
     /// So many partitions, by joining neighbours or by splitting each.
@@ -42,8 +42,10 @@ impl DataFrame {
             return Err(Error::InvalidArgument("a partition needs at least one byte".to_owned()));
         }
         let (columns, all) = (Vec::from_iter(0..self.plan.width()), 0..self.npartitions());
+        // The same rows take other room after a rewrite, which must not change the partitions.
+        let as_written = Settings::clone(&self.settings).optimize(false);
         let sizes = self.plan.survey(
-            ("measure", &self.settings),
+            ("measure", &as_written),
             (&columns, all.clone()),
             (),
             |(), _, rows| Ok(pieces_of(&rows)?.iter().map(Piece::bytes).sum::<usize>()),

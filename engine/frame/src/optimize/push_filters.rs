@@ -2,7 +2,8 @@
 //!
 //! A filter is split at its `&`s, and each condition sinks through the steps that pass its
 //! columns along. Only conditions that cannot fail move, since further down they would meet rows
-//! that were dropped on the way. None sinks into a step that something else reads too.
+//! that were dropped on the way. None sinks into a step that something else reads too, or
+//! through one that would then put the remaining rows in other partitions or another order.
 
 use crate::expr::Program;
 use crate::plan::{Filter, Listed, Plan};

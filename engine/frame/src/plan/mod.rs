@@ -78,6 +78,7 @@ pub(crate) trait Step: Any + Send + Sync {
     fn reads(&self, input: usize, wanted: &[usize]) -> Vec<usize>;
 
     /// The column of `input` on which a filter does what it would do on the result's `column`.
+    /// The rows that pass must come in the same partitions, and in the same order.
     fn filter_origin(&self, _input: usize, _column: usize) -> Option<usize> {
         None
     }

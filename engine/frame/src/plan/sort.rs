@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
+use arrow::compute::{filter, is_not_null};
 use serde_json::json;
 use shardframe_graph::remote::Cbor;
 use shardframe_graph::{Layer, Link, TaskError, Value};
@@ -14,7 +15,7 @@ use shardframe_kernels::{Sample, SortKey, SortOrder, gather};
 
 use super::exchange::Exchanged;
 use super::{Divisions, Index, Input, Lowering, Plan, Selection, Step};
-use crate::spill::{Sink, Store, pieces_of, read_all};
+use crate::spill::{Piece, Sink, Store, pieces_of, read_all};
 use crate::{Error, Result, Settings};
 
 /// With this many samples, a range is rarely more than half as large again as it should be.
@@ -41,6 +42,18 @@ struct Sort {
 struct Splitters {
     keys: Vec<SortKey>,
     starts: Vec<usize>,
+}
+
+/// What is drawn from the keys of one partition.
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+struct Samples {
+    /// It depends on the keys alone, so that partitions meet in the same places whichever other
+    /// columns are computed.
+    for_borders: Sample,
+    /// It is larger if the rows take much of a memory limit.
+    for_ranges: Sample,
+    /// The number of ranges that the rows should fill.
+    ranges: f64,
 }
 
 impl Plan {
@@ -82,11 +95,16 @@ impl Plan {
         let samples =
             self.survey(name, (&[column], all), (order, count), |(order, count), _, rows| {
                 let mut sample = Sample::default();
-                for piece in pieces_of(&rows)? {
+                let (pieces, mut before, mut total) = (pieces_of(&rows)?, 0, 0);
+                for piece in &pieces {
+                    total += piece.rows() - piece.read()?.column(0).logical_null_count();
+                }
+                for piece in &pieces {
                     let values = piece.read()?.column(0).clone();
-                    let values =
-                        arrow::compute::filter(&values, &arrow::compute::is_not_null(&values)?)?;
-                    order.sample(&[values], *count, true, &mut sample)?;
+                    let keys = [filter(&values, &is_not_null(&values)?)?];
+                    order.sample(&keys, (before, total), *count, &mut sample)?;
+                    order.sample_ends(&keys, &mut sample)?;
+                    before += keys[0].len();
                 }
                 Ok(sample)
             })?;
@@ -101,15 +119,40 @@ fn samples_each(ranges: usize, partitions: usize) -> usize {
 }
 
 impl Sort {
-    /// Each sample comes with the number of ranges that its rows should fill.
-    fn splitters(&self, samples: &[&(Sample, f64)]) -> Splitters {
-        let ranges = samples.iter().map(|(_, ranges)| ranges).sum::<f64>().min(MAX_RANGES);
+    fn sample(
+        &self,
+        store: &Store,
+        pieces: &[Piece],
+        held: &Selection,
+        at_least: usize,
+    ) -> Result<Samples, TaskError> {
+        let rows: usize = pieces.iter().map(Piece::rows).sum();
+        let bytes: usize = pieces.iter().map(Piece::bytes).sum();
+        let by_rows = rows as f64 / RANGE_ROWS;
+        let ranges = by_rows.max(2.0 * bytes as f64 / store.work_bytes as f64);
+        let count = |ranges: f64| at_least.max((ranges * SAMPLES_PER_RANGE as f64) as usize);
+        let (mut samples, mut before) = (Samples { ranges, ..Samples::default() }, 0);
+        for piece in pieces {
+            let keys = held.of(&piece.read()?, &self.keys);
+            self.order.sample(&keys, (before, rows), count(by_rows), &mut samples.for_borders)?;
+            self.order.sample(&keys, (before, rows), count(ranges), &mut samples.for_ranges)?;
+            before += piece.rows();
+        }
+        Ok(samples)
+    }
+
+    fn splitters(&self, samples: &[&Samples]) -> Splitters {
+        let ranges = samples.iter().map(|own| own.ranges).sum::<f64>().min(MAX_RANGES);
         let each = (ranges.ceil() as usize).div_ceil(self.partitions).max(1);
-        let samples = samples.iter().map(|(sample, _)| sample);
-        let mut keys = Sample::quantiles(samples, each * self.partitions);
+        let for_ranges = samples.iter().map(|own| &own.for_ranges);
+        let mut keys = Sample::quantiles(for_ranges, each * self.partitions);
         let borders: Vec<_> = match &self.divisions {
             Some(divisions) => divisions.borders().to_vec(),
-            None => (1..self.partitions).filter_map(|at| keys.get(at * each).cloned()).collect(),
+            None => {
+                let for_borders = samples.iter().map(|own| &own.for_borders);
+                let ends = Sample::quantiles(for_borders, self.partitions);
+                ends.into_iter().take(self.partitions).skip(1).collect()
+            }
         };
         keys.extend_from_slice(&borders);
         keys.sort_unstable();
@@ -165,7 +208,8 @@ impl Step for Sort {
     }
 
     fn filter_origin(&self, _: usize, column: usize) -> Option<usize> {
-        Some(column)
+        // Without divisions, the rows that arrive decide where partitions meet.
+        (self.divisions.is_some() || self.partitions == 1).then_some(column)
     }
 
     fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
@@ -177,20 +221,12 @@ impl Step for Sort {
         let (name, links) =
             (("sort_sample", Some(arguments.clone())), vec![Link::aligned(&input.layer)]);
         let samples = to.layer(name, input.partitions, links, move |store, _, inputs| {
-            let (mut sample, mut ranges) = (Sample::default(), 0.0);
-            for piece in pieces_of(&inputs[0])? {
-                let by_size = 2.0 * piece.bytes() as f64 / store.work_bytes as f64;
-                let own = by_size.max(piece.rows() as f64 / RANGE_ROWS);
-                let count = at_least.max((own * SAMPLES_PER_RANGE as f64) as usize);
-                sort.order.sample(
-                    &held.of(&piece.read()?, &sort.keys),
-                    count,
-                    false,
-                    &mut sample,
-                )?;
-                ranges += own;
-            }
-            Ok(Value::with_codec::<Cbor<_>>((sample, ranges)))
+            Ok(Value::with_codec::<Cbor<_>>(sort.sample(
+                store,
+                &pieces_of(&inputs[0])?,
+                &held,
+                at_least,
+            )?))
         })?;
 
         let (sort, name) = (step.clone(), ("sort_splitters", Some(arguments.clone())));

@@ -107,7 +107,7 @@ mod tests {
         let keys = Arc::new(KeyLayout::new([(batch.schema_ref().field(0), &domain)]).unwrap());
         let sum = Reduction::new("sum", Function::Sum, &[batch.schema().field(1).clone()]).unwrap();
         let aggregation = Arc::new(Aggregation { keys, reductions: vec![sum] });
-        let mut lane = Lane::new(aggregation.clone(), 1);
+        let mut lane = Lane::new(aggregation.clone(), rows as u64);
         lane.add(&batch).unwrap();
         let found = merge(&aggregation, &[(&lane.finish().unwrap(), &[])], 0..BUCKETS).unwrap();
         let keys = found[0].as_primitive::<Int32Type>().values().iter().copied();

@@ -33,7 +33,7 @@ const CROWDED_ROWS: usize = 1 << 17;
 /// The state of one run of partitions.
 pub struct Lane {
     aggregation: Arc<Aggregation>,
-    partitions: usize,
+    expected_rows: u64,
     /// Chosen at the first row.
     numbering: Option<Numbering>,
     state: State,
@@ -60,12 +60,13 @@ pub struct Partial {
 }
 
 impl Lane {
-    /// A lane that will be given about this many partitions.
-    pub fn new(aggregation: Arc<Aggregation>, partitions: usize) -> Self {
+    /// The guess at its rows decides how groups are numbered, and so their order. It comes from
+    /// the plan, so that a filter which the optimizer moves cannot change that.
+    pub fn new(aggregation: Arc<Aggregation>, expected_rows: u64) -> Self {
         let state = State::new(&aggregation);
         Self {
             aggregation,
-            partitions,
+            expected_rows,
             numbering: None,
             state,
             rows_seen: 0,
@@ -87,7 +88,7 @@ impl Lane {
     /// Adds the next partition.
     pub fn add(&mut self, batch: &RecordBatch) -> Result<()> {
         if self.numbering.is_none() && batch.num_rows() > 0 {
-            self.choose_numbering((batch.num_rows() * self.partitions) as u64);
+            self.choose_numbering();
         }
         for chunk in chunks(batch) {
             let (keys, inputs) = chunk.columns().split_at(self.aggregation.keys.fields().len());
@@ -98,8 +99,8 @@ impl Lane {
         Ok(())
     }
 
-    fn choose_numbering(&mut self, expected_rows: u64) {
-        let limit = expected_rows.clamp(ALWAYS_DIRECT_GROUPS, MAX_DIRECT_GROUPS);
+    fn choose_numbering(&mut self) {
+        let limit = self.expected_rows.clamp(ALWAYS_DIRECT_GROUPS, MAX_DIRECT_GROUPS);
         self.numbering = Some(match self.aggregation.keys.max_groups() {
             Some(groups) if groups <= limit.min(self.max_groups as u64) => {
                 self.state.grow(groups as usize + 1);

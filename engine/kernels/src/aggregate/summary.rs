@@ -26,7 +26,7 @@ impl Aggregation {
 
     /// The summaries of one partition.
     pub fn summarise(self: &Arc<Self>, batch: &RecordBatch) -> Result<RecordBatch> {
-        let mut lane = Lane::new(self.clone(), 1);
+        let mut lane = Lane::new(self.clone(), batch.num_rows() as u64);
         lane.add(batch)?;
         let Partial { groups, state, rows } = lane.finish()?;
         let Some(groups) = groups else {

@@ -77,7 +77,7 @@ impl Aggregate {
 impl Merge {
     /// For a batch that holds whole groups.
     fn of_rows(&self, store: &Store, rows: &RecordBatch) -> Result<Value, TaskError> {
-        let mut lane = Lane::new(self.aggregation.clone(), 1);
+        let mut lane = Lane::new(self.aggregation.clone(), rows.num_rows() as u64);
         lane.add(rows)?;
         let merged = kernels::merge(&self.aggregation, &[(&lane.finish()?, &[])], 0..BUCKETS)?;
         self.finish(store, [Ok(merged)])

@@ -84,6 +84,14 @@ impl Aggregate {
         self.keys.fields().len()
     }
 
+    /// A guess with all reductions, wanted or not, since the order of the groups follows from it.
+    fn bytes_per_group(&self) -> usize {
+        match self.reductions.iter().any(Reduction::keeps_all_values) {
+            true => usize::MAX,
+            false => BYTES_PER_STATE * (1 + self.reductions.len()),
+        }
+    }
+
     fn is_needed(&self, reduction: usize, wanted: &[usize]) -> bool {
         wanted.binary_search(&(self.key_count() + reduction)).is_ok()
             || sets_rows(&self.reductions[reduction])
@@ -134,6 +142,7 @@ impl Step for Aggregate {
 
         // Each lane adds a state to merge, so there are only as many as the machine has cores. The
         // scheduler has no say: that would change the order in which floats are added.
+        let (rows, group_bytes) = (inputs[0].rows, self.bytes_per_group());
         let (from, inputs, is_local) = (&inputs[0].layer, inputs[0].partitions, self.is_local);
         let lanes = if is_local { inputs } else { inputs.min(Scheduler::default().threads()) };
         let partition_of = move |task| [share(inputs, lanes, task % lanes).start + task / lanes];
@@ -142,7 +151,7 @@ impl Step for Aggregate {
         let folded = to.layer(name, inputs, links, move |store, _, mut values| {
             let mut state = match values.drain(1..).next() {
                 Some(previous) => previous.take()?,
-                None => (new_lane(&shared, inputs / lanes, store), Vec::new()),
+                None => (new_lane(&shared, rows / lanes as u64, group_bytes, store), Vec::new()),
             };
             for piece in pieces_of(&values[0])? {
                 fold(&mut state, &piece.read()?, store)?;
@@ -178,15 +187,9 @@ fn arguments_of(aggregation: &Aggregation) -> Option<serde_json::Value> {
 /// A lane, and under a memory limit the rows that it passed on.
 type Folding = (Lane, Vec<Stored>);
 
-fn new_lane(aggregation: &Arc<Aggregation>, partitions: usize, store: &Store) -> Lane {
-    let (lane, reductions) = (Lane::new(aggregation.clone(), partitions), &aggregation.reductions);
-    match (store.has_limit(), reductions.iter().any(Reduction::keeps_all_values)) {
-        (false, _) => lane,
-        (true, true) => lane.with_max_groups(0),
-        (true, false) => {
-            lane.with_max_groups(store.work_bytes / (BYTES_PER_STATE * (1 + reductions.len())))
-        }
-    }
+fn new_lane(aggregation: &Arc<Aggregation>, rows: u64, group_bytes: usize, store: &Store) -> Lane {
+    let lane = Lane::new(aggregation.clone(), rows);
+    if store.has_limit() { lane.with_max_groups(store.work_bytes / group_bytes) } else { lane }
 }
 
 fn fold((lane, kept): &mut Folding, batch: &RecordBatch, store: &Store) -> Result<(), TaskError> {
