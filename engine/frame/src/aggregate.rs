@@ -1,7 +1,8 @@
 //! The aggregates that a group-by computes.
 
+use arrow::datatypes::DataType;
 use shardframe_graph::remote::{Coded, Portable};
-use shardframe_kernels::{Custom, Function, Reducer, Reduction};
+use shardframe_kernels::{Custom, Function, Reducer, Reduction, plain_type};
 
 use crate::expr::Program;
 use crate::plan::Plan;
@@ -52,7 +53,8 @@ macro_rules! aggregates {
 }
 
 aggregates! {
-    /// The sum, which is 0 without values. Integers sum to 64 bits, and overflow is an error.
+    /// The sum, which is 0 without values. Integers sum to 64 bits and decimals to 38 digits, and
+    /// overflow is an error.
     sum Sum;
     /// The arithmetic mean, or null without values.
     mean Mean;
@@ -89,6 +91,18 @@ impl Expr {
     }
 }
 
+/// For an operation that does not take its `input`, which is a name or an expression.
+pub(crate) fn refusal(operation: &str, input: &str, data_type: &DataType) -> Error {
+    let fix = match plain_type(data_type) {
+        DataType::Duration(unit) => {
+            let unit = format!("{unit:?}").to_lowercase();
+            format!("; cast the duration to Int64, which counts {unit}s")
+        }
+        _ => String::new(),
+    };
+    Error::WrongType(format!("{operation} does not take {input}, which is {data_type}{fix}"))
+}
+
 /// The plan whose columns are the `keys` and then the inputs of each aggregate, and the aggregates.
 pub(crate) fn inputs_of(
     frame: &DataFrame,
@@ -110,7 +124,15 @@ pub(crate) fn inputs_of(
         let mut fields = Vec::new();
         for input in inputs {
             let program = Program::new(input, &columns)?;
-            fields.push(program.field().clone());
+            let field = program.field();
+            if !function.takes(field.data_type()) {
+                let written = match program.as_column() {
+                    Some(column) => plan.column_as_written(column),
+                    None => program.source().as_written(),
+                };
+                return Err(refusal(function.name(), &written, field.data_type()));
+            }
+            fields.push(field.clone());
             programs.push(program);
         }
         let name = name.as_ref().or(fields.first().map(|field| field.name()));

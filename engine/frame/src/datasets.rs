@@ -94,7 +94,7 @@ impl Timeseries {
 
 fn microseconds(time: &Literal) -> Result<i64> {
     let value = time
-        .to_type(&TIME)
+        .to_type(&TIME)?
         .and_then(|time| time.as_primitive::<TimestampMicrosecondType>().iter().next().flatten());
     value
         .ok_or_else(|| Error::InvalidArgument(format!("{time} is not a time, like \"2000-01-31\"")))

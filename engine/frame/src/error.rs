@@ -18,6 +18,18 @@ pub enum Error {
         /// The frame's columns.
         available: Vec<String>,
     },
+    /// The same where text may have been meant, as in `col("country").eq("NO")`.
+    #[error(
+        "there is no column `{name}`; a string names a column, so for text write lit({name:?}). \
+         The frame has {}",
+        listing(available)
+    )]
+    UnknownOperand {
+        /// The name that was asked for.
+        name: String,
+        /// The frame's columns.
+        available: Vec<String>,
+    },
     /// Two columns would have one name.
     #[error("there would be two columns named `{name}`; {fix}")]
     DuplicateColumn {
@@ -93,7 +105,9 @@ impl Error {
         use shardframe_kernels::Error as Kernel;
         match error {
             Kernel::Arrow(error) => Self::Arrow(error),
-            Kernel::UnsupportedType { .. } => Self::WrongType(error.to_string()),
+            Kernel::UnsupportedType { .. } | Kernel::NoConversion { .. } => {
+                Self::WrongType(error.to_string())
+            }
             _ => Self::InvalidArgument(error.to_string()),
         }
     }

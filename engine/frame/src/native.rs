@@ -2,12 +2,12 @@
 
 use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Field, Float64Type, Int64Type, UInt64Type};
-use shardframe_kernels::{cast, plain, plain_type};
+use shardframe_kernels::{as_decimal, cast, plain, plain_type};
 
 use crate::{Error, Result};
 
-/// A Rust type that a column can be read as: `f64` for any number, `i64` or `u64` for integers,
-/// `bool`, or `String` for anything that can be written out.
+/// A Rust type that a column can be read as: `f64` for any number, `i64` or `u64` for integers and
+/// for decimals without a fraction, `bool`, or `String` for anything that can be written out.
 pub trait Native: sealed::Sealed {}
 
 mod sealed {
@@ -40,10 +40,14 @@ macro_rules! natives {
 
 natives! {
     f64: Float64, DataType::is_numeric, |array| array.as_primitive::<Float64Type>().iter();
-    i64: Int64, DataType::is_integer, |array| array.as_primitive::<Int64Type>().iter();
-    u64: UInt64, DataType::is_integer, |array| array.as_primitive::<UInt64Type>().iter();
+    i64: Int64, is_whole, |array| array.as_primitive::<Int64Type>().iter();
+    u64: UInt64, is_whole, |array| array.as_primitive::<UInt64Type>().iter();
     bool: Boolean, |plain| plain == &DataType::Boolean, |array| array.as_boolean().iter();
     String: Utf8View, |_| true, |array| array.as_string_view().iter().map(|s| s.map(String::from));
+}
+
+fn is_whole(plain: &DataType) -> bool {
+    as_decimal(plain).is_some_and(|(_, scale)| scale <= 0)
 }
 
 pub(crate) fn values<T: Native>(field: &Field, column: &ArrayRef) -> Result<Vec<Option<T>>> {

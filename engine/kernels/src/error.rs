@@ -37,8 +37,10 @@ pub enum Error {
         /// The type that was wanted.
         to: DataType,
     },
-    /// An integer sum left the range of its type.
-    #[error("the sum `{0}` does not fit in 64 bits; cast its input to Float64")]
+    /// A sum left the range of its type.
+    #[error(
+        "the sum `{0}` does not fit in 64 bits, or in a decimal's 38 digits; cast its input to Float64"
+    )]
     Overflow(String),
     /// Groups are numbered in 32 bits.
     #[error("one task cannot hold more than {} groups", u32::MAX - 1)]

@@ -32,6 +32,7 @@ pub use categories::{categorical, recode};
 pub use concat::{batch_of, concat, concat_batches, dictionary_of, is_same_array};
 pub use convert::{
     always_converts, as_decimal, can_convert, common_type, convert, decimal_type_of, exact_order,
+    widest_decimal,
 };
 pub use distinct::{Keep, distinct_rows};
 pub use domain::Domain;

@@ -39,6 +39,11 @@ pub(crate) fn is_bytes(data_type: &DataType) -> bool {
     is_text(data_type) || matches!(plain_type(data_type), Binary | LargeBinary | BinaryView)
 }
 
+/// Whether a column is grouped and compared as [views](crate::views) of bytes.
+pub(crate) fn is_viewed(data_type: &DataType) -> bool {
+    is_bytes(data_type) || plain_type(data_type).is_decimal()
+}
+
 /// Which of `Int32`, `Int64`, `UInt64` and `Float64` holds a column's values, in their order.
 pub(crate) fn number_type(data_type: &DataType) -> Option<DataType> {
     use DataType::*;

@@ -6,14 +6,17 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, BinaryViewArray, MAX_INLINE_VIEW_LEN, StringArray, make_view,
+    Array, ArrayData, ArrayRef, AsArray, BinaryViewArray, BinaryViewBuilder, MAX_INLINE_VIEW_LEN,
+    StringArray, make_array, make_view,
 };
-use arrow::buffer::OffsetBuffer;
+use arrow::buffer::{MutableBuffer, OffsetBuffer};
 use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 
 use crate::gather::copy_exactly;
 use crate::types::{cast, is_text, plain_type};
+
+const SIGN: u8 = 0x80;
 
 const INLINE: usize = MAX_INLINE_VIEW_LEN as usize;
 
@@ -27,15 +30,46 @@ const MASKS: [u128; INLINE + 1] = {
     masks
 };
 
-/// Strings or bytes, of any layout, as views.
+/// Strings, bytes or decimals, of any layout, as views that are in the order of the values.
 pub(crate) fn to_views(array: &dyn Array) -> Result<BinaryViewArray, ArrowError> {
     Ok(match array.as_string_opt() {
         Some(texts) => views_of(texts),
+        None if plain_type(array.data_type()).is_decimal() => {
+            decimal_views(&cast(array, plain_type(array.data_type()))?)
+        }
         None if is_text(array.data_type()) => {
             cast(array, &DataType::Utf8View)?.as_string_view().clone().to_binary_view()
         }
         None => cast(array, &DataType::BinaryView)?.as_binary_view().clone(),
     })
+}
+
+/// Each has its highest byte first, and its sign flipped.
+fn decimal_views(decimals: &dyn Array) -> BinaryViewArray {
+    let (data, width) = (decimals.to_data(), decimals.data_type().primitive_width().unwrap_or(0));
+    let stored = data.buffers()[0][data.offset() * width..].chunks_exact(width).take(data.len());
+    let (mut views, mut bytes) = (BinaryViewBuilder::with_capacity(data.len()), vec![0; width]);
+    for (row, stored) in stored.enumerate() {
+        bytes.copy_from_slice(stored);
+        bytes.reverse();
+        bytes[0] ^= SIGN;
+        views.append_option(data.is_valid(row).then_some(&bytes));
+    }
+    views.finish()
+}
+
+fn decimals_of(views: &BinaryViewArray, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    let width = to.primitive_width().unwrap_or(0);
+    let mut stored = MutableBuffer::from_len_zeroed(views.len() * width);
+    for (stored, bytes) in stored.chunks_exact_mut(width).zip(views) {
+        if let Some(bytes) = bytes {
+            stored.copy_from_slice(bytes);
+            stored[0] ^= SIGN;
+            stored.reverse();
+        }
+    }
+    let data = ArrayData::builder(to.clone()).len(views.len()).add_buffer(stored.into());
+    Ok(make_array(data.nulls(views.nulls().cloned()).build()?))
 }
 
 fn views_of(texts: &StringArray) -> BinaryViewArray {
@@ -65,6 +99,7 @@ pub(crate) fn from_views(views: BinaryViewArray, to: &DataType) -> Result<ArrayR
     let plain = match plain_type(to) {
         DataType::Utf8 => Arc::new(strings_of(&views)?),
         plain if is_text(plain) => cast(&views.to_string_view()?, plain)?,
+        plain if plain.is_decimal() => decimals_of(&views, plain)?,
         plain => cast(&views, plain)?,
     };
     cast(&plain, to)

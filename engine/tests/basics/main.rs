@@ -4,15 +4,19 @@
 
 mod apply;
 mod caches;
+mod conversions;
 mod csv;
+mod decimals;
 mod everyday;
 mod files;
 mod group_by;
 mod index;
 mod joins;
+mod messages;
 mod optimizer;
 mod parquet_file;
 mod planning;
+mod rewrites;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -1,12 +1,13 @@
 //! The operators that Arrow lacks, or defines otherwise than Polars. Their operands are both
-//! `Int64`, both `UInt64` or both `Float64`.
+//! `Int64`, both `UInt64` or both `Float64`, or for a remainder decimals of one scale.
 
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, Float64Array, PrimitiveArray};
 use arrow::compute::{binary, try_binary};
 use arrow::datatypes::{
-    ArrowNativeTypeOp, ArrowPrimitiveType, DataType, Float64Type, Int64Type, UInt64Type,
+    ArrowNativeTypeOp, ArrowPrimitiveType, DataType, Decimal128Type, Float64Type, Int64Type,
+    UInt64Type,
 };
 use arrow::error::ArrowError;
 
@@ -50,6 +51,7 @@ pub(super) fn remainder(dividend: &ArrayRef, divisor: &ArrayRef) -> ArrayRef {
     match dividend.data_type() {
         DataType::Int64 => floored_remainder::<Int64Type>(dividend, divisor),
         DataType::UInt64 => floored_remainder::<UInt64Type>(dividend, divisor),
+        DataType::Decimal128(..) => floored_remainder::<Decimal128Type>(dividend, divisor),
         _ => floored_remainder::<Float64Type>(dividend, divisor),
     }
 }
@@ -63,5 +65,5 @@ fn floored_remainder<T: ArrowPrimitiveType>(dividend: &ArrayRef, divisor: &Array
         let has_other_sign = remainder != zero && (remainder < zero) != (divisor < zero);
         Some(if has_other_sign { remainder.add_wrapping(divisor) } else { remainder })
     });
-    Arc::new(remainders.collect::<PrimitiveArray<T>>())
+    Arc::new(remainders.collect::<PrimitiveArray<T>>().with_data_type(dividend.data_type().clone()))
 }

@@ -41,11 +41,29 @@ impl fmt::Display for Expr {
     }
 }
 
+impl Expr {
+    /// As the user wrote it, for a message: a series has its own name, and the result has none.
+    pub(crate) fn as_written(&self) -> String {
+        let mut terms = Vec::new();
+        for term in &self.terms {
+            match (terms.last_mut(), term) {
+                (Some(Term::Column(hidden)), Term::Alias(name)) if hidden.starts_with('#') => {
+                    name.clone_into(hidden);
+                }
+                (_, Term::Alias(_)) => {}
+                _ => terms.push(term.clone()),
+            }
+        }
+        Self { terms }.to_string()
+    }
+}
+
 fn method(operator: &Unary) -> String {
     match operator {
         Unary::IsNull => "is_null()".to_owned(),
         Unary::IsNotNull => "is_not_null()".to_owned(),
         Unary::Cast(to) => format!("cast({to})"),
+        Unary::Convert(to) => format!("convert({to})"),
         Unary::IsIn(values) => {
             format!("is_in([{}])", Vec::from_iter(values.iter().map(|v| v.to_string())).join(", "))
         }

@@ -2,22 +2,24 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Datum, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Datum, Int8Array, UInt32Array};
 use arrow::compute::kernels::concat_elements::concat_elements_dyn;
 use arrow::compute::kernels::{boolean, cmp, numeric, zip::zip};
 use arrow::compute::take;
 use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 use shardframe_graph::TaskError;
-use shardframe_kernels::{canonical_floats, cast, is_text, plain_type};
+use shardframe_kernels::{
+    Error, Result, canonical_floats, cast, convert, exact_order, is_text, plain, plain_type,
+};
 
+use super::branch::Branches;
 use super::program::{Instruction, Program};
 use super::typing::Signature;
-use super::{Binary, Comparison, Unary, arithmetic};
-
-type Result<T> = std::result::Result<T, ArrowError>;
+use super::{Binary, Comparison, Unary, arithmetic, decimal};
 
 /// A column, or one value that stands for every row.
+#[derive(Clone)]
 pub(super) struct Values {
     pub array: ArrayRef,
     pub is_scalar: bool,
@@ -31,10 +33,14 @@ impl Datum for Values {
 
 impl Values {
     fn cast(self, to: &DataType) -> Result<Self> {
-        Ok(Self { array: cast(&self.array, to)?, ..self })
+        Ok(Self { array: cast_rows(&self.array, to)?, ..self })
     }
 
-    pub fn broadcast(&self, rows: usize) -> Result<ArrayRef> {
+    fn convert(&self, to: &DataType) -> Result<Self> {
+        Ok(Self { array: convert(&self.array, to)?, ..*self })
+    }
+
+    pub fn broadcast(&self, rows: usize) -> Result<ArrayRef, ArrowError> {
         if self.is_scalar {
             take(&self.array, &UInt32Array::from(vec![0; rows]), None)
         } else {
@@ -49,13 +55,13 @@ impl Program {
         &self,
         rows: usize,
         column: impl Fn(usize) -> ArrayRef,
-    ) -> std::result::Result<ArrayRef, TaskError> {
+    ) -> Result<ArrayRef, TaskError> {
         let named = |error| format!("computing `{}`: {error}", self.field().name()).into();
         self.run(rows, column).map_err(named)
     }
 
     fn run(&self, rows: usize, column: impl Fn(usize) -> ArrayRef) -> Result<ArrayRef> {
-        let mut stack = Vec::new();
+        let (mut stack, mut branches) = (Vec::new(), Branches::default());
         let pop = |stack: &mut Vec<Values>| stack.pop().expect("the program was checked");
         for step in &self.steps {
             let values = match step {
@@ -64,36 +70,77 @@ impl Program {
                 }
                 Instruction::Literal(value) => Values { array: value.clone(), is_scalar: true },
                 Instruction::Unary(operator, types) => {
-                    let input = pop(&mut stack).cast(&types.working)?;
-                    Values { array: unary(operator, &input.array)?, ..input }.cast(&types.output)?
+                    branches.run([pop(&mut stack)], |[input]| {
+                        let input = input.cast(&types.working)?;
+                        let array = unary(operator, &input.array)?;
+                        Values { array, ..input }.cast(&types.output)
+                    })?
                 }
                 Instruction::IsIn(set) => {
                     let input = pop(&mut stack);
-                    let matches = set.probe(std::slice::from_ref(&input.array));
-                    let found = matches.map_err(|e| ArrowError::ExternalError(e.into()))?.found();
+                    let found = set.probe(std::slice::from_ref(&input.array))?.found();
                     let array = Arc::new(BooleanArray::new(found, input.array.logical_nulls()));
                     Values { array, ..input }
                 }
+                Instruction::Then => {
+                    let array = pop(&mut stack).broadcast(rows)?;
+                    branches.enter(array.as_boolean(), true);
+                    Values { array, is_scalar: false }
+                }
+                Instruction::Otherwise => {
+                    branches.leave();
+                    branches.enter(stack[stack.len() - 2].array.as_boolean(), false);
+                    continue;
+                }
                 Instruction::Choose(to) => {
-                    let (otherwise, then) = (pop(&mut stack).cast(to)?, pop(&mut stack).cast(to)?);
-                    let condition = pop(&mut stack).broadcast(rows)?;
-                    Values {
-                        array: zip(condition.as_boolean(), &then, &otherwise)?,
-                        is_scalar: false,
-                    }
+                    branches.leave();
+                    let (otherwise, then) = (pop(&mut stack), pop(&mut stack));
+                    let condition = pop(&mut stack).array;
+                    choose(&mut branches, condition.as_boolean(), [then, otherwise], to)?
+                }
+                Instruction::Binary(Binary::FillNull, types) => {
+                    let (right, left) = (pop(&mut stack), pop(&mut stack));
+                    let is_present = boolean::is_not_null(&left.broadcast(rows)?)?;
+                    choose(&mut branches, &is_present, [left, right], &types.output)?
                 }
                 Instruction::Binary(operator, types) => {
                     let (right, left) = (pop(&mut stack), pop(&mut stack));
-                    let is_scalar = left.is_scalar && right.is_scalar;
-                    let rows = if is_scalar { 1 } else { rows };
-                    let array = binary(*operator, left, right, types, rows)?;
-                    Values { array, is_scalar }.cast(&types.output)?
+                    branches.run([left, right], |[left, right]| {
+                        let is_scalar = left.is_scalar && right.is_scalar;
+                        let rows = if is_scalar { 1 } else { rows };
+                        let array = binary(*operator, left, right, types, rows)?;
+                        Values { array, is_scalar }.cast(&types.output)
+                    })?
                 }
             };
             stack.push(values);
         }
-        pop(&mut stack).broadcast(rows)
+        Ok(pop(&mut stack).broadcast(rows)?)
     }
+}
+
+/// Arrow casts all of a dictionary, and so would fail on a value that no row has.
+fn cast_rows(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    match cast(array, to) {
+        Err(_) if array.as_any_dictionary_opt().is_some() => Ok(cast(&plain(array)?, to)?),
+        result => Ok(result?),
+    }
+}
+
+fn choose(
+    branches: &mut Branches,
+    condition: &BooleanArray,
+    [then, otherwise]: [Values; 2],
+    to: &DataType,
+) -> Result<Values> {
+    let mut converted = |values: Values, is_then: bool| {
+        branches.enter(condition, is_then);
+        let converted = branches.run([values], |[values]| values.convert(to));
+        branches.leave();
+        converted
+    };
+    let (then, otherwise) = (converted(then, true)?, converted(otherwise, false)?);
+    Ok(Values { array: zip(condition, &then, &otherwise)?, is_scalar: false })
 }
 
 fn unary(operator: &Unary, input: &ArrayRef) -> Result<ArrayRef> {
@@ -102,7 +149,8 @@ fn unary(operator: &Unary, input: &ArrayRef) -> Result<ArrayRef> {
         Unary::Not => Arc::new(boolean::not(input.as_boolean())?),
         Unary::IsNull => Arc::new(boolean::is_null(input)?),
         Unary::IsNotNull => Arc::new(boolean::is_not_null(input)?),
-        Unary::Cast(to) => cast(input, to)?,
+        Unary::Cast(to) => cast_rows(input, to)?,
+        Unary::Convert(to) => convert(input, to)?,
         Unary::Math(function) => function.evaluate(input)?,
         Unary::Text(function) => function.evaluate(input)?,
         Unary::Temporal(function) => function.evaluate(input)?,
@@ -117,38 +165,24 @@ fn binary(
     types: &Signature,
     rows: usize,
 ) -> Result<ArrayRef> {
-    let prepare = |values: Values, working: &DataType| match operator {
-        // Arrow compares a dictionary's values once each, so that is not unpacked.
-        Binary::Compare(_)
-            if is_text(working) && plain_type(values.array.data_type()) == working =>
-        {
-            Ok(values)
-        }
-        Binary::Compare(_) => values
-            .cast(working)
-            .map(|values| Values { array: canonical_floats(values.array), ..values }),
-        _ => values.cast(working),
-    };
+    if let Binary::Compare(comparison) = operator {
+        return Ok(Arc::new(compare(comparison, &left, &right, &types.working)?));
+    }
+    // These give the nearest float by their nature, so their operands may be rounded too.
+    let rounds = matches!(operator, Binary::Divide | Binary::Pow) && types.working.is_floating();
+    let prepare = |values: Values, to| if rounds { values.cast(to) } else { values.convert(to) };
     let left = prepare(left, &types.working)?;
     let right = prepare(right, types.right.as_ref().unwrap_or(&types.working))?;
     Ok(match operator {
         Binary::Add if is_text(&types.working) => {
             concat_elements_dyn(&left.broadcast(rows)?, &right.broadcast(rows)?)?
         }
-        Binary::Add => numeric::add(&left, &right)?,
-        Binary::Subtract => numeric::sub(&left, &right)?,
-        Binary::Multiply => numeric::mul(&left, &right)?,
+        Binary::Add => decimal::checked(numeric::add(&left, &right)?)?,
+        Binary::Subtract => decimal::checked(numeric::sub(&left, &right)?)?,
+        Binary::Multiply => decimal::checked(numeric::mul(&left, &right)?)?,
         Binary::Divide => numeric::div(&left, &right)?,
         Binary::Remainder => arithmetic::remainder(&left.broadcast(rows)?, &right.broadcast(rows)?),
         Binary::Pow => arithmetic::pow(&left.broadcast(rows)?, &right)?,
-        Binary::Compare(comparison) => Arc::new(match comparison {
-            Comparison::Eq => cmp::eq(&left, &right)?,
-            Comparison::Ne => cmp::neq(&left, &right)?,
-            Comparison::Lt => cmp::lt(&left, &right)?,
-            Comparison::Le => cmp::lt_eq(&left, &right)?,
-            Comparison::Gt => cmp::gt(&left, &right)?,
-            Comparison::Ge => cmp::gt_eq(&left, &right)?,
-        }),
         Binary::And | Binary::Or => {
             let combine =
                 if operator == Binary::And { boolean::and_kleene } else { boolean::or_kleene };
@@ -157,9 +191,35 @@ fn binary(
                 right.broadcast(rows)?.as_boolean(),
             )?)
         }
-        Binary::FillNull => {
-            let left = left.broadcast(rows)?;
-            zip(&boolean::is_not_null(&left)?, &left, &right)?
+        Binary::Compare(_) | Binary::FillNull => unreachable!("it has a function of its own"),
+    })
+}
+
+/// It never fails for a value, which lets the optimizer move it.
+fn compare(
+    comparison: Comparison,
+    left: &Values,
+    right: &Values,
+    common: &DataType,
+) -> Result<BooleanArray> {
+    let test = match comparison {
+        Comparison::Eq => cmp::eq,
+        Comparison::Ne => cmp::neq,
+        Comparison::Lt => cmp::lt,
+        Comparison::Le => cmp::lt_eq,
+        Comparison::Gt => cmp::gt,
+        Comparison::Ge => cmp::gt_eq,
+    };
+    let prepare = |values: &Values| {
+        // Arrow compares a dictionary's values once each, so that is not unpacked.
+        if is_text(common) && plain_type(values.array.data_type()) == common {
+            return Ok(values.clone());
         }
+        Ok(Values { array: canonical_floats(convert(&values.array, common)?), ..*values })
+    };
+    Ok(match prepare(left).and_then(|left| Ok((left, prepare(right)?))) {
+        Ok((left, right)) => test(&left, &right)?,
+        Err(Error::Inexact { .. }) => test(&exact_order(left, right)?, &Int8Array::new_scalar(0))?,
+        Err(other) => return Err(other),
     })
 }

@@ -3,19 +3,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arrow::array::{
-    ArrayRef, BooleanArray, Float64Array, Int64Array, NullArray, StringArray, UInt64Array,
+    ArrayRef, BooleanArray, Date32Array, Float64Array, Int64Array, NullArray, StringArray,
+    UInt64Array,
 };
-use arrow::array::{
-    Date32Array, DurationMicrosecondArray, DurationMillisecondArray, DurationNanosecondArray,
-    TimestampMicrosecondArray,
-};
-use arrow::datatypes::{DataType, Date32Type};
+use arrow::datatypes::{DataType, Date32Type, TimeUnit};
 use chrono::{NaiveDate, NaiveDateTime};
 use serde::Serialize;
-use shardframe_kernels::{cast, is_text};
+use shardframe_kernels::{cast, convert};
 
-/// A constant in an expression: a number, a `bool`, a string, a date, a time (to the
-/// microsecond), a duration, or `None` of one of those.
+use super::coerce::adapted;
+use crate::{Error, Result};
+
+/// A constant in an expression: a number, a `bool`, a string, a date, a time, a duration, or
+/// `None` of one of those.
 #[derive(Clone, Debug, Serialize)]
 pub struct Literal(Constant);
 
@@ -34,8 +34,8 @@ enum Constant {
 }
 
 impl Literal {
-    pub(crate) fn to_array(&self) -> ArrayRef {
-        match &self.0 {
+    pub(crate) fn to_array(&self) -> Result<ArrayRef> {
+        Ok(match &self.0 {
             Constant::Null => Arc::new(NullArray::new(1)),
             Constant::Boolean(value) => Arc::new(BooleanArray::from(vec![*value])),
             Constant::Signed(value) => Arc::new(Int64Array::from(vec![*value])),
@@ -45,46 +45,39 @@ impl Literal {
             Constant::Date(date) => {
                 Arc::new(Date32Array::from(vec![Date32Type::from_naive_date(*date)]))
             }
-            Constant::Time(time) => {
-                Arc::new(TimestampMicrosecondArray::from(vec![time.and_utc().timestamp_micros()]))
-            }
+            Constant::Time(time) => timestamp_of(*time, None)?,
             // In the coarsest unit that holds it, so that adding it keeps a column's own.
             Constant::Duration(duration) => {
-                let count = |count: u128| vec![i64::try_from(count).unwrap_or(i64::MAX)];
-                match duration.as_nanos() {
-                    n if n % 1_000_000 == 0 => {
-                        Arc::new(DurationMillisecondArray::from(count(n / 1_000_000)))
-                    }
-                    n if n % 1000 == 0 => Arc::new(DurationMicrosecondArray::from(count(n / 1000))),
-                    n => Arc::new(DurationNanosecondArray::from(count(n))),
-                }
+                let (count, unit) = match duration.as_nanos() {
+                    n if n % 1_000_000 == 0 => (n / 1_000_000, TimeUnit::Millisecond),
+                    n if n % 1000 == 0 => (n / 1000, TimeUnit::Microsecond),
+                    n => (n, TimeUnit::Nanosecond),
+                };
+                counted(count.try_into().ok(), &DataType::Duration(unit), self)?
             }
-        }
+        })
     }
 
     /// As one value of a plain type, if that is of its kind and holds it. Text is read as a time.
-    pub(crate) fn to_type(&self, to: &DataType) -> Option<ArrayRef> {
-        exactly_as(&self.to_array(), to)
+    pub(crate) fn to_type(&self, to: &DataType) -> Result<Option<ArrayRef>> {
+        Ok(convert(&adapted(&self.to_array()?, to)?, to).ok())
     }
 }
 
-pub(super) fn exactly_as(value: &ArrayRef, to: &DataType) -> Option<ArrayRef> {
-    let own = value.data_type();
-    let is_duration = |data_type: &DataType| matches!(data_type, DataType::Duration(_));
-    let (is_of_kind, may_round) = match own {
-        DataType::Null => return Some(arrow::array::new_null_array(to, 1)),
-        DataType::Utf8 => (is_text(to) || to.is_temporal(), true),
-        _ if own.is_numeric() => (to.is_numeric(), to.is_floating()),
-        _ if own.is_temporal() => (to.is_temporal() && is_duration(own) == is_duration(to), false),
-        _ => (own == to, false),
+/// In microseconds, unless it is finer.
+pub(super) fn timestamp_of(time: NaiveDateTime, zone: Option<Arc<str>>) -> Result<ArrayRef> {
+    let (count, unit) = match time.and_utc() {
+        utc if utc.timestamp_subsec_nanos().is_multiple_of(1000) => {
+            (Some(utc.timestamp_micros()), TimeUnit::Microsecond)
+        }
+        utc => (utc.timestamp_nanos_opt(), TimeUnit::Nanosecond),
     };
-    // A time without a zone is one on the column's clock.
-    let zoneless = match to {
-        DataType::Timestamp(unit, Some(_)) if !may_round => DataType::Timestamp(*unit, None),
-        other => other.clone(),
-    };
-    let converted = cast(value, &zoneless).ok().filter(|_| is_of_kind)?;
-    (may_round || *cast(&converted, own).ok()? == **value).then(|| cast(&converted, to).ok())?
+    counted(count, &DataType::Timestamp(unit, zone), &time)
+}
+
+fn counted(count: Option<i64>, to: &DataType, value: &dyn fmt::Display) -> Result<ArrayRef> {
+    let count = count.ok_or_else(|| Error::InvalidArgument(format!("{to} cannot hold {value}")))?;
+    Ok(cast(&Int64Array::from(vec![count]), to)?)
 }
 
 impl fmt::Display for Literal {

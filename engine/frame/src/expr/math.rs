@@ -6,9 +6,10 @@ use arrow::array::{ArrayRef, AsArray, BooleanArray, Float64Array};
 use arrow::compute::kernels::{cmp, numeric, zip::zip};
 use arrow::datatypes::{DataType, Float64Type, Int64Type};
 use arrow::error::ArrowError;
+use shardframe_kernels::widest_decimal;
 
 use super::typing::{Signature, is_number};
-use super::{Expr, Term, Unary};
+use super::{Expr, Term, Unary, decimal};
 
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub(super) enum Math {
@@ -34,11 +35,11 @@ methods! {
     ln() Math::Ln;
     /// e to this power, as a float.
     exp() Math::Exp;
-    /// Rounds a float down.
+    /// Rounds down.
     floor() Math::Floor;
-    /// Rounds a float up.
+    /// Rounds up.
     ceil() Math::Ceil;
-    /// Rounds a float to so many decimals, with ties to even.
+    /// Rounds to so many decimals, with ties to even.
     round(decimals: u8) Math::Round(decimals);
     /// Whether the number is NaN.
     is_nan() Math::IsNan;
@@ -64,10 +65,12 @@ pub(crate) fn draw(seed: u64, number: u64) -> f64 {
 impl Math {
     pub fn signature(self, plain: &DataType) -> Option<Signature> {
         let float = if *plain == DataType::Float32 { DataType::Float32 } else { DataType::Float64 };
-        is_number(plain).then(|| match self {
-            Self::Abs | Self::Floor | Self::Ceil | Self::Round(_) if plain.is_integer() => {
-                Signature::uniform(plain.clone())
-            }
+        let is_exact = matches!(self, Self::Abs | Self::Floor | Self::Ceil | Self::Round(_));
+        if is_exact && plain.is_decimal() {
+            return widest_decimal(plain).map(Signature::uniform);
+        }
+        (is_number(plain) || plain.is_decimal()).then(|| match self {
+            _ if is_exact && plain.is_integer() => Signature::uniform(plain.clone()),
             Self::IsNan => Signature::new(DataType::Float64, DataType::Boolean),
             Self::Draw(_) => Signature::new(DataType::Int64, DataType::Float64),
             _ => Signature::new(DataType::Float64, float),
@@ -81,6 +84,7 @@ impl Math {
                     let numbers = input.as_primitive::<Int64Type>();
                     Ok(Arc::new(numbers.unary::<_, Float64Type>(|n| draw(seed, n.cast_unsigned()))))
                 }
+                _ if input.data_type().is_decimal() => decimal::evaluate(self, input),
                 Self::Abs if input.data_type().is_signed_integer() => {
                     let negated = numeric::neg(input)?;
                     zip(&cmp::lt(input, &negated)?, &negated, input)

@@ -16,6 +16,9 @@ macro_rules! methods {
 }
 
 mod arithmetic;
+mod branch;
+mod coerce;
+mod decimal;
 mod display;
 mod evaluate;
 mod literal;
@@ -41,7 +44,6 @@ pub use literal::Literal;
 pub(crate) use math::draw;
 pub(crate) use program::Program;
 pub(crate) use temporal::ticks;
-pub(crate) use typing::common_type;
 pub use when::{Then, When, when};
 
 use crate::series::Lazy;
@@ -93,6 +95,8 @@ enum Unary {
     IsNull,
     IsNotNull,
     Cast(#[serde(serialize_with = "as_text", deserialize_with = "from_text")] DataType),
+    /// A cast that the user did not ask for, and that therefore changes no value.
+    Convert(#[serde(serialize_with = "as_text", deserialize_with = "from_text")] DataType),
     /// A [`Program`] has an instruction in its place.
     #[serde(skip_deserializing)]
     IsIn(Arc<[Literal]>),
@@ -138,7 +142,7 @@ pub fn col(name: impl Into<String>) -> Expr {
     Expr { terms: vec![Term::Column(name.into())] }
 }
 
-/// The same value in every row. A number takes the type of the other operand if it fits.
+/// The same value in every row. It takes the type of the other operand if that holds it exactly.
 pub fn lit(value: impl Into<Literal>) -> Expr {
     Expr { terms: vec![Term::Literal(value.into())] }
 }
@@ -214,6 +218,10 @@ impl Expr {
         self.clone().ge(low) & self.le(high)
     }
 
+    pub(crate) fn convert(self, to: DataType) -> Self {
+        self.then(Term::Unary(Unary::Convert(to)))
+    }
+
     pub(crate) fn lazy(lazy: Lazy) -> Self {
         Self { terms: vec![Term::Lazy(lazy)] }
     }
@@ -257,7 +265,7 @@ macro_rules! operators {
 }
 
 operators! {
-    /// Integer overflow is an error, as for `-` and `*`. It also joins strings, and adds
+    /// Overflow of an integer or a decimal is an error, as for `-` and `*`. It also joins strings, and adds
     /// a duration to a time.
     Add add Add;
     Sub sub Subtract;

@@ -6,9 +6,10 @@ use arrow::array::ArrayRef;
 use arrow::datatypes::{DataType, Field};
 use shardframe_graph::remote::{Portable, Recipe};
 use shardframe_kernels::as_ipc::{self, AsIpc};
-use shardframe_kernels::{JoinKeys, JoinTable, concat, plain_type};
+use shardframe_kernels::{JoinKeys, JoinTable, can_convert, concat, convert, is_text, plain_type};
 
-use super::typing::{self, Operand, Signature};
+use super::coerce::{adapted, as_narrow_decimal};
+use super::typing::{self, Signature};
 use super::{Binary, Comparison, Expr, Literal, MAX_TERMS, Term, Unary, col};
 use crate::schema::Columns;
 use crate::{Error, Result};
@@ -30,6 +31,10 @@ pub(super) enum Instruction {
     Literal(#[serde(with = "as_ipc")] ArrayRef),
     Unary(Unary, Signature),
     Binary(Binary, Signature),
+    /// Follows the condition of a `when`.
+    Then,
+    /// Follows its first value.
+    Otherwise,
     Choose(#[serde(with = "as_ipc")] DataType),
     IsIn(Portable<JoinTable>),
 }
@@ -40,7 +45,9 @@ fn no_source() -> Expr {
 
 /// An entry of the stack while checking.
 struct Checked {
-    operand: Operand,
+    data_type: DataType,
+    /// Its position among the instructions, if it is a bare literal.
+    literal: Option<usize>,
     /// Its alias, or else the name of its leftmost column.
     name: Option<String>,
     is_computed: bool,
@@ -48,12 +55,29 @@ struct Checked {
 
 impl Checked {
     fn computed(signature: &Signature, name: Option<String>) -> Self {
-        let operand = Operand { data_type: signature.output.clone(), literal: None };
-        Self { operand, name, is_computed: true }
+        Self { data_type: signature.output.clone(), literal: None, name, is_computed: true }
+    }
+
+    fn plain_type(&self) -> &DataType {
+        plain_type(&self.data_type)
+    }
+
+    /// If this is a literal and `other` is none, fits it to the type of that.
+    fn adapt(&mut self, operator: Binary, other: &Self, steps: &mut [Instruction]) -> Result<()> {
+        let (Some(position), None) = (self.literal, other.literal) else { return Ok(()) };
+        if let Instruction::Literal(value) = &mut steps[position] {
+            *value = match operator {
+                // The scales of factors add up, so a literal keeps its own.
+                Binary::Multiply if other.plain_type().is_decimal() => as_narrow_decimal(value),
+                _ => adapted(value, other.plain_type())?,
+            };
+            self.data_type = value.data_type().clone();
+        }
+        Ok(())
     }
 
     fn describe(&self) -> String {
-        let data_type = &self.operand.data_type;
+        let data_type = &self.data_type;
         match &self.name {
             Some(name) if self.is_computed => format!("an expression of `{name}` ({data_type})"),
             Some(name) => format!("`{name}` ({data_type})"),
@@ -66,21 +90,32 @@ impl Program {
     pub fn new(source: Expr, columns: &Columns) -> Result<Self> {
         let (mut stack, mut steps) = (Vec::new(), Vec::new());
         let mut last_column = None;
-        for term in &source.terms {
+        let branch_starts = branch_starts(&source.terms);
+        for (at, term) in source.terms.iter().enumerate() {
+            steps.extend(branch_starts[at].map(|is_then| match is_then {
+                true => Instruction::Then,
+                false => Instruction::Otherwise,
+            }));
             let checked = match term {
                 Term::Column(name) => {
-                    let (position, field) = columns.find(name)?;
+                    let (position, field) = columns.find(name).map_err(|error| match error {
+                        Error::UnknownColumn { name, available }
+                            if may_be_text(&source.terms, &branch_starts, at, stack.last()) =>
+                        {
+                            Error::UnknownOperand { name, available }
+                        }
+                        other => other,
+                    })?;
                     steps.push(Instruction::Column(position));
                     last_column = Some(field);
-                    let operand = Operand { data_type: field.data_type().clone(), literal: None };
-                    Checked { operand, name: Some(name.clone()), is_computed: false }
+                    let (data_type, name) = (field.data_type().clone(), Some(name.clone()));
+                    Checked { data_type, literal: None, name, is_computed: false }
                 }
                 Term::Literal(literal) => {
-                    let value = literal.to_array();
-                    steps.push(Instruction::Literal(value.clone()));
-                    let operand =
-                        Operand { data_type: value.data_type().clone(), literal: Some(value) };
-                    Checked { operand, name: None, is_computed: false }
+                    let value = literal.to_array()?;
+                    let (data_type, literal) = (value.data_type().clone(), Some(steps.len()));
+                    steps.push(Instruction::Literal(value));
+                    Checked { data_type, literal, name: None, is_computed: false }
                 }
                 Term::Alias(name) => Checked { name: Some(name.clone()), ..pop(&mut stack)? },
                 Term::Lazy(_) => unreachable!("a series is bound before it is checked"),
@@ -100,7 +135,7 @@ impl Program {
         let name = result.name.unwrap_or_else(|| "literal".to_owned());
         let field = match last_column {
             Some(field) if !result.is_computed => field.clone().with_name(name),
-            _ => Field::new(name, result.operand.data_type, true),
+            _ => Field::new(name, result.data_type, true),
         };
         Ok(Self { source, steps, field })
     }
@@ -135,6 +170,39 @@ impl Program {
     }
 }
 
+/// For each term, whether a `then` (true) or an `otherwise` (false) starts with it.
+fn branch_starts(terms: &[Term]) -> Vec<Option<bool>> {
+    let (mut branches, mut starts) = (vec![None; terms.len()], Vec::new());
+    for (at, term) in terms.iter().enumerate() {
+        let first_operand = starts.len() - term.operands();
+        if let (Term::Choose, &[_, then, otherwise]) = (term, &starts[first_operand..]) {
+            (branches[then], branches[otherwise]) = (Some(true), Some(false));
+        }
+        let start = starts.get(first_operand).copied().unwrap_or(at);
+        starts.truncate(first_operand);
+        starts.push(start);
+    }
+    branches
+}
+
+/// Whether the name at `at` stands where text is usual: as a whole branch of `when`, or on the
+/// right of text or of a time.
+fn may_be_text(
+    terms: &[Term],
+    branch_starts: &[Option<bool>],
+    at: usize,
+    left: Option<&Checked>,
+) -> bool {
+    match terms.get(at + 1) {
+        Some(Term::Binary(_)) => {
+            left.is_some_and(|left| is_text(&left.data_type) || left.plain_type().is_temporal())
+        }
+        Some(Term::Choose) => true,
+        Some(_) => branch_starts[at] == Some(true) && branch_starts[at + 1] == Some(false),
+        None => false,
+    }
+}
+
 /// Only an expression that was emptied for its size lacks an operand.
 fn pop(stack: &mut Vec<Checked>) -> Result<Checked> {
     stack.pop().ok_or_else(|| {
@@ -145,9 +213,11 @@ fn pop(stack: &mut Vec<Checked>) -> Result<Checked> {
 }
 
 fn check_unary(operator: &Unary, input: Checked, steps: &mut Vec<Instruction>) -> Result<Checked> {
-    let signature = typing::unary(operator, &input.operand.data_type).ok_or_else(|| {
+    let signature = typing::unary(operator, &input.data_type).ok_or_else(|| {
         Error::WrongType(match operator {
-            Unary::Cast(to) => format!("{} cannot be cast to {to}", input.describe()),
+            Unary::Cast(to) | Unary::Convert(to) => {
+                format!("{} cannot be cast to {to}", input.describe())
+            }
             Unary::Not => format!("`!` takes {}, not {}", DataType::Boolean, input.describe()),
             Unary::Math(function) => {
                 format!("{function:?} takes a number, not {}", input.describe())
@@ -173,17 +243,17 @@ fn check_unary(operator: &Unary, input: Checked, steps: &mut Vec<Instruction>) -
 
 /// A value that the input's type cannot hold is left out, since nothing equals it.
 fn set_of(values: &[Literal], input: &Checked) -> Result<Portable<JoinTable>> {
-    let data_type = plain_type(&input.operand.data_type);
+    let data_type = input.plain_type();
     let refuse = |value: &dyn std::fmt::Display| {
         Error::WrongType(format!("`is_in` cannot look for {value} in {}", input.describe()))
     };
     let mut held = Vec::new();
     for value in values {
-        match value.to_type(data_type) {
-            Some(value) => held.push(value),
-            None if value.to_array().data_type().is_numeric() && data_type.is_numeric() => {}
-            None => return Err(refuse(value)),
+        let array = adapted(&value.to_array()?, data_type)?;
+        if !can_convert(array.data_type(), data_type) {
+            return Err(refuse(value));
         }
+        held.extend(convert(&array, data_type).ok());
     }
     let keys = JoinKeys::new(&[Field::new("", data_type.clone(), true)], false);
     let held = concat(data_type, held.iter().map(AsRef::as_ref))?;
@@ -197,17 +267,17 @@ fn set_of(values: &[Literal], input: &Checked) -> Result<Portable<JoinTable>> {
 
 fn check_choice(
     condition: &Checked,
-    then: Checked,
-    otherwise: Checked,
+    mut then: Checked,
+    mut otherwise: Checked,
     steps: &mut Vec<Instruction>,
 ) -> Result<Checked> {
-    if condition.operand.data_type != DataType::Boolean {
+    if condition.data_type != DataType::Boolean {
         return Err(Error::WrongType(format!(
             "`when` takes Boolean, not {}",
             condition.describe()
         )));
     }
-    let signature = typing::binary(Binary::FillNull, &then.operand, &otherwise.operand);
+    let signature = signature_of(Binary::FillNull, [&mut then, &mut otherwise], steps)?;
     let signature = signature.ok_or_else(|| {
         let (then, otherwise) = (then.describe(), otherwise.describe());
         Error::WrongType(format!("`when` cannot choose between {then} and {otherwise}"))
@@ -218,17 +288,27 @@ fn check_choice(
 
 fn check_binary(
     operator: Binary,
-    left: Checked,
-    right: Checked,
+    mut left: Checked,
+    mut right: Checked,
     steps: &mut Vec<Instruction>,
 ) -> Result<Checked> {
-    let signature = typing::binary(operator, &left.operand, &right.operand).ok_or_else(|| {
+    let signature = signature_of(operator, [&mut left, &mut right], steps)?.ok_or_else(|| {
         let (name, left, right) = (name_of(operator), left.describe(), right.describe());
         Error::WrongType(format!("`{name}` does not take {left} and {right}"))
     })?;
     let checked = Checked::computed(&signature, left.name.or(right.name));
     steps.push(Instruction::Binary(operator, signature));
     Ok(checked)
+}
+
+fn signature_of(
+    operator: Binary,
+    [left, right]: [&mut Checked; 2],
+    steps: &mut [Instruction],
+) -> Result<Option<Signature>> {
+    left.adapt(operator, right, steps)?;
+    right.adapt(operator, left, steps)?;
+    Ok(typing::binary(operator, left.plain_type(), right.plain_type()))
 }
 
 pub(super) fn name_of(operator: Binary) -> &'static str {

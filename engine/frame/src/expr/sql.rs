@@ -14,19 +14,19 @@ impl Expr {
             ))
         };
         let sql = |text| vec![Fragment::Sql(text)];
-        let value = |value: &Literal| vec![Fragment::Value(value.to_array())];
+        let value = |value: &Literal| Ok::<_, Error>(vec![Fragment::Value(value.to_array()?)]);
         let mut stack: Vec<Vec<Fragment>> = Vec::new();
         for term in &self.terms {
             let mut operands = stack.split_off(stack.len() - term.operands());
             let (before, after) = match term {
                 Term::Column(name) => ("", vec![Fragment::Column(name.clone())]),
-                Term::Literal(literal) => ("", value(literal)),
+                Term::Literal(literal) => ("", value(literal)?),
                 Term::Unary(Unary::Not) => ("NOT ", Vec::new()),
                 Term::Unary(Unary::IsNull) => ("", sql(" IS NULL")),
                 Term::Unary(Unary::IsNotNull) => ("", sql(" IS NOT NULL")),
                 Term::Unary(Unary::IsIn(values)) if !values.is_empty() => {
-                    let values =
-                        Vec::from_iter(values.iter().map(value)).join(&Fragment::Sql(", "));
+                    let values = values.iter().map(value).collect::<Result<Vec<_>>>()?;
+                    let values = values.join(&Fragment::Sql(", "));
                     ("", [sql(" IN ("), values, sql(")")].concat())
                 }
                 Term::Binary(operator) => {

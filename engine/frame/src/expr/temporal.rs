@@ -9,7 +9,7 @@ use arrow::compute::{DatePart, date_part};
 use arrow::datatypes::{DataType, Int64Type, TimeUnit};
 use arrow::error::ArrowError;
 use chrono::{DateTime, Offset, TimeZone};
-use shardframe_kernels::cast;
+use shardframe_kernels::{cast, common_type};
 
 use super::typing::Signature;
 use super::{Binary, Expr, Term, Unary};
@@ -96,7 +96,11 @@ impl Temporal {
             Self::Part(part) => return date_part(input, part),
             Self::Truncate(every) => ticks(every, input.data_type())?,
         };
-        let floor = |time: i64| time.saturating_sub(time.rem_euclid(every));
+        let out_of_range = || {
+            let own = input.data_type();
+            ArrowError::ComputeError(format!("a period starts or ends outside the range of {own}"))
+        };
+        let floor = |time: i64| time.checked_sub(time.rem_euclid(every));
         let times = cast(input, &DataType::Int64)?;
         let times = times.as_primitive::<Int64Type>();
         let floored: Int64Array = match input.data_type() {
@@ -110,31 +114,16 @@ impl Temporal {
                         zone.offset_from_utc_datetime(&utc.naive_utc()).fix().local_minus_utc(),
                     ) * second
                 };
-                times.unary(|time| {
+                let start = |time: i64| {
                     // The clocks may have changed between the start of the period and the time.
-                    let local = floor(time.saturating_add(offset(time)));
-                    local.saturating_sub(offset(local.saturating_sub(offset(time)))).min(time)
-                })
+                    let local = floor(time.checked_add(offset(time))?)?;
+                    Some(local.checked_sub(offset(local.checked_sub(offset(time))?))?.min(time))
+                };
+                times.try_unary(|time| start(time).ok_or_else(out_of_range))?
             }
-            _ => times.unary(floor),
+            _ => times.try_unary(|time| floor(time).ok_or_else(out_of_range))?,
         };
         Ok(Arc::new(floored))
-    }
-}
-
-/// The type that holds two kinds of dates, of timestamps or of durations.
-pub(super) fn common(left: &DataType, right: &DataType) -> Option<DataType> {
-    use DataType::{Date32, Date64, Duration, Timestamp};
-    match (left, right) {
-        (Timestamp(a, zone), Timestamp(b, other)) if zone.is_some() == other.is_some() => {
-            Some(Timestamp(*a.max(b), zone.clone()))
-        }
-        (time @ Timestamp(_, None), Date32) | (Date32, time @ Timestamp(_, None)) => {
-            Some(time.clone())
-        }
-        (Date32, Date64) | (Date64, Date32) => Some(Date64),
-        (Duration(a), Duration(b)) => Some(Duration(*a.max(b))),
-        _ => None,
     }
 }
 
@@ -154,7 +143,7 @@ pub(super) fn arithmetic(operator: Binary, left: &DataType, right: &DataType) ->
             Some(Signature::uniform(Duration(a.max(b))))
         }
         (Binary::Subtract, left @ Timestamp(a, _), right @ Timestamp(b, _)) => {
-            Some(Signature::new(common(&left, &right)?, Duration(a.max(b))))
+            Some(Signature::new(common_type(&left, &right)?, Duration(a.max(b))))
         }
         _ => None,
     }

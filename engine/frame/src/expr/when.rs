@@ -4,8 +4,8 @@ use super::{Expr, Term};
 
 /// Starts a choice: `when(a).then(x).when(b).then(y).otherwise(z)`.
 ///
-/// The first condition that is true decides, and null counts as false. Every value is computed
-/// for every row, so an overflow is an error even where it is not chosen.
+/// The first condition that is true decides, and null counts as false. A value, or a later
+/// condition, cannot fail on a row that does not reach it.
 pub fn when(condition: impl Into<Expr>) -> When {
     When { cases: Vec::new(), condition: condition.into() }
 }

@@ -26,16 +26,17 @@ const STATISTICS: [Statistic; 8] = [
 ];
 
 impl DataFrame {
-    /// The count, mean, deviation, ends and exact quartiles of each integer and float column.
+    /// The count, mean, deviation, ends and exact quartiles of each column of numbers.
     ///
     /// The column `statistic` names the rows. The others are `Float64`.
     pub fn describe(&self) -> Result<Self> {
-        let is_number = |own: &DataType| own.is_integer() || own.is_floating();
         let numbers =
-            self.schema().fields().iter().filter(|f| is_number(plain_type(f.data_type())));
+            self.schema().fields().iter().filter(|f| plain_type(f.data_type()).is_numeric());
         let names: Vec<_> = numbers.map(|field| field.name()).collect();
         if names.is_empty() {
-            return Err(Error::WrongType("describe needs an integer or a float column".to_owned()));
+            return Err(Error::WrongType(
+                "describe needs an integer, a float or a decimal column".to_owned(),
+            ));
         }
         let aggregates = names.iter().flat_map(|name| STATISTICS.map(|(_, of)| of(col(*name))));
         let totals =

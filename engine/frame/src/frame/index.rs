@@ -119,7 +119,7 @@ impl DataFrame {
 
 fn value_of(like: &Divisions, value: &Literal) -> Result<ArrayRef> {
     let data_type = like.values.data_type();
-    value.to_type(data_type).filter(|value| value.null_count() == 0).ok_or_else(|| {
+    value.to_type(data_type)?.filter(|value| value.null_count() == 0).ok_or_else(|| {
         Error::WrongType(format!("{value} is not a value of the index, which is {data_type}"))
     })
 }

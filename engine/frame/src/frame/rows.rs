@@ -1,11 +1,11 @@
 //! Chooses, orders and counts rows.
 
 use arrow::array::RecordBatch;
-use arrow::datatypes::{DataType, Field};
+use arrow::datatypes::Field;
 use shardframe_kernels::as_ipc::AsIpc;
-use shardframe_kernels::{Keep, concat_batches, gather_batch, plain_type};
+use shardframe_kernels::{Keep, common_type, concat_batches, gather_batch};
 
-use crate::expr::{Program, common_type};
+use crate::expr::Program;
 use crate::plan::Plan;
 use crate::schema::Columns;
 use crate::spill::{Piece, pieces_of};
@@ -84,7 +84,8 @@ impl DataFrame {
     }
 
     /// The rows of each frame in turn. Columns are matched by name, and are null where a frame
-    /// lacks them. The index stays if each frame's keys come before those of the next.
+    /// lacks them. Types that differ are converted exactly, or it is an error. The index stays if
+    /// each frame's keys come before those of the next.
     pub fn concat<'a>(frames: impl IntoIterator<Item = &'a Self>) -> Result<Self> {
         let frames: Vec<_> = frames.into_iter().collect();
         if frames.is_empty() {
@@ -95,7 +96,7 @@ impl DataFrame {
             let own = Columns::of(frame.schema());
             let column = |field: &Field| match own.find(field.name()) {
                 Ok((_, own)) if own.data_type() == field.data_type() => col(field.name()),
-                Ok(_) => col(field.name()).cast(field.data_type().clone()),
+                Ok(_) => col(field.name()).convert(field.data_type().clone()),
                 Err(_) => lit(None::<bool>).cast(field.data_type().clone()).alias(field.name()),
             };
             Ok(frame.select(fields.iter().map(column))?.plan)
@@ -194,18 +195,11 @@ fn united_fields(frames: &[&DataFrame]) -> Result<Vec<Field>> {
             continue;
         };
         let (ours, theirs) = (known.data_type(), field.data_type());
-        let common = match (ours, theirs, common_type(plain_type(ours), plain_type(theirs))) {
-            _ if ours == theirs => continue,
-            (DataType::Dictionary(..), DataType::Dictionary(..), Some(values)) => {
-                DataType::Dictionary(Box::new(DataType::Int32), Box::new(values))
-            }
-            (_, _, Some(common)) => common,
-            (_, _, None) => {
-                let name = field.name();
-                let message = format!("`{name}` is {ours} in one frame and {theirs} in another");
-                return Err(Error::WrongType(format!("{message}; cast one before concat")));
-            }
-        };
+        let common = common_type(ours, theirs).ok_or_else(|| {
+            let name = field.name();
+            let message = format!("`{name}` is {ours} in one frame and {theirs} in another");
+            Error::WrongType(format!("{message}; cast one before concat"))
+        })?;
         known.set_data_type(common);
     }
     Ok(fields)

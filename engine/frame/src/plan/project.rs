@@ -35,6 +35,15 @@ impl Plan {
         self.then(Project { name, programs: programs.into() }, outline)
     }
 
+    /// For a message: the expression that has just given a column, or else its name.
+    pub fn column_as_written(&self, column: usize) -> String {
+        let program = self.step_as::<Project>().map(|project| &project.programs[column]);
+        match program.filter(|program| program.as_column().is_none()) {
+            Some(program) => program.source().as_written(),
+            None => format!("`{}`", self.schema.field(column).name()),
+        }
+    }
+
     /// Only these columns, in this order.
     pub fn keep(&self, columns: impl IntoIterator<Item = usize>) -> Self {
         let pass = |column| Program::column(column, self.schema.field(column));

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use arrow::datatypes::DataType;
-use shardframe_kernels::{Cumulative, Rolled, plain_type};
+use shardframe_kernels::{Cumulative, Rolled, plain_type, widest_decimal};
 
 use super::{Lazy, Series};
+use crate::aggregate::refusal;
 use crate::expr::ticks;
 use crate::plan::{Extent, Window};
-use crate::{DataFrame, Error, Result, col};
+use crate::{DataFrame, Error, Expr, Result, col};
 
 impl Series {
     fn derive(&self, make: impl FnOnce(&DataFrame, &str) -> Result<DataFrame>) -> Self {
@@ -47,6 +48,7 @@ impl Series {
             let working = match own {
                 _ if own.is_floating() => DataType::Float64,
                 _ if own.is_unsigned_integer() => DataType::UInt64,
+                _ if own.is_decimal() => widest_decimal(own).expect("it was checked"),
                 _ => DataType::Int64,
             };
             let is_widened = function == Cumulative::Sum && !own.is_floating();
@@ -71,10 +73,8 @@ fn number_type<'a>(frame: &'a DataFrame, operation: &str) -> Result<&'a DataType
     let field = frame.schema().field(0);
     match plain_type(field.data_type()) {
         own if own.is_integer() || own.is_floating() || *own == DataType::Boolean => Ok(own),
-        own => Err(Error::WrongType(format!(
-            "{operation} does not take `{}`, which is {own}",
-            field.name()
-        ))),
+        own if widest_decimal(own).is_some() => Ok(own),
+        _ => Err(refusal(operation, &frame.plan.column_as_written(0), field.data_type())),
     }
 }
 
@@ -122,8 +122,11 @@ impl Rolling {
     }
 
     fn plan(&self, frame: &DataFrame, name: &str, function: Rolled) -> Result<DataFrame> {
-        number_type(frame, "rolling")?;
-        let values = frame.select([col(name).cast(DataType::Float64)])?.plan;
+        let own = number_type(frame, "rolling")?;
+        // A mean is rounded by its nature, but a sum or an end is not.
+        let may_round = matches!(function, Rolled::Mean | Rolled::Std) || !own.is_numeric();
+        let to_floats = if may_round { Expr::cast } else { Expr::convert };
+        let values = frame.select([to_floats(col(name), DataType::Float64)])?.plan;
         let (input, extent) = match self.reach {
             Reach::Rows(0) => {
                 return Err(Error::InvalidArgument("a window needs at least one row".to_owned()));

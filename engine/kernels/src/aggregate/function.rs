@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, BooleanArray};
 use arrow::buffer::BooleanBuffer;
-use arrow::datatypes::{DataType, Field, Float64Type, Int32Type, Int64Type, UInt64Type};
+use arrow::datatypes::{
+    DataType, Decimal128Type, Field, Float64Type, Int32Type, Int64Type, UInt64Type,
+};
 use shardframe_wire::Portable;
 
 use super::corr::Corr;
@@ -16,9 +18,9 @@ use super::quantile::Quantile;
 use super::sum::Sum;
 use super::var_std::Variance;
 use super::{Accumulator, Custom};
-use crate::types::{cast, is_bytes, number_type, plain_type};
+use crate::types::{cast, is_viewed, number_type, plain_type};
 use crate::views::to_views;
-use crate::{Error, Result};
+use crate::{Error, Result, widest_decimal};
 
 /// What is computed for a group. All but `Size` skip nulls.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -80,19 +82,25 @@ impl Function {
         }
     }
 
+    /// Whether it is defined on a type.
+    pub fn takes(&self, input: &DataType) -> bool {
+        self.working_type(input).is_some()
+    }
+
     /// The type that an input is cast to for the accumulator, if the function takes it.
     fn working_type(&self, input: &DataType) -> Option<DataType> {
         let number = number_type(input);
-        let quantity = number.clone().filter(|_| !plain_type(input).is_temporal());
+        let plain = plain_type(input);
+        let quantity = match plain.is_decimal() {
+            true => Some(DataType::Float64),
+            false => number.clone().filter(|_| !plain.is_temporal()),
+        };
         match self {
             Self::Size | Self::Count => Some(DataType::Boolean),
+            Self::Sum if plain.is_decimal() => widest_decimal(plain),
             Self::Sum | Self::Mean => quantity,
             Self::Min | Self::Max | Self::First | Self::Last | Self::NUnique => {
-                if is_bytes(input) {
-                    Some(DataType::BinaryView)
-                } else {
-                    number
-                }
+                if is_viewed(input) { Some(DataType::BinaryView) } else { number }
             }
             Self::Largest(_) => number,
             Self::Var
@@ -111,6 +119,9 @@ impl Function {
             (Self::Custom(_), _) => DataType::Float64,
             (Self::Min | Self::Max | Self::First | Self::Last | Self::Largest(_), Some(input)) => {
                 input.clone()
+            }
+            (Self::Sum, Some(input)) if input.is_decimal() => {
+                widest_decimal(input).expect("it is the working type")
             }
             (Self::Sum, Some(input)) if input.is_unsigned_integer() => DataType::UInt64,
             (Self::Sum, Some(input)) if !input.is_floating() => DataType::Int64,
@@ -198,6 +209,9 @@ impl Reduction {
         let is_text = self.working_types.first() == Some(&DataType::BinaryView);
         Some(match self.function {
             Function::Size | Function::Count => return None,
+            Function::Sum if self.output.data_type().is_decimal() => {
+                Box::new(Sum::<Decimal128Type>::total(self.output.data_type()))
+            }
             Function::Sum => for_number!(T => Box::new(Sum::<T>::total(self.output.data_type()))),
             Function::Mean => for_number!(T => Box::new(Sum::<T>::mean())),
             // Strings compare by their bytes, which is the order of their code points.

@@ -1,10 +1,12 @@
 //! Sum and mean.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use arrow::array::ArrayRef;
+use arrow::array::{ArrayRef, Decimal128Array};
 use arrow::datatypes::{
-    ArrowPrimitiveType, DataType, Float64Type, Int32Type, Int64Type, UInt64Type,
+    ArrowPrimitiveType, DataType, Decimal128Type, DecimalType, Float64Type, Int32Type, Int64Type,
+    UInt64Type,
 };
 
 use super::summary::{loaded_numbers, saved_numbers};
@@ -26,6 +28,10 @@ impl Summable for Int64Type {
 }
 
 impl Summable for UInt64Type {
+    type Total = i128;
+}
+
+impl Summable for Decimal128Type {
     type Total = i128;
 }
 
@@ -120,6 +126,12 @@ impl<T: Summable> Accumulator for Sum<T> {
             }
             Some(DataType::Int64) => results::<Int64Type>(narrowed(totals)?, counts, 0),
             Some(DataType::UInt64) => results::<UInt64Type>(narrowed(totals)?, counts, 0),
+            Some(decimal @ DataType::Decimal128(..)) => {
+                let sums =
+                    Decimal128Array::from(narrowed::<_, i128>(totals)?).with_data_type(decimal);
+                sums.validate_decimal_precision(Decimal128Type::MAX_PRECISION).ok()?;
+                Some(Arc::new(sums))
+            }
             Some(_) => results::<Float64Type>(totals.map(|t| t.to_float()).collect(), counts, 0),
         }
     }

@@ -20,7 +20,7 @@ use arrow::datatypes::{DataType, FieldRef};
 use arrow::util::display::array_value_to_string;
 
 pub use number::decimal_type_of;
-pub use table::{always_converts, as_decimal, can_convert, common_type};
+pub use table::{always_converts, as_decimal, can_convert, common_type, widest_decimal};
 
 use crate::types::{cast, is_bytes, plain};
 use crate::{Error, Result};

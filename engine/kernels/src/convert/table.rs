@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use arrow::datatypes::DataType::{self, *};
 use arrow::datatypes::{
-    DECIMAL128_MAX_PRECISION, DECIMAL256_MAX_PRECISION, Field, Fields, TimeUnit,
+    DECIMAL128_MAX_PRECISION, DECIMAL128_MAX_SCALE, DECIMAL256_MAX_PRECISION, Field, Fields,
+    TimeUnit,
 };
 
 use crate::types::{is_bytes, is_text, plain_type};
@@ -88,6 +89,12 @@ pub fn as_decimal(data_type: &DataType) -> Option<(u8, i8)> {
         | Decimal256(precision, scale) => (precision, scale),
         _ => return None,
     })
+}
+
+/// The `Decimal128` of 38 digits in which an integer or a decimal is computed with.
+pub fn widest_decimal(data_type: &DataType) -> Option<DataType> {
+    let scale = as_decimal(data_type)?.1.max(0);
+    (scale <= DECIMAL128_MAX_SCALE).then_some(Decimal128(DECIMAL128_MAX_PRECISION, scale))
 }
 
 fn is_binary(data_type: &DataType) -> bool {

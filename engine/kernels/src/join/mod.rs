@@ -18,7 +18,7 @@ pub use pairs::{Matches, Pairs};
 pub use table::JoinTable;
 
 use crate::keys::KeyLayout;
-use crate::types::{cast, is_bytes, plain};
+use crate::types::{is_bytes, plain};
 use crate::{Bucketed, Domain, Result};
 
 /// The types in which both sides' keys are compared.
@@ -55,7 +55,7 @@ impl JoinKeys {
 
     fn convert(&self, keys: &[ArrayRef]) -> Result<Vec<ArrayRef>> {
         let convert = |(key, to): (&ArrayRef, &DataType)| {
-            Ok(if is_bytes(to) { key.clone() } else { cast(&plain(key)?, to)? })
+            Ok(if is_bytes(to) { key.clone() } else { crate::convert(&plain(key)?, to)? })
         };
         keys.iter().zip(&self.types).map(convert).collect()
     }

@@ -8,7 +8,7 @@ use arrow::datatypes::{DataType, Field};
 
 use super::column::{Bits, FixedColumn, Place};
 use super::{Group, PackedKeys, blocks};
-use crate::types::{is_bytes, number_type, plain_type};
+use crate::types::{is_viewed, number_type, plain_type};
 use crate::views::{from_views, to_views};
 use crate::{Domain, Error, Result};
 
@@ -17,7 +17,7 @@ use crate::{Domain, Error, Result};
 pub struct KeyLayout {
     #[serde(with = "crate::as_ipc")]
     fields: Vec<Field>,
-    /// `None` for text, which has no fixed width.
+    /// `None` for text and decimals, which do not fit a word.
     columns: Vec<Option<FixedColumn>>,
     /// The bits taken in each word.
     taken: Vec<u32>,
@@ -63,7 +63,7 @@ impl KeyLayout {
             Domain::Categories { values, nulls } => {
                 (0, (values.len() as u64).saturating_sub(1), *nulls, Some(values.clone()))
             }
-            Domain::Unknown if is_bytes(data_type) => return Ok(None),
+            Domain::Unknown if is_viewed(data_type) => return Ok(None),
             Domain::Unknown if number_type(data_type).is_some() => {
                 (0, largest_bits(plain_type(data_type)), can_be_null(field), None)
             }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray};
 use arrow::datatypes::{
-    ArrowNativeTypeOp, ArrowPrimitiveType, DataType, Float64Type, Int64Type, UInt64Type,
+    ArrowNativeTypeOp, ArrowPrimitiveType, DataType, Decimal128Type, Float64Type, Int64Type,
+    UInt64Type,
 };
 
 use crate::Result;
@@ -20,11 +21,17 @@ pub enum Cumulative {
     Max,
 }
 
-/// Runs through `Int64`, `UInt64` or `Float64` values. A null stays, and changes nothing.
+/// Runs through `Int64`, `UInt64`, `Decimal128` or `Float64` values. A null stays, and changes
+/// nothing.
 pub fn cumulative(values: &ArrayRef, function: Cumulative) -> Result<ArrayRef> {
     match values.data_type() {
         DataType::Int64 => run::<Int64Type>(values, function),
         DataType::UInt64 => run::<UInt64Type>(values, function),
+        DataType::Decimal128(precision, _) => {
+            let results = run::<Decimal128Type>(values, function)?;
+            results.as_primitive::<Decimal128Type>().validate_decimal_precision(*precision)?;
+            Ok(results)
+        }
         _ => run::<Float64Type>(values, function),
     }
 }
@@ -43,5 +50,6 @@ fn run<T: ArrowPrimitiveType>(values: &ArrayRef, function: Cumulative) -> Result
         };
         results.push(carried.unwrap_or_default());
     }
-    Ok(Arc::new(PrimitiveArray::<T>::new(results.into(), values.nulls().cloned())))
+    let results = PrimitiveArray::<T>::new(results.into(), values.nulls().cloned());
+    Ok(Arc::new(results.with_data_type(values.data_type().clone())))
 }

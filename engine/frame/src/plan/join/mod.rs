@@ -6,10 +6,9 @@ mod run;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Schema};
-use shardframe_kernels::{Domain, JoinKeys, is_text, plain_type};
+use shardframe_kernels::{Domain, JoinKeys, always_converts, common_type, is_text, plain_type};
 
 use super::{Divisions, Index, Outline, Plan, Selection};
-use crate::expr::common_type;
 use crate::schema::Columns;
 use crate::{Error, Result, schema};
 
@@ -172,8 +171,7 @@ impl Plan {
 fn key_field(left: &Field, right: &Field) -> Result<Field> {
     let types = [left, right].map(|field| plain_type(field.data_type()));
     let is_exact = |common: &DataType| {
-        !common.is_floating()
-            || !types.iter().any(|own| matches!(own, DataType::Int64 | DataType::UInt64))
+        !common.is_floating() || types.iter().all(|own| always_converts(own, common))
     };
     let common = common_type(types[LEFT], types[RIGHT]).filter(is_exact).ok_or_else(|| {
         Error::WrongType(format!(

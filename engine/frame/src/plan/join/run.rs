@@ -7,7 +7,7 @@
 use arrow::array::{ArrayRef, BooleanArray, RecordBatch, UInt32Array, new_null_array};
 use arrow::buffer::BooleanBuffer;
 use shardframe_graph::TaskError;
-use shardframe_kernels::{JoinTable, Matches, Pairs, cast, gather, plain};
+use shardframe_kernels::{JoinTable, Matches, Pairs, convert, gather, plain};
 
 use super::{How, Join, Origin};
 use crate::plan::Selection;
@@ -154,10 +154,10 @@ impl Joiner {
         let columns = wanted.map(|(&wanted, field)| {
             let missing = || Ok(new_null_array(field.data_type(), rows));
             match self.join.origins[wanted] {
-                Origin::Side(side, at) => column(side, at).unwrap_or_else(missing),
+                Origin::Side(side, at) => Ok(column(side, at).unwrap_or_else(missing)?),
                 Origin::Either(at) => {
                     let side = if probe.is_some() { 1 - self.join.build } else { self.join.build };
-                    cast(
+                    convert(
                         &plain(&column(side, at[side]).unwrap_or_else(missing)?)?,
                         field.data_type(),
                     )
