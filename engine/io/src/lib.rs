@@ -3,6 +3,7 @@
 //! This crate knows nothing of plans or graphs. It is internal to Shardframe, and its interface
 //! may change in any release.
 
+mod compression;
 mod csv;
 mod files;
 mod hive;
@@ -11,7 +12,10 @@ mod json;
 mod lines;
 mod manifest;
 mod parquet;
+mod parse;
 mod readers;
+mod rejects;
+mod saved;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
 pub mod sql;
 mod storage;
@@ -25,9 +29,9 @@ use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::SchemaRef;
 use shardframe_wire::Portable;
 
-pub use csv::{Csv, read_csv};
+pub use csv::{Csv, read_csv, read_csv_with_rejects};
 pub use ipc::read_ipc;
-pub use json::{JsonLines, read_json_lines};
+pub use json::{JsonLines, read_json_lines, read_json_lines_with_rejects};
 pub use lines::Lines;
 pub use manifest::MANIFEST;
 pub use parquet::read_parquet;

@@ -2,7 +2,7 @@
 
 use crate::readers::{Readers, numbered};
 use crate::storage::{File, find};
-use crate::text::{BLOCK_BYTES, Blocks, Text, mark_len};
+use crate::text::{BLOCK_BYTES, Blocks, Text, line_end, mark_len};
 use crate::{Cause, Format, Location, Result};
 
 /// The lines of some files, in blocks.
@@ -40,15 +40,16 @@ impl Lines {
     ) -> Result<()> {
         let (file, block) = self.blocks[block];
         let (file, blocks) = &*self.files.get(file)?;
-        let block = blocks.read(block, any_line_end).map_err(|cause| file.cannot_read(cause))?;
+        let block = blocks.read(block, line_end).map_err(|cause| file.cannot_read(cause))?;
         let mut start = 0;
         while start < block.bytes.len() {
             let rest = &block.bytes[start..];
             let len = memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
             let line = str::from_utf8(&rest[..len]).map_err(|_| "it is not UTF-8".into());
-            line.and_then(&mut visit).map_err(|cause| {
-                file.cannot_read(format!("line {}: {cause}", block.line_of(start)))
-            })?;
+            if let Err(cause) = line.and_then(&mut visit) {
+                let line = block.line_of(start).map_err(|cause| file.cannot_read(cause))?;
+                return Err(file.cannot_read(format!("line {line}: {cause}")));
+            }
             start += len + if rest[len..].starts_with(b"\r\n") { 2 } else { 1 };
         }
         Ok(())
@@ -60,14 +61,4 @@ pub(crate) fn blocks_of_lines(file: &File, block_bytes: u64) -> Result<(u64, Blo
     let text = Text::open(file, None)?;
     let start = mark_len(&text.start(4)?.0) as u64;
     Ok((text.decoded_size(), Blocks::new(text, start, block_bytes)?))
-}
-
-pub(crate) fn line_end(bytes: &[u8], from: usize) -> Option<usize> {
-    Some(from + memchr::memchr(b'\n', &bytes[from..])? + 1)
-}
-
-/// After LF, CRLF or CR. A CR at the very end may be the first half of a CRLF.
-fn any_line_end(bytes: &[u8], from: usize) -> Option<usize> {
-    let at = from + memchr::memchr2(b'\n', b'\r', &bytes[from..])?;
-    Some(at + if bytes[at] == b'\r' && *bytes.get(at + 1)? == b'\n' { 2 } else { 1 })
 }

@@ -6,7 +6,7 @@ use shardframe::{Csv, DataFrame, Result};
 use crate::{assert_fails, text_of};
 
 /// The types, and then the rows.
-fn read(bytes: impl AsRef<[u8]>, options: Csv) -> Result<Vec<String>> {
+pub(crate) fn read(bytes: impl AsRef<[u8]>, options: Csv) -> Result<Vec<String>> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("t.csv"), bytes).unwrap();
     let batch =
@@ -65,9 +65,10 @@ fn the_ways_of_saving_one_table_all_give_it() {
 
 #[test]
 fn only_what_loses_nothing_becomes_a_number_or_a_time() {
-    let text = "a,b,c,d,e,f,g\n007,123456789012345678901,NA,TRUE,2024-02-29,2024-02-29 10:00:00Z,01/02/2024\n";
+    let text =
+        "a,b,c,d,e,f,g\n007,123456789012345678901,NA,TRUE,2024-02-29,2024-02-29 10:00:00Z,1.2.10\n";
     let types = "a:Utf8 b:Utf8 c:Utf8 d:Boolean e:Date32 f:Timestamp(µs, \"+00:00\") g:Utf8";
-    let row = "007 123456789012345678901 NA true 2024-02-29 2024-02-29T10:00:00Z 01/02/2024";
+    let row = "007 123456789012345678901 NA true 2024-02-29 2024-02-29T10:00:00Z 1.2.10";
     assert_eq!(read(text, Csv::default()).unwrap(), [types, row]);
     assert_eq!(
         read("1,x\n", Csv::default().header(false)).unwrap(),

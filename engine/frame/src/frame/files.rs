@@ -37,6 +37,17 @@ impl DataFrame {
         Self::scan(io::read_csv(&location.into(), options))
     }
 
+    /// CSV whose bad rows are set aside: gives the good rows, and a frame of the others.
+    ///
+    /// That has the columns `file`, `line`, `column`, `cause` and `text`. Most of a column's
+    /// sampled values decide its type, and a row is bad whichever columns are selected.
+    pub fn read_csv_with_rejects(
+        location: impl Into<Location>,
+        options: &Csv,
+    ) -> Result<(Self, Self)> {
+        Self::scan_both(io::read_csv_with_rejects(&location.into(), options))
+    }
+
     /// One JSON object a line. All of it is read now, to find the columns and their types.
     pub fn read_json_lines(location: impl Into<Location>) -> Result<Self> {
         Self::read_json_lines_with(location, &JsonLines::default())
@@ -48,6 +59,20 @@ impl DataFrame {
         options: &JsonLines,
     ) -> Result<Self> {
         Self::scan(io::read_json_lines(&location.into(), options))
+    }
+
+    /// JSON lines whose bad lines are set aside, as
+    /// [`read_csv_with_rejects`](Self::read_csv_with_rejects) does.
+    pub fn read_json_lines_with_rejects(
+        location: impl Into<Location>,
+        options: &JsonLines,
+    ) -> Result<(Self, Self)> {
+        Self::scan_both(io::read_json_lines_with_rejects(&location.into(), options))
+    }
+
+    fn scan_both(sources: io::Result<(Opened, Opened)>) -> Result<(Self, Self)> {
+        let (rows, rejects) = sources.map_err(Error::from_io)?;
+        Ok((Self::scan(Ok(rows))?, Self::scan(Ok(rejects))?))
     }
 
     /// Arrow IPC files, also known as Feather, or streams. Only their schemas are read now.

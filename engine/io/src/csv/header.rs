@@ -1,20 +1,20 @@
-//! The start of a file: its delimiter and its names.
+//! The start of a file: its dialect and its names.
 
 use bytes::Bytes;
 
+use super::Csv;
+use super::delimiter::{best_delimiter, check_for_title};
+use super::kind::{DELIMITERS, Kind, needs_quotes};
 use super::records::{Dialect, Field, Records};
-use super::{Csv, Fault};
 use crate::Cause;
+use crate::rejects::Fault;
 use crate::storage::File;
-use crate::text::{Text, mark_len};
+use crate::text::{Text, line_breaks, line_end, mark_len};
 
-const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
+/// At least this much is read. The rows in it show how the file is written.
+pub(super) const HEAD_BYTES: usize = 1 << 16;
 
-/// So many rows decide the delimiter.
-const TRIED_ROWS: usize = 20;
-
-/// At least this much is read, and more if the header is longer, up to that.
-const HEAD_BYTES: (u64, u64) = (1 << 16, 1 << 28);
+const MAX_HEADER_BYTES: u64 = 1 << 28;
 
 pub(super) struct Head {
     pub text: Text,
@@ -22,160 +22,195 @@ pub(super) struct Head {
     pub names: Vec<String>,
     /// The start of the text, and whether that is all of it.
     pub bytes: Bytes,
-    is_all: bool,
+    pub is_all: bool,
     /// Where the rows start.
     pub body: usize,
+    /// The file has quotes only where they matter, so that `"12"` is text.
+    pub quotes_sparingly: bool,
 }
 
 impl Head {
     /// Reads at least `limit` bytes, if there are so many.
     pub fn read(file: &File, options: &Csv, limit: u64) -> Result<Self, Cause> {
-        let (text, mut limit) =
-            (Text::open(file, options.find_encoding()?)?, limit.max(HEAD_BYTES.0));
+        let text = Text::open(file, options.find_encoding()?)?;
+        let mut limit = limit.max(HEAD_BYTES as u64);
         loop {
             let (bytes, is_all) = text.start(limit)?;
-            let (dialect, names, body) =
-                (Dialect { delimiter: b',', is_spaced: false }, Vec::new(), 0);
-            let mut head = Self { text: text.clone(), dialect, names, bytes, is_all, body };
-            match head.read_names(options) {
-                Ok(end) if is_all || end < head.bytes.len() => return Ok(head),
-                Err(fault) if is_all || limit >= HEAD_BYTES.1 => return Err(head.located(fault)),
-                _ if limit >= HEAD_BYTES.1 => return Err("its first row is over 256 MiB".into()),
+            let mut head = Self {
+                text: text.clone(),
+                dialect: Dialect::new(b','),
+                names: Vec::new(),
+                bytes,
+                is_all,
+                body: 0,
+                quotes_sparingly: false,
+            };
+            let is_last_try = is_all || limit >= MAX_HEADER_BYTES;
+            match head.read_header(options) {
+                Ok(Some(end)) if is_all || end < head.bytes.len() => return Ok(head),
+                Ok(None) if is_all => return Err("there is no row, not even a header".into()),
+                Err((fault, is_cut)) if is_last_try || !is_cut => return Err(head.located(&fault)),
+                _ if is_last_try => return Err("its first row is over 256 MiB".into()),
                 _ => limit *= 16,
             }
         }
     }
 
-    pub fn located(&self, Fault { position, message }: Fault) -> Cause {
-        let count = |byte| memchr::memchr_iter(byte, &self.bytes[..position]).count();
-        format!("line {}{message}", 1 + count(b'\n').max(count(b'\r'))).into()
+    pub fn line_of(&self, position: usize) -> usize {
+        1 + line_breaks(&self.bytes[..position])
     }
 
-    /// Returns where the first row ends.
-    fn read_names(&mut self, options: &Csv) -> Result<usize, Fault> {
+    pub fn located(&self, fault: &Fault) -> Cause {
+        fault.at_line(self.line_of(fault.position))
+    }
+
+    /// Returns where the header ends. A fault comes with whether more text might mend it.
+    fn read_header(&mut self, options: &Csv) -> Result<Option<usize>, (Fault, bool)> {
         let bytes = self.bytes.clone();
+        let next_line = |at| line_end(&bytes, at).unwrap_or(bytes.len());
         let mut start = mark_len(&bytes);
         // Excel takes the delimiter from such a line, so some programs write one.
-        let mut delimiter = options.delimiter;
-        if let [b's', b'e', b'p', b'=', named, b'\r' | b'\n', ..] = bytes[start..] {
-            (delimiter, start) = (delimiter.or(Some(named)), line_end(&bytes, start));
+        let mut named = options.delimiter;
+        if let [b's', b'e', b'p', b'=', delimiter, b'\r' | b'\n', ..] = bytes[start..] {
+            (named, start) = (named.or(Some(delimiter)), next_line(start));
         }
-        start = (0..options.skip_lines.min(bytes.len())).fold(start, |at, _| line_end(&bytes, at));
-        self.dialect.delimiter = delimiter.unwrap_or_else(|| best_delimiter(&bytes, start));
+        start = (0..options.skip_lines.min(bytes.len())).fold(start, |at, _| next_line(at));
+        let delimiter = named.map_or_else(|| best_delimiter(&bytes, start), Ok);
+        self.dialect = Dialect::new(delimiter.map_err(|fault| (fault, false))?);
 
-        let (mut records, mut fields) = (Records::new(&bytes, start, self.dialect), Vec::new());
-        let fault = |position, message: &str| Err(Fault { position, message: message.to_owned() });
-        if !records.next(&mut fields)? {
-            return fault(start, " is the end of the file, and there is no row");
+        let (mut records, mut first) = (Records::new(&bytes, start, self.dialect), Vec::new());
+        if !records.next(&mut first).map_err(|bad| (bad.fault, bad.is_endless))? {
+            return Ok(None);
         }
-        let is_spaced = |field: &Field| {
-            bytes[..=field.start.min(bytes.len() - 1)].ends_with(b" ")
-                || bytes[..field.start].ends_with(b" \"")
+        let header_end = records.position;
+        if header_end == bytes.len() && !self.is_all {
+            return Ok(None);
+        }
+        let is_spaced = |field: &Field| match field.is_quoted() {
+            true => bytes[..field.start].ends_with(b" \""),
+            false => field.raw(&bytes).starts_with(b" "),
         };
-        self.dialect.is_spaced = fields.len() > 1 && fields[1..].iter().all(is_spaced);
-        self.body = if options.has_header { records.position } else { start };
+        self.dialect.is_spaced = first.len() > 1 && first[1..].iter().all(is_spaced);
+        self.dialect.has_one_column = first.len() == 1;
 
-        let names = fields.iter().map(|field| match str::from_utf8(&field.text(&bytes)) {
-            Ok(name) if name.contains('\0') => Err(()),
-            name => name.map(|name| name.trim().to_owned()).map_err(drop),
-        });
-        let Ok(mut names) = names.collect::<Result<Vec<_>, ()>>() else {
-            return fault(start, " is not UTF-8 text; if this is CSV, name its `encoding`");
-        };
-        if options.has_header {
-            let named = names.iter().filter(|name| !name.is_empty()).count();
-            names.truncate(self.used_width(&names));
-            let splits_later =
-                || DELIMITERS.iter().any(|&other| fit(&bytes, self.body, other).is_even());
-            let is_alone = fields.len() == 1 && delimiter.is_none() && splits_later();
-            if is_alone || (named <= 1 && names.len() > 2) {
-                return fault(
-                    start,
-                    " names few of the columns; if it is a title, use `skip_lines`, and if not, name the `delimiter`",
-                );
+        let below = if options.has_header { header_end } else { start };
+        let mut records = Records::new(&bytes, below, self.dialect);
+        for _ in 0..options.skip_rows_after_header.unwrap_or(0) {
+            if !records.next(&mut Vec::new()).map_err(|bad| (bad.fault, bad.is_endless))? {
+                break;
             }
+        }
+        self.body = records.position;
+        self.read_names(&first, start, named, options).map_err(|fault| (fault, false))?;
+        Ok(Some(header_end.max(self.body)))
+    }
+
+    fn read_names(
+        &mut self,
+        first: &[Field],
+        start: usize,
+        named_delimiter: Option<u8>,
+        options: &Csv,
+    ) -> Result<(), Fault> {
+        let bytes = self.bytes.clone();
+        let has_needless_quotes =
+            |field: &Field| field.is_quoted() && !needs_quotes(field.raw(&bytes), "");
+        let quotes_names = first.iter().any(has_needless_quotes);
+        let mut names = Vec::new();
+        for field in first {
+            let text = field.text(&bytes);
+            let name = str::from_utf8(&text).ok().filter(|name| !name.contains('\0'));
+            let cause = "it is not UTF-8 text; if this is CSV, name its `encoding`";
+            let name = name.ok_or_else(|| Fault::new(start, cause))?;
+            let keeps_spaces = field.is_quoted() && !quotes_names;
+            names.push(if keeps_spaces { name } else { name.trim() }.to_owned());
+        }
+
+        let rows = self.first_rows();
+        let unit_of = |at: usize| names.get(at).map_or("", String::as_str);
+        let quotes_values = rows
+            .iter()
+            .flat_map(|row| row.iter().enumerate())
+            .any(|(at, field)| field.is_quoted() && !needs_quotes(field.raw(&bytes), unit_of(at)));
+        self.quotes_sparingly =
+            !quotes_names && !quotes_values && b",\t".contains(&self.dialect.delimiter);
+        self.dialect.quotes_all =
+            quotes_names && first.iter().chain(rows.iter().flatten()).all(|f| f.is_quoted());
+
+        if options.has_header {
+            names.truncate(self.used_width(&names, &rows));
+            if names[0].starts_with("```") {
+                let cause = "it is a code fence; use `skip_lines(1)` and `skip_footer(1)`";
+                return Err(Fault::new(start, cause));
+            }
+            let tried = match named_delimiter.is_none() && first.len() == 1 {
+                true => &DELIMITERS[..],
+                false => &[self.dialect.delimiter],
+            };
+            check_for_title(&bytes, start, tried)?;
+            self.check_names(&names, start, rows.first(), options)?;
         }
         let name = |(at, name): (usize, String)| {
             if name.is_empty() || !options.has_header { format!("column_{}", at + 1) } else { name }
         };
         self.names = names.into_iter().enumerate().map(name).collect();
-        Ok(records.position)
+        Ok(())
+    }
+
+    /// The same rows however much has been read, so that the sample's size changes no dialect.
+    fn first_rows(&self) -> Vec<Vec<Field>> {
+        let end = self.bytes.len().min(HEAD_BYTES * (1 + self.body / HEAD_BYTES));
+        let mut records = Records::new(&self.bytes[..end], self.body, self.dialect);
+        let (mut rows, mut fields) = (Vec::new(), Vec::new());
+        while records.next(&mut fields).unwrap_or(true) {
+            rows.push(std::mem::take(&mut fields));
+        }
+        if end < self.bytes.len() || !self.is_all {
+            rows.pop();
+        }
+        rows
     }
 
     /// Spreadsheets leave columns at the end that have neither a name nor a value.
-    fn used_width(&self, names: &[String]) -> usize {
-        let mut width = names.iter().rposition(|name| !name.is_empty()).map_or(1, |last| last + 1);
-        let bytes = &self.bytes[..self.bytes.len().min(self.body + HEAD_BYTES.0 as usize)];
-        let (mut records, mut fields) = (Records::new(bytes, self.body, self.dialect), Vec::new());
-        while width < names.len() && records.next(&mut fields).unwrap_or(false) {
-            let last =
-                fields.drain(..).rposition(|field| !field.raw(bytes).trim_ascii().is_empty());
-            width = width.max(last.map_or(0, |last| last + 1));
-        }
-        width
+    fn used_width(&self, names: &[String], rows: &[Vec<Field>]) -> usize {
+        let named = names.iter().rposition(|name| !name.is_empty());
+        let is_filled = |field: &Field| !field.trimmed(&self.bytes).is_empty();
+        let filled = rows.iter().filter_map(|row| row.iter().rposition(is_filled));
+        1 + filled.chain(named).max().unwrap_or(0)
     }
 
-    /// The fields of the whole rows that have been read, row after row.
-    pub fn fields(&self) -> Result<Vec<Field>, Cause> {
-        let (mut records, mut fields) =
-            (Records::new(&self.bytes, self.body, self.dialect), Vec::new());
-        loop {
-            let (start, whole) = (records.position, fields.len());
-            let found = records.next_of(self.names.len(), &mut fields);
-            let is_cut = || match &found {
-                Ok(_) => records.position == self.bytes.len(),
-                Err(fault) => {
-                    self.dialect.record_end(&self.bytes[start..], fault.position - start).is_none()
-                }
-            };
-            if !self.is_all && is_cut() {
-                fields.truncate(whole);
-                return Ok(fields);
-            }
-            if !found.map_err(|fault| self.located(fault))? {
-                return Ok(fields);
-            }
+    /// A spreadsheet pads a title, or the names of groups of columns, with empty fields.
+    fn check_names(
+        &self,
+        names: &[String],
+        start: usize,
+        next_row: Option<&Vec<Field>>,
+        options: &Csv,
+    ) -> Result<(), Fault> {
+        if options.skip_rows_after_header.is_some() {
+            return Ok(());
         }
+        let named = names.iter().filter(|name| !name.is_empty()).count();
+        let has_gap = names.iter().skip_while(|name| name.is_empty()).any(String::is_empty);
+        let is_name = |field: &Field| {
+            let text = field.trimmed(&self.bytes);
+            !text.is_empty() && Kind::of(text, "") == Kind::Text
+        };
+        let cause = if has_gap && next_row.is_some_and(|row| row.iter().all(is_name)) {
+            "it names few of the columns, and the next row names them all; if it is a title or the \
+             top of a header of two rows, leave it out with `skip_lines`, and if the next row is \
+             data, say so with `skip_rows_after_header(0)`"
+        } else if named <= 1 && names.len() > 2 {
+            "it names few of the columns; if it is a title, use `skip_lines`, and if it is the \
+             header, say so with `skip_rows_after_header(0)`"
+        } else {
+            return Ok(());
+        };
+        Err(Fault::new(start, cause))
     }
 
     /// Rather too few.
     pub fn bytes_per_row(&self) -> u64 {
-        let lines = 1 + memchr::memchr2_iter(b'\n', b'\r', &self.bytes).count();
-        (self.bytes.len() / lines).max(1) as u64
+        (self.bytes.len() / (1 + line_breaks(&self.bytes))).max(1) as u64
     }
-}
-
-fn line_end(bytes: &[u8], from: usize) -> usize {
-    let Some(at) = memchr::memchr2(b'\n', b'\r', &bytes[from..]) else { return bytes.len() };
-    from + at + if bytes[from + at..].starts_with(b"\r\n") { 2 } else { 1 }
-}
-
-/// The number of fields in each of the first rows.
-struct Fit(Vec<usize>);
-
-fn fit(bytes: &[u8], start: usize, delimiter: u8) -> Fit {
-    let mut records = Records::new(bytes, start, Dialect { delimiter, is_spaced: false });
-    let (mut fields, mut widths) = (Vec::new(), Vec::new());
-    while widths.len() < TRIED_ROWS && records.next(&mut fields).unwrap_or(false) {
-        widths.push(fields.drain(..).count());
-    }
-    Fit(widths)
-}
-
-impl Fit {
-    /// How many rows are split like the first, and into how many fields.
-    fn score(&self) -> Option<(usize, usize)> {
-        let first = *self.0.first().filter(|&&width| width > 1)?;
-        Some((self.0.iter().filter(|&&width| width == first).count(), first))
-    }
-
-    fn is_even(&self) -> bool {
-        self.score().is_some_and(|(rows, _)| rows == self.0.len())
-    }
-}
-
-/// The one that splits the most rows alike, into the most fields.
-fn best_delimiter(bytes: &[u8], start: usize) -> u8 {
-    let score = |delimiter: &u8| fit(bytes, start, *delimiter).score();
-    DELIMITERS.into_iter().rev().max_by_key(score).unwrap_or(b',')
 }

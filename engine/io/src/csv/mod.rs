@@ -1,33 +1,38 @@
 //! Reads CSV.
 //!
-//! The delimiter and the types are settled once, from a sample whose size has nothing to do with
-//! the blocks. Every later value must fit, so a file gives one result at any block size, or an
-//! error that says where it does not and what to do.
+//! The types, and the conventions of numbers and dates, are settled once, from a sample whose size
+//! has nothing to do with the blocks. Every later value must fit, so a file gives one result at any
+//! block size, or an error that says where it does not and what to do.
 
 mod column;
+mod convention;
+mod delimiter;
+mod file;
+mod footer;
 mod header;
 mod infer;
+mod kind;
 mod records;
-mod values;
+mod sample;
+mod scan;
+mod short;
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field};
+use chrono::format::StrftimeItems;
 use encoding_rs::Encoding;
-use shardframe_kernels::batch_of;
 
-use crate::files::{Reader, table};
-use crate::storage::find;
-use crate::text::{BLOCK_BYTES, Blocks};
+pub(crate) use kind::needs_quotes;
+
+use crate::files::table;
+use crate::rejects::{self, Mode};
+use crate::saved::saved_fields;
+use crate::storage::{Found, find};
+use crate::text::BLOCK_BYTES;
 use crate::{Cause, Format, Location, Opened, Result};
-use column::{Builder, Column};
-use header::Head;
-use records::{Dialect, Records};
-
-/// Rows are split and then converted this many at a time, which stays within the cache.
-const ROWS_AT_ONCE: usize = 512;
+use column::Column;
+use file::CsvFile;
 
 /// How to read CSV. By default the first line has the names, and the rest is found out.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -36,10 +41,14 @@ pub struct Csv {
     delimiter: Option<u8>,
     has_header: bool,
     skip_lines: usize,
+    skip_rows_after_header: Option<usize>,
+    skip_footer: Option<usize>,
     #[serde(with = "shardframe_kernels::as_ipc")]
     types: HashMap<String, DataType>,
     null_values: Vec<String>,
     decimal_comma: Option<bool>,
+    day_first: Option<bool>,
+    date_formats: HashMap<String, String>,
     encoding: Option<String>,
     block_bytes: u64,
     sample_bytes: u64,
@@ -51,9 +60,13 @@ impl Default for Csv {
             delimiter: None,
             has_header: true,
             skip_lines: 0,
+            skip_rows_after_header: None,
+            skip_footer: None,
             types: HashMap::new(),
             null_values: Vec::new(),
             decimal_comma: None,
+            day_first: None,
+            date_formats: HashMap::new(),
             encoding: None,
             block_bytes: BLOCK_BYTES,
             sample_bytes: 1 << 20,
@@ -77,13 +90,25 @@ impl Csv {
         Self { skip_lines, ..self }
     }
 
+    /// Leaves out so many rows below the header of each file, such as units. By default such a row
+    /// is an error, and 0 says that there is none.
+    pub fn skip_rows_after_header(self, rows: usize) -> Self {
+        Self { skip_rows_after_header: Some(rows), ..self }
+    }
+
+    /// Leaves out so many lines at the end of each file, not counting blank ones. By default a row
+    /// of totals there is an error, and 0 says that there is none.
+    pub fn skip_footer(self, lines: usize) -> Self {
+        Self { skip_footer: Some(lines), ..self }
+    }
+
     /// The type of a column, in place of the one that the sample suggests.
     pub fn dtype(mut self, column: impl Into<String>, data_type: DataType) -> Self {
         self.types.insert(column.into(), data_type);
         self
     }
 
-    /// More ways to write null, in any column. An empty field always is, and so are `NA`, `N/A`,
+    /// More ways to write null, in any column. An empty field without quotes always is, and so are `NA`, `N/A`,
     /// `#N/A`, `NULL`, `None` and `\N` in a column that is not text.
     pub fn null_values(self, values: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { null_values: values.into_iter().map(Into::into).collect(), ..self }
@@ -92,6 +117,17 @@ impl Csv {
     /// Whether numbers are written like `1.234,5`, or else like `1,234.5`.
     pub fn decimal_comma(self, decimal_comma: bool) -> Self {
         Self { decimal_comma: Some(decimal_comma), ..self }
+    }
+
+    /// Whether `01/02/2024` is the first of February, or else the second of January.
+    pub fn day_first(self, day_first: bool) -> Self {
+        Self { day_first: Some(day_first), ..self }
+    }
+
+    /// Reads a column as dates or timestamps in a `strftime` format, such as `%d.%m.%y %H:%M`.
+    pub fn date_format(mut self, column: impl Into<String>, format: impl Into<String>) -> Self {
+        self.date_formats.insert(column.into(), format.into());
+        self
     }
 
     /// The encoding, as in `windows-1252`. By default UTF-8, or what a byte order mark says.
@@ -111,98 +147,81 @@ impl Csv {
 
     fn find_encoding(&self) -> Result<Option<&'static Encoding>, Cause> {
         let find = |label: &String| {
-            Encoding::for_label(label.as_bytes()).ok_or(format!("`{label}` is no encoding"))
+            Encoding::for_label_no_replacement(label.as_bytes())
+                .ok_or(format!("`{label}` is no encoding"))
         };
         Ok(self.encoding.as_ref().map(find).transpose()?)
     }
+
+    fn is_null_value(&self, text: &[u8]) -> bool {
+        self.null_values.iter().any(|null| null.as_bytes() == text)
+    }
+
+    fn check(&self) -> Result<(), Cause> {
+        if let Some(byte @ (b'"' | b'\n' | b'\r')) = self.delimiter {
+            return Err(format!("{:?} cannot be the delimiter", char::from(byte)).into());
+        }
+        let is_wrong = |format: &&String| StrftimeItems::new(format).parse().is_err();
+        match self.date_formats.values().filter(is_wrong).min() {
+            Some(format) => {
+                Err(format!("the `date_format` {format:?} is no strftime format").into())
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Nothing needs to be guessed about files that Shardframe wrote with these columns.
+    fn for_own_files(mut self, fields: Vec<Field>) -> Self {
+        for field in fields.iter().filter(|field| !self.date_formats.contains_key(field.name())) {
+            let data_type = match field.data_type() {
+                DataType::Interval(_) => DataType::Utf8,
+                binary if binary.is_binary() => DataType::Utf8,
+                other => other.clone(),
+            };
+            self.types.entry(field.name().clone()).or_insert(data_type);
+        }
+        self.delimiter.get_or_insert(b',');
+        self.decimal_comma.get_or_insert(false);
+        self.skip_rows_after_header.get_or_insert(0);
+        self.skip_footer.get_or_insert(0);
+        self
+    }
 }
+
+/// The options as they apply to some files, and the columns that the sample shows.
+type Settled = (Csv, HashMap<String, Column>);
 
 /// Reads each file's header, and the sample.
 pub fn read_csv(location: &Location, options: &Csv) -> Result<Opened> {
     let found = find(location, Format::Csv)?;
-    let columns = infer::columns(found.each(), options)?;
-    if let Some(name) = options.types.keys().filter(|name| !columns.contains_key(*name)).min() {
-        return Err(
-            location.cannot_read(format!("it has no column `{name}`, for which a dtype is given"))
-        );
+    let settled = settle(location, &found, options, true)?;
+    open(location, found, settled, Mode::Strict)
+}
+
+/// The same for the good rows, and for a table of the others.
+pub fn read_csv_with_rejects(location: &Location, options: &Csv) -> Result<(Opened, Opened)> {
+    let found = find(location, Format::Csv)?;
+    let settled = settle(location, &found, options, false)?;
+    rejects::open_both(found, |found, mode| open(location, found, settled.clone(), mode))
+}
+
+fn settle(location: &Location, found: &Found, given: &Csv, is_strict: bool) -> Result<Settled> {
+    given.check().map_err(|cause| location.cannot_read(cause))?;
+    let options = match saved_fields(found).map_err(|cause| location.cannot_read(cause))? {
+        Some(fields) => given.clone().for_own_files(fields),
+        None => given.clone(),
+    };
+    let columns = infer::columns(found.each(), &options, is_strict)?;
+    let named = given.types.keys().chain(given.date_formats.keys());
+    if let Some(name) = named.filter(|name| !columns.contains_key(*name)).min() {
+        let cause = format!("it has no column `{name}`, for which a dtype or a format is given");
+        return Err(location.cannot_read(cause));
     }
-    table((Format::Csv, location), found, (options.clone(), columns), |(options, columns), file| {
-        let head = Head::read(file, options, 0)?;
-        let column = |name: &String| {
-            columns.get(name).cloned().unwrap_or_else(|| Column::text(name, options))
-        };
-        let columns: Vec<_> = head.names.iter().map(column).collect();
-        let fields =
-            columns.iter().map(|column| Field::new(&column.name, column.data_type.clone(), true));
-        Ok(Box::new(CsvFile {
-            schema: Arc::new(Schema::new(fields.collect::<Vec<_>>())),
-            rows: head.text.decoded_size() / head.bytes_per_row(),
-            blocks: Blocks::new(head.text, head.body as u64, options.block_bytes)?,
-            dialect: head.dialect,
-            columns,
-        }))
+    Ok((options, columns))
+}
+
+fn open(location: &Location, found: Found, settled: Settled, mode: Mode) -> Result<Opened> {
+    table((Format::Csv, location), found, (settled, mode), |((options, columns), mode), file| {
+        Ok(rejects::reader(file, CsvFile::open(file, options, columns)?, *mode))
     })
-}
-
-struct CsvFile {
-    schema: SchemaRef,
-    rows: u64,
-    blocks: Blocks,
-    dialect: Dialect,
-    columns: Vec<Column>,
-}
-
-impl Reader for CsvFile {
-    fn schema(&self) -> &SchemaRef {
-        &self.schema
-    }
-
-    fn blocks(&self) -> usize {
-        self.blocks.count()
-    }
-
-    fn rows(&self) -> u64 {
-        self.rows
-    }
-
-    fn read(&self, block: usize, columns: &[usize]) -> Result<RecordBatch, Cause> {
-        let block = self.blocks.read(block, |bytes, from| self.dialect.record_end(bytes, from))?;
-        let located =
-            |Fault { position, message }| format!("line {}{message}", block.line_of(position));
-        let (mut records, width) =
-            (Records::new(&block.bytes, 0, self.dialect), self.columns.len());
-        let mut builders: Vec<_> =
-            columns.iter().map(|&at| Builder::new(&self.columns[at])).collect();
-        let (mut fields, mut starts) = (Vec::new(), Vec::new());
-        loop {
-            fields.clear();
-            while fields.len() < ROWS_AT_ONCE * width
-                && records.next_of(width, &mut fields).map_err(located)?
-            {
-                starts.push(fields[fields.len() - width].start);
-            }
-            if fields.is_empty() {
-                break;
-            }
-            // The fault that comes first in the file, wherever this run of rows began.
-            let faults = builders.iter_mut().zip(columns).filter_map(|(builder, &at)| {
-                builder.extend(&block.bytes, fields[at..].iter().step_by(width)).err()
-            });
-            if let Some(fault) = faults.min_by_key(|fault| fault.position) {
-                return Err(located(fault).into());
-            }
-        }
-        let arrays = builders.into_iter().map(|builder| builder.finish(&starts).map_err(located));
-        Ok(batch_of(
-            self.schema.project(columns)?.into(),
-            arrays.collect::<Result<_, _>>()?,
-            starts.len(),
-        )?)
-    }
-}
-
-/// Something wrong at a position of the text. The message goes on from "line 12".
-struct Fault {
-    position: usize,
-    message: String,
 }

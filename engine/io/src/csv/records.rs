@@ -1,38 +1,60 @@
 //! Splits text into records and fields.
 //!
 //! A quote is special only at the start of a field, so `5" disk` is plain text. Any of `\n`,
-//! `\r\n` and `\r` ends a record, and blank lines are skipped.
+//! `\r\n` and `\r` ends a record.
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr2};
+use memchr::{memchr, memchr3};
 
-use super::Fault;
+use super::scan::Positions;
+use crate::rejects::Fault;
+use crate::text::line_end;
 
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {
     pub delimiter: u8,
     /// Spaces after a delimiter are not part of the field.
     pub is_spaced: bool,
+    /// With one column, a blank line is a row. With more, it is skipped.
+    pub has_one_column: bool,
+    /// The file quotes every field, so `""` is how it writes null.
+    pub quotes_all: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Quotes {
+    #[default]
+    None,
+    Around,
+    /// Around it, and doubled ones within.
+    Within,
 }
 
 /// Where a field's text is, without its quotes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Field {
     pub start: usize,
-    end: usize,
-    has_doubled_quotes: bool,
+    pub end: usize,
+    pub quotes: Quotes,
 }
 
 impl Field {
+    pub fn is_quoted(self) -> bool {
+        self.quotes != Quotes::None
+    }
+
     #[inline]
     pub fn raw(self, bytes: &[u8]) -> &[u8] {
         &bytes[self.start..self.end]
     }
 
-    #[inline]
+    pub fn trimmed(self, bytes: &[u8]) -> &[u8] {
+        self.raw(bytes).trim_ascii()
+    }
+
     pub fn text(self, bytes: &[u8]) -> Cow<'_, [u8]> {
-        if !self.has_doubled_quotes {
+        if self.quotes != Quotes::Within {
             return self.raw(bytes).into();
         }
         let mut is_second = true;
@@ -44,63 +66,57 @@ impl Field {
     }
 }
 
-/// The position of the quote that closes a field whose text starts at `from`, and whether there
-/// are doubled quotes before it.
-#[inline]
-fn closing_quote(bytes: &[u8], mut from: usize) -> Option<(usize, bool)> {
-    let mut has_doubled = false;
+/// The field whose text starts at `start`, after a quote.
+fn quoted_field(bytes: &[u8], start: usize) -> Option<Field> {
+    let (mut from, mut quotes) = (start, Quotes::Around);
     loop {
-        let quote = find(bytes, from, [b'"']);
-        if bytes.get(quote + 1) != Some(&b'"') {
-            return (quote < bytes.len()).then_some((quote, has_doubled));
+        let end = from + memchr(b'"', &bytes[from..])?;
+        if bytes.get(end + 1) != Some(&b'"') {
+            return Some(Field { start, end, quotes });
         }
-        (from, has_doubled) = (quote + 2, true);
+        (from, quotes) = (end + 2, Quotes::Within);
     }
 }
 
-/// The position of the first of `wanted` from `from` on, or the length. It looks at eight bytes
-/// at a time, since most fields end before `memchr` has paid for its call.
-#[inline(always)]
-fn find<const N: usize>(bytes: &[u8], mut from: usize, wanted: [u8; N]) -> usize {
-    const ONES: u64 = u64::MAX / 255;
-    while let Some(word) = bytes[from..].first_chunk() {
-        let zeros = |byte: u8| {
-            let differences = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
-            differences.wrapping_sub(ONES) & !differences & (ONES << 7)
-        };
-        match wanted.into_iter().fold(0, |found, byte| found | zeros(byte)) {
-            0 => from += 8,
-            found => return from + found.trailing_zeros() as usize / 8,
-        }
-    }
-    from + bytes[from..].iter().take_while(|byte| !wanted.contains(byte)).count()
+/// Where the line that has `position` starts.
+pub(super) fn line_start(bytes: &[u8], position: usize) -> usize {
+    memchr::memrchr2(b'\n', b'\r', &bytes[..position]).map_or(0, |at| at + 1)
 }
 
 impl Dialect {
+    pub fn new(delimiter: u8) -> Self {
+        Self { delimiter, is_spaced: false, has_one_column: false, quotes_all: false }
+    }
+
     #[inline]
     fn is_padding(self, byte: u8) -> bool {
         byte == b' ' && byte != self.delimiter
     }
 
+    #[inline]
+    fn ends_field(self, byte: u8) -> bool {
+        byte == self.delimiter || byte == b'\n' || byte == b'\r'
+    }
+
     /// The end of the first record that ends after `from`, by going from quote to quote.
     pub fn record_end(self, bytes: &[u8], from: usize) -> Option<usize> {
-        let mut outside = 0;
-        loop {
-            let quote = match bytes.get(outside + 1) {
-                Some(b'"') if bytes[outside] != b'"' => outside + 1,
-                _ => memchr(b'"', &bytes[outside..]).map_or(bytes.len(), |at| outside + at),
-            };
-            let start = outside.max(from);
-            if let Some(at) =
-                bytes.get(start..quote).and_then(|between| memchr2(b'\n', b'\r', between))
-            {
-                return Some(start + at + 1);
-            }
-            bytes.get(quote)?;
+        let mut end = line_end(bytes, from)?;
+        let Some(first) = memchr(b'"', &bytes[..end]) else { return Some(end) };
+        let mut quotes = Positions::new(bytes, first, [b'"']);
+        while let Some(quote) = quotes.next().filter(|&quote| quote < end) {
             let before = bytes[..quote].iter().rfind(|&&byte| !self.is_padding(byte));
-            let opens = before.is_none_or(|byte| [self.delimiter, b'\n', b'\r'].contains(byte));
-            outside = 1 + if opens { closing_quote(bytes, quote + 1)?.0 } else { quote };
+            if before.is_some_and(|&byte| !self.ends_field(byte)) {
+                continue;
+            }
+            let mut closing = quotes.next()?;
+            while bytes.get(closing + 1) == Some(&b'"') {
+                closing = quotes.nth(1)?;
+            }
+            if closing >= end {
+                end = line_end(bytes, closing)?;
+            }
         }
+        Some(end)
     }
 }
 
@@ -110,71 +126,137 @@ pub(super) struct Records<'a> {
     dialect: Dialect,
 }
 
+/// A record that cannot be read. The fault is at its start.
+pub(super) struct BadRecord {
+    pub fault: Fault,
+    /// A quote is left open, so it has no end.
+    pub is_endless: bool,
+}
+
 impl<'a> Records<'a> {
     pub fn new(bytes: &'a [u8], position: usize, dialect: Dialect) -> Self {
         Self { bytes, position, dialect }
     }
 
-    /// Appends the fields of the next record, and says whether there was one.
-    #[inline]
-    pub fn next(&mut self, fields: &mut Vec<Field>) -> Result<bool, Fault> {
+    /// Appends the fields of the next record, and says whether there was one. It moves past a
+    /// bad record too.
+    pub fn next(&mut self, fields: &mut Vec<Field>) -> Result<bool, BadRecord> {
         let (bytes, dialect, mut at) = (self.bytes, self.dialect, self.position);
         let skip_padding =
             |at: usize| at + bytes[at..].iter().take_while(|&&b| dialect.is_padding(b)).count();
-        loop {
-            match bytes.get(skip_padding(at)) {
-                None => return Ok(false),
-                Some(b'\n' | b'\r') => at = skip_padding(at) + 1,
-                Some(_) => break,
+        if !dialect.has_one_column {
+            while let Some(b'\n' | b'\r') = bytes.get(skip_padding(at)) {
+                at = skip_padding(at) + 1;
             }
         }
+        if skip_padding(at) == bytes.len() {
+            return Ok(false);
+        }
+        let (record, count) = (at, fields.len());
         loop {
             let first = skip_padding(at);
             if bytes.get(first) == Some(&b'"') {
-                let fault = |message: &str| Fault { position: first, message: message.to_owned() };
-                let closing = closing_quote(bytes, first + 1);
-                let (end, has_doubled_quotes) =
-                    closing.ok_or_else(|| fault(" opens a quote that is never closed"))?;
-                fields.push(Field { start: first + 1, end, has_doubled_quotes });
-                at = skip_padding(end + 1);
-                if bytes
-                    .get(at)
-                    .is_some_and(|byte| ![dialect.delimiter, b'\n', b'\r'].contains(byte))
-                {
-                    return Err(fault(
-                        " has text after a closing quote; a quote within quotes is written twice",
-                    ));
-                }
+                let field = quoted_field(bytes, first + 1);
+                at = field.map_or(bytes.len(), |field| skip_padding(field.end + 1));
+                let is_ended = bytes.get(at).is_none_or(|&byte| dialect.ends_field(byte));
+                let Some(field) = field.filter(|_| is_ended) else {
+                    fields.truncate(count);
+                    return Err(self.skip_misquoted(record, field.is_some()));
+                };
+                fields.push(field);
             } else {
                 let start = if dialect.is_spaced { first } else { at };
-                at = find(bytes, first, [dialect.delimiter, b'\n', b'\r']);
-                fields.push(Field { start, end: at, has_doubled_quotes: false });
+                let len = memchr3(dialect.delimiter, b'\n', b'\r', &bytes[first..]);
+                at = len.map_or(bytes.len(), |len| first + len);
+                fields.push(Field { start, end: at, quotes: Quotes::None });
             }
             if bytes.get(at) != Some(&dialect.delimiter) {
-                self.position = bytes.len().min(at + 1);
+                self.position = line_end(bytes, at).unwrap_or(bytes.len());
                 return Ok(true);
             }
             at += 1;
         }
     }
 
+    fn skip_misquoted(&mut self, record: usize, is_closed: bool) -> BadRecord {
+        let len = self.dialect.record_end(&self.bytes[record..], 0);
+        self.position = len.map_or(self.bytes.len(), |len| record + len);
+        let cause = match is_closed {
+            true => "there is text after a closing quote; a quote within quotes is written twice",
+            false => "it opens a quote that is never closed",
+        };
+        BadRecord { fault: Fault::new(record, cause), is_endless: !is_closed }
+    }
+
     /// The same for a record that must have `width` fields, not counting empty ones after those.
-    #[inline]
-    pub fn next_of(&mut self, width: usize, fields: &mut Vec<Field>) -> Result<bool, Fault> {
+    pub fn next_of(&mut self, width: usize, fields: &mut Vec<Field>) -> Result<bool, BadRecord> {
         let before = fields.len();
-        let is_record = self.next(fields)?;
-        let count = fields.len() - before;
-        if is_record && count != width {
-            let is_blank = |field: &Field| field.raw(self.bytes).trim_ascii().is_empty();
-            if count < width || !fields[before + width..].iter().all(is_blank) {
-                let message = format!(
-                    " has {count} fields, but the first row has {width}; if that is a title, use \
-                     `skip_lines`, and if not, check the `delimiter` and the quotes"
-                );
-                return Err(Fault { position: fields[before].start, message });
-            }
-            fields.truncate(before + width);
+        if !self.next(fields)? {
+            return Ok(false);
         }
-        Ok(is_record)
+        let (count, start) = (fields.len() - before, fields[before].start);
+        let is_blank = |field: &Field| field.trimmed(self.bytes).is_empty();
+        if count >= width && fields[before + width..].iter().all(is_blank) {
+            fields.truncate(before + width);
+            return Ok(true);
+        }
+        fields.truncate(before);
+        let delimiter = char::from(self.dialect.delimiter);
+        let reason = match count < width {
+            true => format!("a missing value still needs its {delimiter:?}"),
+            false => format!("a value with {delimiter:?} in it needs quotes"),
+        };
+        let footer =
+            if count == 1 { ", leave out notes at the end with `skip_footer`" } else { "" };
+        let cause = format!(
+            "it has {count} fields, but the first row has {width}, and {reason}; mend the \
+             row{footer}, or set bad rows aside with `read_csv_with_rejects`"
+        );
+        Err(BadRecord {
+            fault: Fault::new(line_start(self.bytes, start), cause),
+            is_endless: false,
+        })
+    }
+
+    /// Splits records for as long as they are regular, and `fields` has room for their `width`.
+    /// Returns how many there were. The next one is then left to [`next_of`](Self::next_of).
+    pub fn next_regular(&mut self, width: usize, fields: &mut [Field]) -> usize {
+        let (bytes, delimiter) = (self.bytes, self.dialect.delimiter);
+        // Without a delimiter in it, a record may be a blank line.
+        if self.dialect.is_spaced || (width == 1 && !self.dialect.has_one_column) {
+            return 0;
+        }
+        let mut marks = Positions::new(bytes, self.position, [delimiter, b'\n', b'\r', b'"']);
+        let (mut start, mut rows) = (self.position, 0);
+        for record in fields.chunks_exact_mut(width) {
+            let mut mark = delimiter;
+            for field in record {
+                let (true, Some(mut end)) = (mark == delimiter, marks.next()) else { return rows };
+                *field = Field { start, end, quotes: Quotes::None };
+                mark = bytes[end];
+                if mark == b'"' {
+                    let closing = marks.find(|&at| bytes[at] == b'"');
+                    match (closing, marks.next()) {
+                        (Some(closing), Some(next)) if end == start && next == closing + 1 => {
+                            *field =
+                                Field { start: start + 1, end: closing, quotes: Quotes::Around };
+                            (end, mark) = (next, bytes[next]);
+                        }
+                        _ => return rows,
+                    }
+                }
+                start = end + 1;
+            }
+            match mark {
+                b'\n' => {}
+                b'\r' if bytes.get(start) == Some(&b'\n') => {
+                    start = marks.next().unwrap_or(start) + 1
+                }
+                b'\r' => {}
+                _ => return rows,
+            }
+            (self.position, rows) = (start, rows + 1);
+        }
+        rows
     }
 }
