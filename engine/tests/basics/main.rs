@@ -20,6 +20,7 @@ mod optimizer;
 mod parquet_file;
 mod planning;
 mod rewrites;
+mod text_files;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -16,6 +16,7 @@ use shardframe_kernels::{batch_of, compacted, plain, plain_type};
 
 use super::Format;
 use super::text::TextEncoder;
+use crate::compression::strip_suffix;
 use crate::manifest::Manifest;
 use crate::parquet::WRITER;
 use crate::{Cause, Known};
@@ -33,7 +34,7 @@ enum Kind {
 }
 
 impl Encoder {
-    /// A name that ends in `.tsv` gives tabs, and one in `.gz` compresses text.
+    /// A name that ends in `.tsv` gives tabs, and one in `.gz` or the like compresses text.
     pub fn create(
         path: &Path,
         format: Format,
@@ -58,10 +59,10 @@ impl Encoder {
         let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
 
         let (file, name) = (File::create_new(path)?, path.to_string_lossy().to_lowercase());
-        let (own, is_gzip) = (file.try_clone()?, name.ends_with(".gz"));
+        let (own, is_packed) = (file.try_clone()?, strip_suffix(&name) != name);
         let kind = match format {
-            Format::Parquet | Format::Ipc if is_gzip => {
-                return Err("only text can be written as .gz".into());
+            Format::Parquet | Format::Ipc if is_packed => {
+                return Err("only text is compressed by its name, as with .gz".into());
             }
             Format::Parquet => {
                 let properties = WriterProperties::builder()

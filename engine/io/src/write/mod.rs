@@ -4,9 +4,11 @@
 //! so there each write has part names of its own, and the manifest, which comes last, says which
 //! parts count.
 
+mod csv;
 mod encoder;
 mod file;
 mod folder;
+mod json;
 mod text;
 #[cfg(feature = "s3")]
 mod upload;
@@ -55,7 +57,7 @@ impl Format {
 
     pub(crate) fn is_name(self, path: &Path) -> bool {
         let name = path.to_string_lossy().to_lowercase();
-        let name = name.strip_suffix(".gz").unwrap_or(&name);
+        let name = crate::compression::strip_suffix(&name);
         name.rsplit_once('.').is_some_and(|(_, extension)| self.extensions().contains(&extension))
     }
 }
