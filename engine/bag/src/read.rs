@@ -46,6 +46,18 @@ impl<T: Data> Bag<T> {
 
 fn parse_json<T: DeserializeOwned>(line: &str) -> Result<Option<T>, TaskError> {
     let item = (!line.trim().is_empty()).then(|| serde_json::from_str(line)).transpose();
-    // Its own line number is always 1.
-    item.map_err(|error| error.to_string().replace(" at line 1 ", " at ").into())
+    item.map_err(|error| cause_of(&error, line).into())
+}
+
+fn cause_of(error: &serde_json::Error, line: &str) -> String {
+    let column = error.column();
+    let rest = line.get(column.saturating_sub(1)..).filter(|_| error.is_syntax());
+    match ["NaN", "Infinity"].iter().find(|word| rest.is_some_and(|rest| rest.starts_with(**word)))
+    {
+        Some(word) => format!(
+            "{word} at column {column} is not standard JSON; `DataFrame::read_json_lines` reads it"
+        ),
+        // Its own line number is always 1.
+        None => error.to_string().replace(" at line 1 ", " at "),
+    }
 }

@@ -87,5 +87,9 @@ fn json_lines_become_items_and_a_bad_one_is_named() {
     let events = Bag::<Event>::read_json_lines(&path, Some(4)).unwrap();
     assert_eq!(events.take(1).unwrap(), [Event { id: 1 }]);
     assert_fails(events.compute(), "events.jsonl: line 4: invalid value: integer `300`");
+    for (value, cause) in [("NaN", "line 1: NaN at"), ("-Infinity", "line 1: Infinity at")] {
+        fs::write(&path, format!("[1, {value}]")).unwrap();
+        assert_fails(Bag::<Vec<f64>>::read_json_lines(&path, None).unwrap().compute(), cause);
+    }
     assert_fails(Bag::from_sequence([1], 0), "npartitions must be 1 to");
 }
