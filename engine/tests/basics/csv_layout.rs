@@ -198,3 +198,20 @@ fn any_text_gives_one_result_at_any_block_size() {
         assert_eq!(outcome(random.u64(1..20)), outcome(1 << 20), "{text:?}");
     }
 }
+
+#[test]
+fn a_summary_is_named_however_it_is_labelled() {
+    let long = format!("id,amount\n{}All,40000\n", "7,1\n".repeat(40_000));
+    for (text, parts) in [
+        ("name,amount\nox,5\nyak,6\nTotal sales,11\n", ["line 4", "Total sales"]),
+        ("id,amount\n1,5\n2,6\nAverage,5.5\n", ["line 4", "Average"]),
+        ("id,amount\n1,5\n2,6\n2 items,Sum: 11\n", ["line 4", "Sum: 11"]),
+        ("n,mass,age\n1,5,2\n0,kg,years\n2,6,3\n", ["line 3", "years"]),
+        (&long, ["line 40002", "All"]),
+    ] {
+        assert_fails(read(text, Csv::default()), &[&parts[..], &["skip_footer"]].concat());
+    }
+    for text in ["film,year\nUp,2009\nJaws,1975\nTotal Recall,1990\n", "a,b\n1,2\n3,4\n05,06\n"] {
+        assert_eq!(read(text, Csv::default()).unwrap().len(), 4);
+    }
+}

@@ -1,10 +1,10 @@
 //! The numbers and dates of CSV: one convention a file, and nothing rounded.
 
-use shardframe::Csv;
 use shardframe::arrow::datatypes::{DataType, TimeUnit};
+use shardframe::{Csv, DataFrame};
 
-use crate::assert_fails;
 use crate::csv::read;
+use crate::{assert_fails, rows};
 
 #[track_caller]
 fn assert_reads(text: &str, expected: &[&str]) {
@@ -113,6 +113,7 @@ fn a_dtype_takes_only_values_that_it_holds() {
         (UInt64, ("007", "7"), "-1"),
         (Float64, ("0.1234567890123456789012", "0.12345678901234568"), "9007199254740993"),
         (Float32, ("0.1", "0.1"), "1e39"),
+        (Float16, ("0.5", "0.5"), "70000.5"),
         (Decimal128(5, 2), ("1.500", "1.50"), "1.005"),
         (Decimal128(5, 2), ("999.99", "999.99"), "1000"),
         (Date32, ("20240331", "2024-03-31"), "2024-03-31 12:00:00"),
@@ -203,4 +204,27 @@ fn one_column_settles_the_order_of_day_and_month_or_the_option_does() {
     assert_eq!(read("d,t\n240201,01/02/24 09h\n", formats.clone()).unwrap(), expected);
     assert_fails(read("d,t\n241301,\n", formats), &["line 2", "241301", "%y%m%d"]);
     assert_fails(read("d\n1\n", Csv::default().date_format("d", "%Q")), &["%Q", "strftime"]);
+}
+
+#[test]
+fn a_file_with_another_delimiter_does_not_inherit_the_decimal_mark() {
+    for (first, second) in [("k,x\na,1.5\n", "k;x\nb;1.200\n"), ("k;x\na;1,5\n", "k,x\nb,1.200\n")]
+    {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("a.csv"), first).unwrap();
+        std::fs::write(folder.path().join("b.csv"), second).unwrap();
+        let rows = DataFrame::read_csv(folder.path()).and_then(|frame| frame.compute());
+        assert_fails(rows, &["b.csv", "line 2", "1.200", "decimal_comma"]);
+    }
+}
+
+#[test]
+fn each_value_that_a_narrow_type_lacks_is_set_aside() {
+    let folder = tempfile::tempdir().unwrap();
+    let numbers: String = (-500..500).map(|n| format!("{n}\n")).collect();
+    std::fs::write(folder.path().join("t.csv"), format!("n\n{numbers}")).unwrap();
+    let options = Csv::default().dtype("n", DataType::Int8);
+    let (good, bad) = DataFrame::read_csv_with_rejects(folder.path(), &options).unwrap();
+    assert_eq!(rows(Ok(good)), Vec::from_iter((-128..128).map(|n| n.to_string())));
+    assert_eq!(bad.len().unwrap(), 744);
 }

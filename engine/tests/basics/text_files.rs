@@ -48,6 +48,7 @@ fn any_text_comes_back_from_one_file() {
         "$5",
         "(5)",
         "Total",
+        "Total sales",
         "#REF!",
         "a,b",
         "a;b",

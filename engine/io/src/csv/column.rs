@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, BinaryArray, BooleanBufferBuilder, Float64Array, Int64Array, StringArray,
+    ArrayRef, BinaryArray, BooleanBufferBuilder, Float64Array, Int64Array, StringArray,
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::datatypes::DataType;
@@ -14,7 +14,7 @@ use super::kind::{is_missing, is_number};
 use super::records::{Field, Quotes};
 use super::{Csv, short};
 use crate::Cause;
-use crate::parse::{Marks, Notation, Spelling, misfits, shown};
+use crate::parse::{Marks, Notation, Spelling, misfits, narrowed, shown};
 
 /// Text of up to this length is copied as one fixed piece, which needs no call.
 const SHORT_TEXT: usize = 16;
@@ -26,6 +26,8 @@ pub(super) struct Column {
     pub data_type: DataType,
     notation: Notation,
     null_values: Vec<String>,
+    /// If the decimal mark was guessed, the delimiter of the file that started the sample.
+    pub sampled_delimiter: Option<u8>,
 }
 
 impl Column {
@@ -35,7 +37,17 @@ impl Column {
             data_type,
             notation,
             null_values: options.null_values.clone(),
+            sampled_delimiter: None,
         }
+    }
+
+    /// A file with another delimiter comes from another program, which may have other marks too.
+    pub fn in_file_with(&self, delimiter: u8) -> Self {
+        let mut column = self.clone();
+        if self.sampled_delimiter.is_some_and(|sampled| sampled != delimiter) {
+            column.notation.marks = Marks::Unknown;
+        }
+        column
     }
 
     fn is_null_value(&self, text: &[u8]) -> bool {
@@ -208,9 +220,9 @@ impl<'a> Builder<'a> {
                 return Ok((Arc::new(Float64Array::new(values.into(), nulls)), gaps.misfits));
             }
             Values::Integers(values) => {
-                let integers = Int64Array::new(values.into(), nulls);
-                let array = arrow::compute::cast(&integers, to);
-                (Arc::new(integers), array)
+                let integers: ArrayRef = Arc::new(Int64Array::new(values.into(), nulls));
+                let array = narrowed(&integers, to);
+                (integers, array)
             }
             Values::Texts { bytes, ends } => {
                 let bytes = BinaryArray::new(OffsetBuffer::new(ends.into()), bytes.into(), nulls);

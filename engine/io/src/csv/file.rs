@@ -11,7 +11,7 @@ use shardframe_kernels::batch_of;
 use super::Csv;
 use super::column::{Builder, Column};
 use super::footer::{Footer, FooterSearch};
-use super::header::Head;
+use super::header::{HEAD_BYTES, Head};
 use super::records::{BadRecord, Dialect, Field, Records, line_start};
 use crate::Cause;
 use crate::parse::Notation;
@@ -45,7 +45,7 @@ impl CsvFile {
         let head = Head::read(file, options, 0)?;
         let column = |name: &String| {
             let unsampled = || Column::new(name, DataType::Utf8, Notation::plain(None), options);
-            columns.get(name).cloned().unwrap_or_else(unsampled)
+            columns.get(name).map_or_else(unsampled, |c| c.in_file_with(head.dialect.delimiter))
         };
         let columns: Vec<_> = head.names.iter().map(column).collect();
         let field = |c: &Column| datatypes::Field::new(&c.name, c.data_type.clone(), true);
@@ -65,7 +65,7 @@ impl CsvFile {
         let footer = match self.footer.get() {
             Some(footer) => footer,
             None => {
-                let found = self.footer_search.find(&block.file)?;
+                let found = self.footer_search.find(&block.file, HEAD_BYTES as u64)?;
                 self.footer.get_or_init(|| found)
             }
         };

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::header::{HEAD_BYTES, Head};
-use super::kind::{Kind, is_number, is_total_label};
+use super::header::Head;
+use super::kind::{Kind, has_summary_word, is_number, is_total_label};
 use super::records::{Dialect, Field, Records, line_start};
 use crate::Cause;
 use crate::parse::{Marks, shown};
@@ -34,12 +34,11 @@ impl FooterSearch {
         Self { dialect, body: head.body as u64, quotes_sparingly, skip_lines }
     }
 
-    /// `text` is the decoded file.
-    pub fn find(&self, text: &File) -> Result<Footer, Cause> {
+    /// `text` is the decoded file. The search starts with its last `window` bytes.
+    pub fn find(&self, text: &File, mut window: u64) -> Result<Footer, Cause> {
         if self.skip_lines == Some(0) {
             return Ok(Footer { end: text.size, suspect: None });
         }
-        let mut window = HEAD_BYTES as u64;
         loop {
             let start = text.size.saturating_sub(window).max(self.body);
             let (bytes, is_whole) = (text.read(start..text.size)?, start == self.body);
@@ -86,8 +85,9 @@ impl FooterSearch {
         }
     }
 
-    /// The label of the last row, if that has only a label and numbers, and either the label says
-    /// "total", or it stands under numbers or dates and the row adds up.
+    /// The label of the last row, if that has only a label and numbers. Either the label is
+    /// "total", or two of these hold: it has such a word, it stands under numbers or dates, and the
+    /// row adds up.
     fn total(&self, bytes: &[u8], line: Range<usize>, is_whole: bool) -> Option<String> {
         let mut last = Vec::new();
         Records::new(&bytes[..line.end], line.start, self.dialect).next(&mut last).ok()?;
@@ -125,7 +125,8 @@ impl FooterSearch {
             })
         };
         let has_rows = above.len() >= 2 * last.len();
-        (is_whole && has_rows && is_odd && numbers.iter().any(adds_up)).then(|| shown(label))
+        let signs = [has_summary_word(label), is_odd, is_whole && numbers.iter().any(adds_up)];
+        (has_rows && signs.into_iter().filter(|&holds| holds).count() >= 2).then(|| shown(label))
     }
 }
 

@@ -55,7 +55,9 @@ pub(super) fn columns<'a>(
     };
     let notation = Notation { marks, ..Notation::plain(day_first) };
     let column = |survey: &Survey| {
-        Ok((survey.name.to_owned(), survey.column(notation.clone(), options, is_strict)?))
+        let mut column = survey.column(notation.clone(), options, is_strict)?;
+        column.sampled_delimiter = options.decimal_comma.is_none().then_some(delimiter);
+        Ok((survey.name.to_owned(), column))
     };
     surveys.iter().map(column).collect()
 }

@@ -28,6 +28,8 @@ const TOTAL_LABELS: [&str; 20] = [
     "总计",
 ];
 
+const OTHER_SUMMARY_WORDS: [&str; 6] = ["average", "avg", "mean", "median", "count", "overall"];
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     Number,
@@ -64,6 +66,9 @@ impl Kind {
 
 /// With either decimal mark. A code such as `007` is none.
 pub(super) fn is_number(text: &[u8]) -> bool {
+    if Digits::of(text).is_some_and(|digits| !digits.is_code()) {
+        return true;
+    }
     let fits = |marks: Marks| {
         marks.to_plain(text).is_some_and(|plain| Digits::of(&plain).is_some_and(|d| !d.is_code()))
     };
@@ -72,6 +77,9 @@ pub(super) fn is_number(text: &[u8]) -> bool {
 
 /// A number that has a unit, or its minus in an unusual place.
 pub(super) fn amount<'a>(text: &'a [u8], column: &str) -> Option<Amount<'a>> {
+    if text.first()?.is_ascii_alphabetic() {
+        return None;
+    }
     let amount = Amount::of(text).filter(|amount| amount.has_known_unit(column))?;
     let signed = amount.signed();
     (signed != text && is_number(&signed)).then_some(amount)
@@ -96,6 +104,15 @@ pub(super) fn is_total_label(text: &[u8]) -> bool {
     word.len() <= 16 && TOTAL_LABELS.contains(&&*String::from_utf8_lossy(word).to_lowercase())
 }
 
+/// As in `Total sales`, `Net total (EUR)` and `Average`.
+pub(super) fn has_summary_word(text: &[u8]) -> bool {
+    let is_summary = |word: &[u8]| {
+        is_total_label(word)
+            || OTHER_SUMMARY_WORDS.iter().any(|other| other.as_bytes().eq_ignore_ascii_case(word))
+    };
+    text.split(|byte| b" :()".contains(byte)).any(is_summary)
+}
+
 /// Whether text would not come back the same without quotes.
 pub(crate) fn needs_quotes(text: &[u8], column: &str) -> bool {
     text.is_empty()
@@ -104,4 +121,5 @@ pub(crate) fn needs_quotes(text: &[u8], column: &str) -> bool {
         || text.starts_with(b"sep=")
         || text.starts_with("\u{feff}".as_bytes())
         || Kind::of(text, column) != Kind::Text
+        || has_summary_word(text)
 }

@@ -5,7 +5,7 @@ use super::footer::FooterSearch;
 use super::header::{HEAD_BYTES, Head};
 use super::kind::{Kind, is_missing};
 use super::records::{Field, Records};
-use crate::parse::shown;
+use crate::parse::{Marks, shown};
 use crate::rejects::Fault;
 use crate::storage::File;
 use crate::{Cause, Error, Result};
@@ -25,6 +25,7 @@ pub(super) struct Sample {
 pub(super) struct Value<'a> {
     pub text: &'a [u8],
     pub column: &'a str,
+    row: usize,
     field: Field,
     sample: &'a Sample,
 }
@@ -41,6 +42,9 @@ pub(super) fn samples<'a>(
         let sample = sample.map_err(|cause| file.cannot_read(cause))?;
         if is_strict && options.has_header && options.skip_rows_after_header.is_none() {
             sample.check_for_subheader(options)?;
+        }
+        if is_strict {
+            sample.check_for_row_of_words(options)?;
         }
         missing = missing.saturating_sub(sample.head.bytes.len() as u64);
         samples.push(sample);
@@ -59,13 +63,13 @@ impl Sample {
         let (mut end, mut suspect) = (head.bytes.len(), None);
         if head.is_all {
             let search = FooterSearch::new(&head, options.skip_footer);
-            let footer = search.find(&file.holding(head.bytes.clone()))?;
+            let footer = search.find(&file.holding(head.bytes.clone()), u64::MAX)?;
             suspect = footer.suspect.map(|(position, cause)| Fault::new(position as usize, cause));
             end = suspect.as_ref().map_or(footer.end as usize, |fault| fault.position);
         }
         let mut records = Records::new(&head.bytes[..end], head.body, head.dialect);
         let mut fields = Vec::new();
-        while head.is_all || fields.is_empty() || (records.position as u64) < size {
+        while fields.is_empty() || (records.position as u64) < size {
             let whole = fields.len();
             let found = records.next_of(head.names.len(), &mut fields);
             if !head.is_all && records.position == end {
@@ -92,9 +96,10 @@ impl Sample {
     ) -> impl Iterator<Item = Value<'a>> + Clone {
         let (width, name) = (self.head.names.len(), &self.head.names[column]);
         let fields = self.fields.iter().skip(first_row * width + column).step_by(width);
-        let values = fields.map(move |&field| Value {
+        let values = fields.zip(first_row..).map(move |(&field, row)| Value {
             text: field.trimmed(&self.head.bytes),
             column: name,
+            row,
             field,
             sample: self,
         });
@@ -134,6 +139,36 @@ impl Sample {
             word.as_text(),
         )))
     }
+
+    /// Refuses a row that has the only word of two columns, which would make text of both.
+    fn check_for_row_of_words(&self, options: &Csv) -> Result<()> {
+        let names = &self.head.names;
+        let mut words = Vec::<Value>::new();
+        for column in (0..names.len()).filter(|&at| !options.types.contains_key(&names[at])) {
+            let Some(word) = only_word(self.values((column, 0), options)) else { continue };
+            if let Some(other) = words.iter().find(|other| other.row == word.row) {
+                return Err(other.error(format!(
+                    "{} and {} are the only text in their columns; if the row has totals, units \
+                     or names, leave it out with `skip_footer`, `skip_rows_after_header` or \
+                     `read_csv_with_rejects`, and if it is data, use {}",
+                    shown(other.text),
+                    shown(word.text),
+                    other.as_text(),
+                )));
+            }
+            words.push(word);
+        }
+        Ok(())
+    }
+}
+
+/// The one value that is text, among at least two numbers, dates or booleans.
+fn only_word<'a>(values: impl Iterator<Item = Value<'a>> + Clone) -> Option<Value<'a>> {
+    let mut words = values.clone().filter(|value| !value.kind().is_typed());
+    let word = words.next().filter(|_| words.next().is_none())?;
+    let values = Vec::from_iter(values);
+    let is_code = Marks::Point.fit(word.text);
+    (values.len() > 2 && !is_code && !is_quoted_text(&values)).then_some(word)
 }
 
 /// Whether a column's numbers or dates are all in quotes that have no other purpose.
@@ -141,8 +176,8 @@ pub(super) fn is_quoted_text(values: &[Value]) -> bool {
     let is_marked = |value: &Value| {
         value.field.is_quoted() && value.sample.head.quotes_sparingly && !value.text.contains(&b',')
     };
-    values.iter().all(|value| value.field.is_quoted() || !value.kind().is_typed())
-        && values.iter().any(is_marked)
+    values.iter().any(is_marked)
+        && values.iter().all(|value| value.field.is_quoted() || !value.kind().is_typed())
 }
 
 impl Value<'_> {

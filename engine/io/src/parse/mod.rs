@@ -10,19 +10,25 @@ use std::sync::Arc;
 use arrow::array::timezone::Tz;
 use arrow::array::{
     Array, ArrayRef, BooleanArray, Decimal256Array, Float32Array, Float64Array, Int32Array,
-    Int64Array, NullArray, StringArray, UInt64Array,
+    Int64Array, NullArray, StringArray, UInt64Array, new_null_array,
 };
-use arrow::compute::cast;
 use arrow::compute::kernels::cast_utils::{string_to_datetime, string_to_time_nanoseconds};
+use arrow::compute::{cast, concat};
 use arrow::datatypes::{DataType, Date32Type, TimeUnit};
 use arrow::error::ArrowError;
 use chrono::{NaiveDateTime, NaiveTime, Offset, TimeZone, Utc};
+use shardframe_kernels::{Error, convert};
 
 pub(crate) use number::{Amount, Digits, Marks, NumberRange, is_ambiguous, non_finite};
 pub(crate) use time::{Moment, Spelling};
 
 /// The digits of the largest 64-bit integer.
 const INTEGER_DIGITS: u8 = 20;
+
+const LARGEST_FLOAT16: f32 = 65_504.0;
+
+/// Values are converted this many at a time in the search for those that do not fit.
+const SEARCHED_AT_ONCE: usize = 256;
 
 /// How the values of a column are written.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -150,7 +156,11 @@ impl Notation {
             UInt64 => each::<UInt64Array, u64>(texts, |text| self.integer(text)),
             _ if to.is_integer() => each::<Int64Array, i64>(texts, |text| self.integer(text)),
             Float64 => each::<Float64Array, f64>(texts, |text| self.float(text)),
-            Float32 | Float16 => each::<Float32Array, f32>(texts, |text| self.float(text)),
+            Float32 => each::<Float32Array, f32>(texts, |text| self.float(text)),
+            Float16 => {
+                let fits = |value: &f32| !value.is_finite() || value.abs() <= LARGEST_FLOAT16;
+                each::<Float32Array, f32>(texts, |text| self.float(text).filter(fits))
+            }
             &(Decimal32(precision, scale)
             | Decimal64(precision, scale)
             | Decimal128(precision, scale)
@@ -176,7 +186,25 @@ impl Notation {
             Duration(unit) => each::<Int64Array, _>(texts, |text| self.duration(text, *unit)),
             _ => Arc::new(texts.clone()),
         };
-        cast(&parsed, to)
+        if to.is_integer() || to.is_decimal() { narrowed(&parsed, to) } else { cast(&parsed, to) }
+    }
+}
+
+/// Numbers in a narrower type, with null for each that the table of conversions refuses.
+pub(crate) fn narrowed(numbers: &ArrayRef, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    let rows = numbers.len();
+    match convert(numbers, to) {
+        Ok(converted) => Ok(converted),
+        Err(Error::Inexact { .. }) if rows == 1 => Ok(new_null_array(to, 1)),
+        Err(Error::Inexact { .. }) => {
+            let step = if rows > SEARCHED_AT_ONCE { SEARCHED_AT_ONCE } else { 1 };
+            let mut pieces = Vec::new();
+            for start in (0..rows).step_by(step) {
+                pieces.push(narrowed(&numbers.slice(start, step.min(rows - start)), to)?);
+            }
+            concat(&Vec::from_iter(pieces.iter().map(AsRef::as_ref)))
+        }
+        Err(other) => Err(ArrowError::CastError(other.to_string())),
     }
 }
 
