@@ -101,7 +101,7 @@ fn a_row_of_units_or_a_second_row_of_names_is_named() {
             Csv::default().skip_rows_after_header(2),
         ),
         ("Who,Body,\nname,mass,age", "line 1", "skip_lines", Csv::default().skip_lines(1)),
-        ("Who,Body,Body\nname,mass,age", "line 2", "skip_lines", Csv::default().skip_lines(1)),
+        ("Who,Body,Body\nname,mass,age", "line 1", "skip_lines", Csv::default().skip_lines(1)),
         (
             "# Made: today\n# By: us, here\nname,mass,age",
             "line 1",
@@ -113,6 +113,8 @@ fn a_row_of_units_or_a_second_row_of_names_is_named() {
         assert_fails(read(&text, Csv::default()), &[line, fix]);
         assert_eq!(read(&text, options).unwrap(), expected);
     }
+    let years = "Region,Sales,\n,2023,2024\nNorth,1.5,2.5\n";
+    assert_fails(read(years, Csv::default()), &["line 1", "two rows", "skip_lines"]);
     assert_eq!(read("n,s\n1,none\n2,12\n3,x1\n", Csv::default()).unwrap()[0], "n:Int64 s:Utf8");
 }
 
@@ -207,6 +209,8 @@ fn a_summary_is_named_however_it_is_labelled() {
         ("id,amount\n1,5\n2,6\nAverage,5.5\n", ["line 4", "Average"]),
         ("id,amount\n1,5\n2,6\n2 items,Sum: 11\n", ["line 4", "Sum: 11"]),
         ("n,mass,age\n1,5,2\n0,kg,years\n2,6,3\n", ["line 3", "years"]),
+        ("name,a,b\nox,1,2\nyak,3,4\nTotal,4,n/a\n", ["line 4", "Total"]),
+        ("name,a,note\nox,1,x\nyak,3,y\nTotal,4,all\n", ["line 4", "Total"]),
         (&long, ["line 40002", "All"]),
     ] {
         assert_fails(read(text, Csv::default()), &[&parts[..], &["skip_footer"]].concat());

@@ -166,6 +166,12 @@ fn dates_are_read_however_they_are_spelled() {
         "31 Dec 2024",
         "31-DEC-2024",
         "December 31, 2024",
+        "Tuesday, December 31, 2024",
+        "Tue, 31 Dec 2024",
+        "31st December 2024",
+        "Dec 31st, 2024",
+        "2024-Dec-31",
+        "2024年12月31日",
     ] {
         assert_reads(&format!("k;d\na;{date}\n"), &["k:Utf8 d:Date32", "a 2024-12-31"]);
         for time in ["13:05", "13:05:00.000", "1:05 PM"] {
@@ -227,4 +233,11 @@ fn each_value_that_a_narrow_type_lacks_is_set_aside() {
     let (good, bad) = DataFrame::read_csv_with_rejects(folder.path(), &options).unwrap();
     assert_eq!(rows(Ok(good)), Vec::from_iter((-128..128).map(|n| n.to_string())));
     assert_eq!(bad.len().unwrap(), 744);
+}
+
+#[test]
+fn a_dash_among_numbers_asks_whether_it_is_null() {
+    let text = "k,x\na,1.5\nb,-\nc,2\n";
+    assert_fails(read(text, Csv::default()), &["line 3", "`x`", "null_values"]);
+    assert_eq!(read(text, Csv::default().null_values(["-"])).unwrap()[2], "b null");
 }

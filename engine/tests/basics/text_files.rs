@@ -50,6 +50,7 @@ fn any_text_comes_back_from_one_file() {
         "Total",
         "Total sales",
         "#REF!",
+        "-",
         "a,b",
         "a;b",
         "a|b",

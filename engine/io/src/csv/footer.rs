@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::header::Head;
-use super::kind::{Kind, has_summary_word, is_number, is_total_label};
+use super::kind::{Kind, has_summary_word, is_missing, is_number, is_total_label};
 use super::records::{Dialect, Field, Records, line_start};
 use crate::Cause;
 use crate::parse::{Marks, shown};
@@ -85,21 +85,21 @@ impl FooterSearch {
         }
     }
 
-    /// The label of the last row, if that has only a label and numbers. Either the label is
-    /// "total", or two of these hold: it has such a word, it stands under numbers or dates, and the
-    /// row adds up.
+    /// The label of the last row, if that is a row of totals.
+    ///
+    /// A label such as "Total" shows it, if the row has only numbers besides. Otherwise two of
+    /// these must hold: the label has such a word, it stands under numbers or dates, and the row
+    /// adds up.
     fn total(&self, bytes: &[u8], line: Range<usize>, is_whole: bool) -> Option<String> {
         let mut last = Vec::new();
         Records::new(&bytes[..line.end], line.start, self.dialect).next(&mut last).ok()?;
-        let mut filled = last.iter().enumerate().filter(|(_, f)| !f.trimmed(bytes).is_empty());
+        let mut filled = last.iter().enumerate().filter(|(_, f)| !is_missing(f.trimmed(bytes)));
         let (column, label_field) = filled.next()?;
-        let (label, numbers) = (label_field.trimmed(bytes), Vec::from_iter(filled));
+        let label = label_field.trimmed(bytes);
+        let (numbers, notes): (Vec<_>, Vec<_>) =
+            filled.partition(|(_, field)| Kind::of(field.trimmed(bytes), "") == Kind::Number);
         let is_text = |field: &Field| field.is_quoted() && self.quotes_sparingly;
-        let is_figure = |field: &Field| Kind::of(field.trimmed(bytes), "") == Kind::Number;
         if is_text(label_field) || is_number(label) || numbers.is_empty() {
-            return None;
-        }
-        if !numbers.iter().all(|(_, field)| is_figure(field)) {
             return None;
         }
 
@@ -107,27 +107,32 @@ impl FooterSearch {
             (Records::new(&bytes[..line.start], 0, self.dialect), Vec::new());
         while records.next_of(last.len(), &mut above).unwrap_or(true) {}
         let column_above = |at: usize| above.iter().skip(at).step_by(last.len());
-        if is_total_label(label) {
-            // A label that recurs is a category.
-            let recurs = column_above(column).any(|field| field.trimmed(bytes) == label);
-            return (!recurs && !above.is_empty()).then(|| shown(label));
+        // A label that recurs is a category.
+        if above.is_empty() || column_above(column).any(|field| field.trimmed(bytes) == label) {
+            return None;
+        }
+        if is_total_label(label) && notes.is_empty() {
+            return Some(shown(label));
         }
         let is_typed =
             |field: &Field| !is_text(field) && Kind::of(field.trimmed(bytes), "").is_typed();
         let is_odd = !is_typed(label_field) && column_above(column).all(is_typed);
         let adds_up = |&(at, total): &(usize, &Field)| {
-            [Marks::Point, Marks::Comma].into_iter().any(|marks| {
-                let value = |field: &Field| {
-                    lexical_core::parse::<f64>(&marks.to_plain(field.trimmed(bytes))?).ok()
-                };
-                let sum: f64 = column_above(at).filter_map(value).sum();
-                value(total).is_some_and(|total| (total - sum).abs() < TOTAL_TOLERANCE * sum.abs())
-            })
+            is_sum(total.trimmed(bytes), column_above(at).map(|field| field.trimmed(bytes)))
         };
         let has_rows = above.len() >= 2 * last.len();
         let signs = [has_summary_word(label), is_odd, is_whole && numbers.iter().any(adds_up)];
         (has_rows && signs.into_iter().filter(|&holds| holds).count() >= 2).then(|| shown(label))
     }
+}
+
+/// With either decimal mark.
+fn is_sum<'a>(total: &[u8], parts: impl Iterator<Item = &'a [u8]> + Clone) -> bool {
+    [Marks::Point, Marks::Comma].into_iter().any(|marks| {
+        let value = |text: &[u8]| lexical_core::parse::<f64>(&marks.to_plain(text)?).ok();
+        let sum: f64 = parts.clone().filter_map(value).sum();
+        value(total).is_some_and(|total| (total - sum).abs() < TOTAL_TOLERANCE * sum.abs())
+    })
 }
 
 /// The lines that are not blank, from the last to the first whole one.

@@ -1,5 +1,7 @@
 //! The start of a file: its dialect and its names.
 
+use std::collections::HashSet;
+
 use bytes::Bytes;
 
 use super::Csv;
@@ -148,7 +150,7 @@ impl Head {
                 false => &[self.dialect.delimiter],
             };
             check_for_title(&bytes, start, tried)?;
-            self.check_names(&names, start, rows.first(), options)?;
+            self.check_names(&names, start, &rows, options)?;
         }
         let name = |(at, name): (usize, String)| {
             if name.is_empty() || !options.has_header { format!("column_{}", at + 1) } else { name }
@@ -184,7 +186,7 @@ impl Head {
         &self,
         names: &[String],
         start: usize,
-        next_row: Option<&Vec<Field>>,
+        rows: &[Vec<Field>],
         options: &Csv,
     ) -> Result<(), Fault> {
         if options.skip_rows_after_header.is_some() {
@@ -196,8 +198,24 @@ impl Head {
             let text = field.trimmed(&self.bytes);
             !text.is_empty() && Kind::of(text, "") == Kind::Text
         };
-        let cause = if has_gap && next_row.is_some_and(|row| row.iter().all(is_name)) {
-            "it names few of the columns, and the next row names them all; if it is a title or the \
+        let is_empty = |field: &Field| field.trimmed(&self.bytes).is_empty();
+        // A first name that spans both rows leaves the only empty field, as in `,2023,2024`.
+        let is_under_span = |row: &[Field]| row.iter().rposition(is_empty) == Some(0);
+        let continues_names = match rows {
+            [next, ..] if next.iter().all(is_name) => true,
+            [next, after, ..] => is_under_span(next) && !after.first().is_some_and(is_empty),
+            _ => false,
+        };
+        let mut seen = HashSet::new();
+        if let Some(name) = names.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
+            let cause = format!(
+                "there would be two columns named `{name}`; rename one in the file, or if this is \
+                 the top of a header of two rows, leave it out with `skip_lines`"
+            );
+            return Err(Fault::new(start, cause));
+        }
+        let cause = if has_gap && continues_names {
+            "it names few of the columns, and the next row names the rest; if it is a title or the \
              top of a header of two rows, leave it out with `skip_lines`, and if the next row is \
              data, say so with `skip_rows_after_header(0)`"
         } else if named <= 1 && names.len() > 2 {

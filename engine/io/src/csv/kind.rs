@@ -35,8 +35,8 @@ pub(super) enum Kind {
     Number,
     Boolean,
     Date,
-    /// A spreadsheet's error, the label of a total, or a date that does not exist. Among numbers
-    /// or dates it is a fault, and no reason to read them all as text.
+    /// A spreadsheet's error, a dash, the label of a total, or a date that does not exist. Among
+    /// numbers or dates it is a fault, and no reason to read them all as text.
     Stray,
     Text,
 }
@@ -53,7 +53,9 @@ impl Kind {
         match Spelling::of(text) {
             Some(spelling) if spelling.exists() => Self::Date,
             Some(_) => Self::Stray,
-            None if is_spreadsheet_error(text) || is_total_label(text) => Self::Stray,
+            None if is_spreadsheet_error(text) || is_placeholder(text) || is_total_label(text) => {
+                Self::Stray
+            }
             None if amount(text, column).is_some() => Self::Number,
             None => Self::Text,
         }
@@ -89,6 +91,12 @@ pub(super) fn amount<'a>(text: &'a [u8], column: &str) -> Option<Amount<'a>> {
 pub(super) fn is_missing(text: &[u8]) -> bool {
     const WORDS: [&[u8]; 7] = [b"", b"NA", b"N/A", b"#N/A", b"NULL", b"None", b"\\N"];
     WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// It may mean null, or in accounts zero.
+fn is_placeholder(text: &[u8]) -> bool {
+    const MARKS: [&str; 8] = ["-", "--", "\u{2013}", "\u{2014}", "?", ".", "..", "n.a."];
+    MARKS.iter().any(|mark| mark.as_bytes().eq_ignore_ascii_case(text))
 }
 
 /// As in `#DIV/0!` and `#NAME?`.

@@ -18,6 +18,9 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
 /// A date, with as much of a time as was written.
 #[derive(Clone, Copy)]
 pub(crate) struct Moment {
@@ -139,28 +142,46 @@ impl<'a> Scanner<'a> {
         self.number().filter(|(_, len)| *len == 2).map(|(value, _)| value)
     }
 
-    /// An English name, whole or cut to three letters or more.
-    fn month_name(&mut self) -> Option<u32> {
-        let word = self.take_while(u8::is_ascii_alphabetic);
-        let is_named = |month: &&str| {
-            month.as_bytes().get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
+    /// The number, from 1, of a name that is whole or cut to three letters or more.
+    fn name_among(&mut self, names: &[&str]) -> Option<u32> {
+        let len = self.0.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
+        let (word, rest) = Some(self.0.split_at(len)).filter(|_| len >= 3)?;
+        let is_named = |name: &&str| {
+            name.as_bytes().get(..len).is_some_and(|start| start.eq_ignore_ascii_case(word))
         };
-        let month = MONTHS.iter().position(is_named).filter(|_| word.len() >= 3)?;
+        let position = names.iter().position(is_named)?;
+        self.0 = rest;
         self.skip(b".");
-        Some(month as u32 + 1)
+        Some(position as u32 + 1)
+    }
+
+    /// As in `31st`.
+    fn skip_ordinal(&mut self) -> bool {
+        ["st", "nd", "rd", "th"].iter().any(|suffix| self.skip_word(suffix))
     }
 
     fn date(&mut self) -> Option<Spelling> {
-        if self.0.first()?.is_ascii_alphabetic() {
-            let month = self.month_name()?;
+        if self.name_among(&WEEKDAYS).is_some() {
+            self.skip_all(b", ");
+        }
+        if let Some(month) = self.name_among(&MONTHS) {
             self.skip_all(b" -");
             let (day, _) = self.number()?;
+            self.skip_ordinal();
             return self.year_after((month, day));
         }
         // ISO 8601 gives a sign to a year before 0 or after 9999.
         let sign = self.take_one(b"+-");
         let (first, first_len) = self.number()?;
-        let separator = self.take_one(b"-/. ")?;
+        if (sign, first_len) == (None, 4) && self.skip_word("年") {
+            let (month, _) = self.number().filter(|_| self.skip_word("月"))?;
+            let (day, _) = self.number().filter(|_| self.skip_word("日"))?;
+            return Some(spelling(first as i32, (month, day)));
+        }
+        let separator = match self.take_one(b"-/. ") {
+            None if first_len <= 2 && self.skip_ordinal() => self.take_one(b" ")?,
+            separator => separator?,
+        };
         if separator == b'.' {
             self.skip(b" ");
         }
@@ -168,9 +189,13 @@ impl<'a> Scanner<'a> {
         if !is_year_first && (sign.is_some() || first_len > 2) {
             return None;
         }
-        if !is_year_first && self.0.first()?.is_ascii_alphabetic() {
-            let month = self.month_name()?;
-            return self.year_after((month, first));
+        let year = if sign == Some(b'-') { -(first as i32) } else { first as i32 };
+        if let Some(month) = self.name_among(&MONTHS) {
+            if !is_year_first {
+                return self.year_after((month, first));
+            }
+            self.take_one(&[separator])?;
+            return Some(spelling(year, (month, self.number()?.0)));
         }
         let (second, second_len) = self.number().filter(|(_, len)| *len <= 2)?;
         self.take_one(&[separator]).filter(|_| separator != b' ')?;
@@ -181,7 +206,6 @@ impl<'a> Scanner<'a> {
         // `2024.1.2` and `1.2.10` are versions.
         let is_padded = first_len >= 2 && second_len == 2 && third_len == 2;
         if is_year_first {
-            let year = if sign == Some(b'-') { -(first as i32) } else { first as i32 };
             let fits = third_len <= 2 && (separator != b'.' || is_padded);
             return fits.then(|| spelling(year, (second, third)));
         }
