@@ -153,6 +153,31 @@ fn keys_of_mixed_signs_join_by_value() {
 }
 
 #[test]
+fn a_key_that_the_other_side_cannot_hold_matches_nothing() {
+    for (keys, coarse, fine) in [
+        (["9999-12-31", "2024-01-01"], Date32, Timestamp(Nanosecond, None)),
+        (["100", "1"], Int64, Decimal128(38, 37)),
+    ] {
+        let (left, right) = (frame!(1; ("v", Utf8, [keys[0], keys[1]])), parsed(keys[1], fine));
+        let left = left.cast([("v", coarse)]).unwrap();
+        assert_eq!(rows(left.merge(&right, ["v"], How::Inner)), [keys[1]]);
+        assert_eq!(rows(left.merge(&right, ["v"], How::Anti)), [keys[0]]);
+        assert_eq!(rows(right.merge(&left, ["v"], How::Right)).len(), 2);
+        // Here the keys of both sides share one column.
+        assert_fails(
+            left.merge(&right, ["v"], How::Outer).unwrap().compute(),
+            &[keys[0], "`cast`"],
+        );
+    }
+}
+
+#[test]
+fn a_time_beyond_the_calendar_has_no_year() {
+    let end = frame!(1; ("v", Int64, [i64::MAX])).cast([("v", Timestamp(Millisecond, None))]);
+    assert_fails(end.unwrap().select([col("v").year()]).unwrap().compute(), &["`v`", "years away"]);
+}
+
+#[test]
 fn a_cast_does_not_fail_on_a_category_that_no_row_has() {
     let texts = frame!(1; ("s", Utf8, ["none", "12"])).categorize(["s"]).unwrap();
     assert_eq!(rows(texts.filter(col("s").ne(lit("none"))).unwrap().cast([("s", Int64)])), ["12"]);

@@ -93,7 +93,7 @@ impl Temporal {
 
     pub fn evaluate(self, input: &ArrayRef) -> Result<ArrayRef, ArrowError> {
         let every = match self {
-            Self::Part(part) => return date_part(input, part),
+            Self::Part(part) => return part_of(input, part),
             Self::Truncate(every) => ticks(every, input.data_type())?,
         };
         let out_of_range = || {
@@ -125,6 +125,16 @@ impl Temporal {
         };
         Ok(Arc::new(floored))
     }
+}
+
+/// Arrow gives null for a time beyond its calendar.
+fn part_of(times: &ArrayRef, part: DatePart) -> Result<ArrayRef, ArrowError> {
+    let parts = date_part(times, part)?;
+    if parts.null_count() > times.null_count() {
+        let message = format!("a time is over 262,000 years away, so its {part} is not known");
+        return Err(ArrowError::ComputeError(message));
+    }
+    Ok(parts)
 }
 
 /// A time and a duration give a time. Two times, or two durations, give a duration.

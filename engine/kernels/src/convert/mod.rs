@@ -59,6 +59,17 @@ pub fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     }
 }
 
+/// A plain key in the [`common_type`] of both sides of a join. That type holds every value of the
+/// finer side, so a key that it cannot hold equals none there, and becomes null.
+pub(crate) fn convert_key(key: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    match convert(key, to) {
+        Err(Error::Inexact { .. }) if to.is_temporal() => time::convert_or_null(key, to),
+        // Its scale is no coarser, so Arrow rounds nothing, and gives null for too many digits.
+        Err(Error::Inexact { .. }) if to.is_decimal() => Ok(arrow::compute::cast(key, to)?),
+        converted => converted,
+    }
+}
+
 fn convert_items<O: OffsetSizeTrait>(
     lists: &GenericListArray<O>,
     item: &FieldRef,

@@ -32,19 +32,28 @@ fn stored_type(data_type: &DataType) -> DataType {
     if data_type.primitive_width() == Some(4) { DataType::Int32 } else { DataType::Int64 }
 }
 
-pub(super) fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+/// Gives a count of one type's units in those of another, if that holds it.
+fn rescaler(from: &DataType, to: &DataType) -> impl Fn(i64) -> Option<i64> {
     let [from_nanos, to_nanos] =
-        [array.data_type(), to].map(|own| tick_nanos(own).expect("the table has only these"));
+        [from, to].map(|own| tick_nanos(own).expect("the table has only these"));
     let (factor, divisor) = (from_nanos / to_nanos, to_nanos / from_nanos);
-    let stored = stored_type(to);
-    let is_wide = stored == DataType::Int64;
-    let rescale = |ticks: i64| {
+    let is_wide = stored_type(to) == DataType::Int64;
+    move |ticks: i64| {
         let rescaled = match factor {
             0 => (ticks % divisor == 0).then(|| ticks / divisor),
             _ => ticks.checked_mul(factor),
         };
         rescaled.filter(|&ticks| is_wide || i32::try_from(ticks).is_ok())
-    };
+    }
+}
+
+pub(super) fn convert_or_null(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    let rescaled = ticks_of(array)?.unary_opt::<_, Int64Type>(rescaler(array.data_type(), to));
+    Ok(cast(&cast(&rescaled, &stored_type(to))?, to)?)
+}
+
+pub(super) fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    let (rescale, stored) = (rescaler(array.data_type(), to), stored_type(to));
     let ticks = ticks_of(array)?;
     match ticks.try_unary::<_, Int64Type, _>(|ticks| rescale(ticks).ok_or(ticks)) {
         Ok(rescaled) => Ok(cast(&cast(&rescaled, &stored)?, to)?),

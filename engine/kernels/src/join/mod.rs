@@ -17,6 +17,7 @@ use arrow::datatypes::{DataType, Field};
 pub use pairs::{Matches, Pairs};
 pub use table::JoinTable;
 
+use crate::convert::convert_key;
 use crate::keys::KeyLayout;
 use crate::types::{is_bytes, plain};
 use crate::{Bucketed, Domain, Result};
@@ -55,7 +56,7 @@ impl JoinKeys {
 
     fn convert(&self, keys: &[ArrayRef]) -> Result<Vec<ArrayRef>> {
         let convert = |(key, to): (&ArrayRef, &DataType)| {
-            Ok(if is_bytes(to) { key.clone() } else { crate::convert(&plain(key)?, to)? })
+            Ok(if is_bytes(to) { key.clone() } else { convert_key(&plain(key)?, to)? })
         };
         keys.iter().zip(&self.types).map(convert).collect()
     }
