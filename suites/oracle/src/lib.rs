@@ -3,56 +3,27 @@
 //! It is a package of its own because polars takes minutes to build, and a dev-dependency cannot
 //! be optional. Values cross one by one, so neither side's conversion code is trusted.
 
-use polars::prelude as pl;
-use polars::prelude::{IntoLazy, NamedFrom};
+mod columns;
+mod value;
+
+use polars::prelude::{self as pl, IntoLazy};
 use shardframe::Table;
-use shardframe::arrow::array::{Array, AsArray, RecordBatch};
-use shardframe::arrow::compute::cast;
-use shardframe::arrow::datatypes::{DataType, Float64Type, Int64Type, UInt64Type};
+use shardframe::arrow::array::RecordBatch;
+
+pub use columns::{array_of, series_of, values_of, values_of_polars};
+pub use value::{DAY, Decimal, Value, exact_range, plain, tick};
 
 /// The same rows as a polars frame. Dictionaries become plain columns.
 ///
 /// # Panics
 ///
-/// On a column that is not a number, a boolean or text.
+/// On a nested column.
 pub fn to_polars(batch: &RecordBatch) -> pl::LazyFrame {
     let fields = batch.schema_ref().fields().iter();
-    let columns =
-        fields.zip(batch.columns()).map(|(field, array)| series(field.name(), array).into());
+    let columns = fields
+        .zip(batch.columns())
+        .map(|(field, array)| series_of(field.name(), &values_of(array), field.data_type()).into());
     pl::DataFrame::new(batch.num_rows(), columns.collect()).unwrap().lazy()
-}
-
-fn series(name: &str, array: &dyn Array) -> pl::Series {
-    let as_type = |data_type: &DataType| cast(array, data_type).unwrap();
-    let signed = |data_type| {
-        let values = Vec::from_iter(as_type(&DataType::Int64).as_primitive::<Int64Type>());
-        pl::Series::new(name.into(), values).cast(&data_type).unwrap()
-    };
-    let float = |data_type| {
-        let values = Vec::from_iter(as_type(&DataType::Float64).as_primitive::<Float64Type>());
-        pl::Series::new(name.into(), values).cast(&data_type).unwrap()
-    };
-    match array.data_type() {
-        DataType::Dictionary(_, values) => series(name, &as_type(values)),
-        DataType::Boolean => pl::Series::new(name.into(), Vec::from_iter(array.as_boolean())),
-        DataType::Int8 => signed(pl::DataType::Int8),
-        DataType::Int16 => signed(pl::DataType::Int16),
-        DataType::Int32 => signed(pl::DataType::Int32),
-        DataType::Int64 => signed(pl::DataType::Int64),
-        DataType::UInt8 => signed(pl::DataType::UInt8),
-        DataType::UInt16 => signed(pl::DataType::UInt16),
-        DataType::UInt32 => signed(pl::DataType::UInt32),
-        DataType::UInt64 => {
-            pl::Series::new(name.into(), Vec::from_iter(array.as_primitive::<UInt64Type>()))
-        }
-        DataType::Float32 => float(pl::DataType::Float32),
-        DataType::Float64 => float(pl::DataType::Float64),
-        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => pl::Series::new(
-            name.into(),
-            Vec::from_iter(as_type(&DataType::Utf8).as_string::<i32>()),
-        ),
-        other => panic!("the oracle has no conversion for {other}"),
-    }
 }
 
 /// An answer of polars, to hold others against.
@@ -105,14 +76,8 @@ fn sorted(frame: pl::DataFrame) -> pl::DataFrame {
 
 fn first_difference(ours: &pl::Column, theirs: &pl::Column) -> Option<usize> {
     if !ours.dtype().is_float() {
-        let [ours, theirs] =
-            [ours, theirs].map(|column| column.cast(&pl::DataType::String).unwrap());
-        return ours
-            .str()
-            .unwrap()
-            .iter()
-            .zip(theirs.str().unwrap().iter())
-            .position(|(a, b)| a != b);
+        let [ours, theirs] = [ours, theirs].map(values_of_polars);
+        return ours.iter().zip(&theirs).position(|(a, b)| a != b);
     }
     let tolerance = if *ours.dtype() == pl::DataType::Float32 { 1e-4 } else { 1e-9 };
     let is_close = |a: f64, b: f64| {

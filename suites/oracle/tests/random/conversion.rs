@@ -4,14 +4,17 @@ use fastrand::Rng;
 use polars::prelude::{self as pl, IntoLazy};
 use shardframe::DataFrame;
 use shardframe::arrow::array::RecordBatch;
-use shardframe::arrow::datatypes::DataType::Boolean;
+use shardframe::arrow::datatypes::DataType::{Boolean, Date32, Decimal128, Duration, Timestamp};
+use shardframe::arrow::datatypes::TimeUnit::{Microsecond, Millisecond, Nanosecond};
 use suites_oracle::{Expected, to_polars};
 
 use crate::tables::{FLOATS, INTEGERS, Values, column, partition, texts};
 
 #[test]
 fn every_type_goes_to_polars_and_back_from_slices_and_in_partitions() {
-    let kinds = [&INTEGERS[..], &FLOATS, &texts(), &[Boolean]].concat();
+    let oslo = Timestamp(Microsecond, Some("Europe/Oslo".into()));
+    let times = [Date32, Timestamp(Nanosecond, None), oslo, Duration(Millisecond)];
+    let kinds = [&INTEGERS[..], &FLOATS, &texts(), &times, &[Boolean, Decimal128(38, 10)]].concat();
     for seed in 0..20 {
         let rng = &mut Rng::with_seed(seed);
         let columns = kinds

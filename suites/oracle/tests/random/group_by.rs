@@ -5,7 +5,7 @@ use shardframe::arrow::datatypes::DataType::{self, *};
 use shardframe::{col, corr, size};
 use suites_oracle::{Expected, nlargest, to_polars};
 
-use crate::tables::{FLOATS, INTEGERS, Values, column, partition, pick, texts};
+use crate::tables::{FLOATS, INTEGERS, Values, any_type, column, partition, pick, texts};
 
 const KEYS: [&str; 4] = ["a", "b", "c", "d"];
 
@@ -91,10 +91,13 @@ fn check(rng: &mut Rng, batch: &RecordBatch, keys: &[&str], case: &str) {
 
 #[test]
 fn few_groups_of_any_key_types() {
-    let kinds = [&INTEGERS[..], &FLOATS, &texts(), &[Boolean]].concat();
     for seed in crate::seeds() {
         let mut rng = Rng::with_seed(seed);
-        let key_types: Vec<_> = (0..rng.usize(1..=4)).map(|_| pick(&mut rng, &kinds)).collect();
+        let mut key_types: Vec<_> = (0..rng.usize(1..=4)).map(|_| any_type(&mut rng)).collect();
+        // polars takes a lone decimal key only with another of its features.
+        if matches!(&key_types[..], [only] if only.is_decimal()) {
+            key_types.push(Boolean);
+        }
         let (rows, distinct) = (pick(&mut rng, &[0, 1, 30, 300]), pick(&mut rng, &[1, 3, 40]));
         let batch = table(&mut rng, rows, &key_types, distinct);
         check(&mut rng, &batch, &KEYS[..key_types.len()], &format!("seed {seed}, {key_types:?}"));
