@@ -27,6 +27,28 @@ fn assert_comes_back(frame: &DataFrame, format: Format, name: &str) {
 }
 
 #[test]
+fn times_beyond_the_calendar_come_back() {
+    let ends = frame!(1; ("v", Int64, [i64::MIN, 0, i64::MAX]));
+    for (format, to) in [
+        (Format::Csv, DataType::Duration(TimeUnit::Second)),
+        (Format::JsonLines, DataType::Duration(TimeUnit::Millisecond)),
+        (Format::JsonLines, DataType::Timestamp(TimeUnit::Microsecond, None)),
+    ] {
+        assert_comes_back(&ends.cast([("v", to)]).unwrap(), format, "folder");
+    }
+}
+
+#[test]
+fn a_json_schema_may_have_categories() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("towns.jsonl");
+    let towns = frame!(1; ("town", Utf8, [Some("Oslo"), None])).categorize(["town"]).unwrap();
+    towns.to_json_lines(&path).unwrap();
+    let options = shardframe::JsonLines::default().schema(towns.schema());
+    assert_eq!(rows(DataFrame::read_json_lines_with(&path, &options)), ["Oslo", "null"]);
+}
+
+#[test]
 fn any_text_comes_back_from_one_file() {
     let texts = [
         "",

@@ -38,6 +38,10 @@ impl DecoderFactory for Exact {
             DataType::Struct(_) if field.name() == ROW => {
                 Some(Box::new(Rows(context.make_builtin_decoder(field, is_nullable)?)))
             }
+            to @ DataType::Dictionary(_, values) => {
+                let plain = Arc::new(Field::clone(field).with_data_type(*values.clone()));
+                Some(Box::new(Categories(context.make_decoder(&plain, is_nullable)?, to.clone())))
+            }
             DataType::Interval(_) => None,
             to if to.is_numeric() || to.is_temporal() => {
                 Some(Box::new(Scalars { notation: self.0.clone(), to: to.clone() }))
@@ -53,6 +57,15 @@ impl ArrayDecoder for Rows {
     fn decode(&mut self, tape: &Tape, rows: &[u32]) -> Result<ArrayRef, ArrowError> {
         check_structure(tape, rows)?;
         self.0.decode(tape, rows)
+    }
+}
+
+/// Decodes plain values, and puts them in a dictionary of this type.
+struct Categories(Box<dyn ArrayDecoder>, DataType);
+
+impl ArrayDecoder for Categories {
+    fn decode(&mut self, tape: &Tape, positions: &[u32]) -> Result<ArrayRef, ArrowError> {
+        shardframe_kernels::cast(&self.0.decode(tape, positions)?, &self.1)
     }
 }
 

@@ -7,8 +7,10 @@ use std::io::Write;
 
 use arrow::array::{Array, RecordBatch};
 use arrow::datatypes::{DataType, Schema};
-use arrow::util::display::{ArrayFormatter, FormatOptions};
+use arrow::util::display::{ArrayFormatter, FormatOptions, array_value_to_string};
+use shardframe_kernels::{cast, plain_type};
 
+use super::text::INVALID_DURATION;
 use crate::Cause;
 use crate::csv::needs_quotes;
 use crate::parse::is_ambiguous;
@@ -57,6 +59,11 @@ impl CsvWriter {
                     value.clear();
                     let formatted = formatter.value(row).write(&mut value);
                     formatted.map_err(|error| format!("column `{}`: {error}", field.name()))?;
+                    if value == INVALID_DURATION && plain_type(field.data_type()).is_temporal() {
+                        // The reader takes a count of the type's units too.
+                        let count = cast(&batch.column(at).slice(row, 1), &DataType::Int64)?;
+                        value = array_value_to_string(&count, 0)?;
+                    }
                     self.push_value(value.as_bytes(), field.data_type(), field.name());
                 }
             }

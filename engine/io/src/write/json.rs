@@ -3,33 +3,44 @@
 use std::io::Write;
 use std::sync::{Arc, LazyLock};
 
-use arrow::array::{Array, AsArray, Float64Array, RecordBatch};
+use arrow::array::{Array, AsArray, Float64Array, Int64Array, RecordBatch};
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, FieldRef, Float64Type};
+use arrow::datatypes::DataType::{self, Date32, Date64, Duration, Timestamp};
+use arrow::datatypes::{FieldRef, Float64Type, Int64Type};
 use arrow::error::ArrowError;
 use arrow::json::WriterBuilder;
 use arrow::json::writer::{
     Encoder, EncoderFactory, EncoderOptions, LineDelimited, NullableEncoder, make_encoder,
 };
+use arrow::util::display::{ArrayFormatter, FormatOptions};
 
+use super::text::INVALID_DURATION;
 use crate::Cause;
 
 pub(super) fn write(batch: &RecordBatch, sink: &mut dyn Write) -> Result<(), Cause> {
     let builder = WriterBuilder::new().with_explicit_nulls(true);
-    let builder = builder.with_encoder_factory(Arc::new(NonFiniteFactory));
+    let builder = builder.with_encoder_factory(Arc::new(ExactFactory));
     Ok(builder.build::<_, LineDelimited>(sink).write(batch)?)
 }
 
-/// Writes NaN and the infinities as Python does. Arrow would write null, which is another value.
+/// Has encoders for the values that Arrow's own would lose.
 #[derive(Debug)]
-struct NonFiniteFactory;
+struct ExactFactory;
 
+/// Writes a time beyond the calendar as a count of its units. Arrow would write an error's text.
+struct TimeEncoder<'a> {
+    formatter: ArrayFormatter<'a>,
+    counts: Int64Array,
+    text: String,
+}
+
+/// Writes NaN and the infinities as Python does. Arrow would write null, which is another value.
 struct NonFiniteEncoder<'a> {
     values: Float64Array,
     finite: NullableEncoder<'a>,
 }
 
-impl EncoderFactory for NonFiniteFactory {
+impl EncoderFactory for ExactFactory {
     fn make_default_encoder<'a>(
         &self,
         field: &'a FieldRef,
@@ -37,12 +48,33 @@ impl EncoderFactory for NonFiniteFactory {
         _: &'a EncoderOptions,
     ) -> Result<Option<NullableEncoder<'a>>, ArrowError> {
         static DEFAULTS: LazyLock<EncoderOptions> = LazyLock::new(Default::default);
+        if let Date32 | Date64 | Timestamp(..) | Duration(_) = array.data_type() {
+            let encoder = TimeEncoder {
+                formatter: ArrayFormatter::try_new(array, &FormatOptions::new())?,
+                counts: cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().clone(),
+                text: String::new(),
+            };
+            return Ok(Some(NullableEncoder::new(Box::new(encoder), array.nulls().cloned())));
+        }
         if !array.data_type().is_floating() {
             return Ok(None);
         }
         let values = cast(array, &DataType::Float64)?.as_primitive::<Float64Type>().clone();
         let encoder = NonFiniteEncoder { values, finite: make_encoder(field, array, &DEFAULTS)? };
         Ok(Some(NullableEncoder::new(Box::new(encoder), array.nulls().cloned())))
+    }
+}
+
+impl Encoder for TimeEncoder<'_> {
+    fn encode(&mut self, row: usize, out: &mut Vec<u8>) {
+        self.text.clear();
+        if self.formatter.value(row).write(&mut self.text).is_err() || self.text == INVALID_DURATION
+        {
+            return out.extend_from_slice(self.counts.value(row).to_string().as_bytes());
+        }
+        out.push(b'"');
+        out.extend_from_slice(self.text.as_bytes());
+        out.push(b'"');
     }
 }
 

@@ -13,6 +13,9 @@ use super::{Format, json};
 use crate::Cause;
 use crate::compression::{Compression, Compressor, strip_suffix};
 
+/// What Arrow's formatter gives for a duration of over 292 million years.
+pub(super) const INVALID_DURATION: &str = "<invalid>";
+
 /// Since 1973, in seconds, every time zone has been whole minutes from UTC.
 const WHOLE_MINUTES_SINCE: i64 = 94_694_400;
 
