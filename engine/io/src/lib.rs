@@ -35,6 +35,7 @@ pub use json::{JsonLines, read_json_lines, read_json_lines_with_rejects};
 pub use lines::Lines;
 pub use manifest::MANIFEST;
 pub use parquet::read_parquet;
+pub use parse::parse_exactly;
 pub use storage::Location;
 pub use write::{FileWrite, FolderWrite, Format, Output, STAGING_PREFIX};
 

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use shardframe::arrow::datatypes::DataType::{self, *};
 use shardframe::arrow::datatypes::TimeUnit::{Millisecond, Nanosecond, Second};
+use shardframe::arrow::datatypes::{Field, Schema};
 use shardframe::chrono::NaiveDate;
-use shardframe::{DataFrame, Expr, How, col, lit, when};
+use shardframe::{Bag, DataFrame, Expr, How, col, lit, when};
 
 use crate::{assert_fails, frame, rows, sorted_rows};
 
@@ -175,6 +176,24 @@ fn a_key_that_the_other_side_cannot_hold_matches_nothing() {
 fn a_time_beyond_the_calendar_has_no_year() {
     let end = frame!(1; ("v", Int64, [i64::MAX])).cast([("v", Timestamp(Millisecond, None))]);
     assert_fails(end.unwrap().select([col("v").year()]).unwrap().compute(), &["`v`", "years away"]);
+}
+
+#[test]
+fn the_items_of_a_bag_are_not_cut_to_fit_their_columns() {
+    let column = |value: serde_json::Value, to: DataType| {
+        let bag = Bag::from_sequence([serde_json::json!({ "v": value })], 1).unwrap();
+        DataFrame::from_bag(&bag, &Schema::new(vec![Field::new("v", to, true)]))
+    };
+    assert_eq!(rows(column(1.25.into(), Decimal128(9, 2))), ["1.25"]);
+    assert_eq!(rows(column("2024-03-31".into(), Date32)), ["2024-03-31"]);
+    assert_eq!(rows(column(60.into(), Timestamp(Second, None))), ["1970-01-01T00:01:00"]);
+    for (value, to) in [
+        ("1.005", Decimal128(9, 2)),
+        ("2024-03-31T12:00:00", Date32),
+        ("2024-03-31T12:00:00.5", Timestamp(Second, None)),
+    ] {
+        assert_fails(column(value.into(), to).unwrap().compute(), &["`v`", value]);
+    }
 }
 
 #[test]

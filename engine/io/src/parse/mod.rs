@@ -13,7 +13,8 @@ use arrow::array::{
     Int64Array, NullArray, StringArray, UInt64Array, new_null_array,
 };
 use arrow::compute::kernels::cast_utils::{string_to_datetime, string_to_time_nanoseconds};
-use arrow::compute::{cast, concat};
+use arrow::compute::kernels::zip::zip;
+use arrow::compute::{cast, concat, is_not_null};
 use arrow::datatypes::{DataType, Date32Type, TimeUnit};
 use arrow::error::ArrowError;
 use chrono::{NaiveDateTime, NaiveTime, Offset, TimeZone, Utc};
@@ -188,6 +189,22 @@ impl Notation {
         };
         if to.is_integer() || to.is_decimal() { narrowed(&parsed, to) } else { cast(&parsed, to) }
     }
+}
+
+/// Reads text as programs write it, and refuses a value that the type cannot hold. An integer in
+/// place of a date or a time counts the type's units.
+pub fn parse_exactly(texts: &StringArray, to: &DataType) -> Result<ArrayRef, ArrowError> {
+    let notation = Notation::plain(None);
+    let mut values = notation.parse(texts, to)?;
+    if to.is_temporal() {
+        let is_narrow = to.primitive_width() == Some(4);
+        let count_type = if is_narrow { DataType::Int32 } else { DataType::Int64 };
+        let counts = cast(&notation.parse(texts, &count_type)?, to)?;
+        values = zip(&is_not_null(&counts)?, &counts, &values)?;
+    }
+    let Some(&row) = misfits(texts, &values).first() else { return Ok(values) };
+    let text = shown(texts.value(row).as_bytes());
+    Err(ArrowError::CastError(format!("{text} is not {to}; declare a type that holds it")))
 }
 
 /// Numbers in a narrower type, with null for each that the table of conversions refuses.
