@@ -82,7 +82,7 @@ impl Options {
     }
 
     fn start(&self, address: Option<&str>, workers: usize) -> Result<Cluster> {
-        if !registry::is_installed() {
+        if registry::installed_at().is_none() {
             let fix = "call `Registry::new().install()` first in `main`";
             return Err(Error::InvalidArgument(format!("workers cannot run this program; {fix}")));
         }
@@ -115,7 +115,12 @@ fn own_executable() -> Result<PathBuf> {
     if cfg!(target_os = "linux") {
         return Ok(format!("/proc/{}/exe", std::process::id()).into());
     }
-    env::current_exe().map_err(Error::other)
+    let path = env::current_exe().map_err(Error::other)?;
+    let modified = path.metadata().and_then(|file| file.modified()).map_err(Error::other)?;
+    if registry::installed_at().is_some_and(|start| modified > start) {
+        return Err(Error::other("the executable was replaced while it ran; start it again"));
+    }
+    Ok(path)
 }
 
 impl Cluster {

@@ -1,5 +1,6 @@
 use std::io::{self, Read, Write};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::OnceLock;
+use std::time::SystemTime;
 
 use arrow::array::RecordBatch;
 use serde::Serialize;
@@ -12,7 +13,7 @@ use shardframe_ml::SgdClassifier;
 
 use crate::worker;
 
-static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
+static INSTALLED_AT: OnceLock<SystemTime> = OnceLock::new();
 
 /// The functions and the types of value that a program uses on a cluster.
 ///
@@ -49,15 +50,15 @@ impl Registry {
     /// never returns.
     pub fn install(self) {
         built_in().0.into_iter().chain(self.0).for_each(|add| add());
-        IS_INSTALLED.store(true, Ordering::Release);
+        INSTALLED_AT.get_or_init(SystemTime::now);
         if std::env::args_os().skip(1).eq([worker::ARGUMENT]) {
             worker::serve();
         }
     }
 }
 
-pub(crate) fn is_installed() -> bool {
-    IS_INSTALLED.load(Ordering::Acquire)
+pub(crate) fn installed_at() -> Option<SystemTime> {
+    INSTALLED_AT.get().copied()
 }
 
 fn built_in() -> Registry {

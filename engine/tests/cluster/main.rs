@@ -3,6 +3,7 @@
 //! A cluster is the default of the whole process, so they run one after another.
 
 mod collections;
+mod executables;
 mod faults;
 mod frames;
 mod networks;
@@ -79,7 +80,7 @@ fn run_tests() -> ExitCode {
     if python().is_none() {
         eprintln!("skipped: the cluster tests, since SHARDFRAME_TEST_PYTHON is not set");
     }
-    let tests = [shared, faults::TESTS, networks::TESTS].concat().into_iter();
+    let tests = [shared, executables::TESTS, faults::TESTS, networks::TESTS].concat().into_iter();
     let trials = tests.map(|(name, test)| {
         Trial::test(name, move || Ok(test()?)).with_ignored_flag(python().is_none())
     });

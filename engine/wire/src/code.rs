@@ -60,7 +60,7 @@ impl<'de, F: Pointer> Deserialize<'de> for Code<F> {
         }
         let address = std::ptr::with_exposed_provenance::<()>(origin().wrapping_add(distance));
         // SAFETY: `F` is a function pointer, and the distance was taken from one of the same type
-        // in the same executable: workers are started from the sender's file, by its content hash.
+        // in the same executable: a worker starts only a file with the SHA-256 of the sender's.
         // Whoever could forge these bytes can already run any code through the scheduler.
         Ok(Self(unsafe { std::mem::transmute_copy::<*const (), F>(&address) }))
     }

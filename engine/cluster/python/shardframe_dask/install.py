@@ -61,7 +61,10 @@ def claim(
 
 
 class Program(WorkerPlugin):
-    """The scheduler keeps it, and so hands it to workers that join later too."""
+    """The scheduler keeps it, and so hands it to workers that join later too.
+
+    Its name ends with the executable's SHA-256.
+    """
 
     idempotent = True
 
@@ -71,6 +74,7 @@ class Program(WorkerPlugin):
         self.name = name
         self._package = (package, archive)
         self._executable = executable
+        self._sha256 = name.rpartition("-")[2]
         self._argument = argument
         self._system = system()
 
@@ -81,7 +85,8 @@ class Program(WorkerPlugin):
         module = _unpack(*self._package, worker.local_directory)
         refusal = mismatch(system(), self._system)
         refusal = refusal and f"the worker {worker.address} cannot run it: {refusal}"
-        self.pool = module.Pool(worker, [str(self._path), self._argument], refusal)
+        executable = module.Executable(str(self._path), self._sha256, self._argument)
+        self.pool = module.Pool(worker, executable, refusal)
 
     def teardown(self, worker: Worker) -> None:
         self.pool.close()

@@ -1,6 +1,7 @@
 """One long-lived copy of the user's program, which runs tasks for a worker."""
 
 import contextlib
+import hashlib
 import os
 import signal
 import socket
@@ -22,8 +23,37 @@ class TaskFailure(Exception):
     """Its one argument is a `Failure` of `message.rs`."""
 
 
+class OtherExecutable(OSError):
+    """The worker's copy is not the program that sent the tasks."""
+
+
+class Executable:
+    """The worker's copy. Tasks name functions by their positions, which fit no other build."""
+
+    def __init__(self, path: str, sha256: str, argument: str) -> None:
+        self._path, self._sha256, self._argument = path, sha256, argument
+        self._checked_version: tuple[int, ...] | None = None
+
+    def checked_command(self) -> list[str]:
+        status = os.stat(self._path)
+        version = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        if version != self._checked_version:
+            digest = hashlib.sha256()
+            with open(self._path, "rb") as file:
+                while block := file.read(1 << 20):
+                    digest.update(block)
+            if digest.hexdigest() != self._sha256:
+                raise OtherExecutable(
+                    f"{self._path} has the SHA-256 {digest.hexdigest()}, but the client's "
+                    f"executable has {self._sha256}; restart the worker to give it a new copy"
+                )
+            self._checked_version = version
+        return [self._path, self._argument]
+
+
 class Process:
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(self, executable: Executable) -> None:
+        command = executable.checked_command()
         ours, theirs = socket.socketpair()
         with theirs:
             self._child = subprocess.Popen(command, stdin=theirs.fileno(), start_new_session=True)

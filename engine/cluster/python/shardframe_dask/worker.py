@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import dask
@@ -14,7 +15,7 @@ from distributed import Reschedule, Worker, get_worker
 from tornado.ioloop import PeriodicCallback
 
 from .channel import Bytes, Value
-from .process import Process, TaskFailure
+from .process import Executable, Process, TaskFailure
 
 # A process may have been killed from outside, but one that dies this often dies of its task.
 ATTEMPTS = 3
@@ -24,6 +25,14 @@ SAMPLE_MILLISECONDS = 100
 # are ended, since Dask could spill all that it has and still not get the memory back.
 IDLE_SHARE = 0.15
 CANCELLED = "it was cancelled"
+
+# What is used of a worker that Dask does not promise to keep.
+INTERNALS = (
+    "digests_total",
+    "memory_manager.memory_limit",
+    "monitor.get_process_memory",
+    "state.tasks",
+)
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,18 @@ async def try_pool(program: str, timeout: float, dask_worker: Worker) -> str | N
     return await asyncio.to_thread(pool_of(program, dask_worker).trial, timeout)
 
 
+def _check_internals(worker: Worker) -> None:
+    """Without them, a memory limit or a cancellation would be ignored in silence."""
+    for name in INTERNALS:
+        try:
+            attrgetter(name)(worker)
+        except AttributeError:
+            raise RuntimeError(
+                f"the workers of Dask {dask.__version__} have no `{name}`; use a release that "
+                "the package shardframe-dask requires"
+            ) from None
+
+
 def _pools_on(worker: Worker) -> "set[Pool]":
     """Those of all programs. Their memory joins the figure that Dask spills and pauses by."""
     monitor: Any = worker.monitor
@@ -82,9 +103,10 @@ def _pools_on(worker: Worker) -> "set[Pool]":
 class Pool:
     """The processes of one program: as many as the worker has run of its tasks at once."""
 
-    def __init__(self, worker: Worker, command: Sequence[str], refusal: str | None) -> None:
+    def __init__(self, worker: Worker, executable: Executable, refusal: str | None) -> None:
+        _check_internals(worker)
         self._worker = worker
-        self._command = command
+        self._executable = executable
         self._refusal = refusal
         self._lock = threading.Lock()
         self._idle: list[Process] = []
@@ -103,7 +125,11 @@ class Pool:
     ) -> Value:
         reason = self._refusal
         for _ in range(0 if reason else ATTEMPTS):
-            process, start = self._take(key), time.perf_counter()
+            try:
+                process, start = self._take(key), time.perf_counter()
+            except OSError as error:
+                reason = f"the program does not start on {self._worker.address}: {error}"
+                break
             try:
                 return process.run(chain.steps, recipes, inputs)
             except ConnectionError:
@@ -118,8 +144,14 @@ class Pool:
 
     def _take(self, key: Key) -> Process:
         with self._lock:
-            self._busy[key] = self._idle.pop() if self._idle else Process(self._command)
-            return self._busy[key]
+            if self._idle:
+                self._busy[key] = self._idle.pop()
+                return self._busy[key]
+        # Without the lock, since the check of the executable may take a while.
+        process = Process(self._executable)
+        with self._lock:
+            self._busy[key] = process
+        return process
 
     def _give_back(self, key: Key, seconds: float) -> None:
         self._sample()
@@ -196,7 +228,7 @@ class Pool:
         if self._refusal or self._idle or self._busy:
             return self._refusal
         try:
-            process = Process(self._command)
+            process = Process(self._executable)
         except OSError as error:
             return f"the program does not start there: {error}"
         try:
