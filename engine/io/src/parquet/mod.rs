@@ -1,17 +1,20 @@
 //! Reads Parquet, a row group at a time.
 
+mod footer;
+mod int96;
+mod statistics;
+
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch};
-use arrow::compute::nullif;
-use arrow::datatypes::{DataType, Float64Type, SchemaRef};
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::datatypes::SchemaRef;
 use bytes::{Buf, Bytes};
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 use parquet::errors::ParquetError;
+use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
-use shardframe_kernels::{cast, concat_batches};
+use shardframe_kernels::{batch_of, concat_batches};
 
 use crate::files::{Reader, table};
 use crate::manifest::Manifest;
@@ -28,15 +31,18 @@ pub(crate) const WRITER: &str = "shardframe";
 /// Reads the footers.
 pub fn read_parquet(location: &Location) -> Result<Opened> {
     table((Format::Parquet, location), find(location, Format::Parquet)?, (), |(), file| {
-        let whole = Fetched { file: file.clone(), ranges: Vec::new() };
-        let footer = ArrowReaderMetadata::load(&whole, Default::default())?;
-        Ok(Box::new(ParquetFile { file: file.clone(), footer }))
+        let metadata = footer::read(&Fetched { file: file.clone(), ranges: Vec::new() })?;
+        let footer = ArrowReaderMetadata::try_new(Arc::new(metadata), Default::default())?;
+        let (footer, unfit_leaves) = int96::choose_units(file, footer)?;
+        Ok(Box::new(ParquetFile { file: file.clone(), footer, unfit_leaves }))
     })
 }
 
 struct ParquetFile {
     file: File,
     footer: ArrowReaderMetadata,
+    /// The INT96 columns that no unit holds.
+    unfit_leaves: Vec<usize>,
 }
 
 impl Reader for ParquetFile {
@@ -53,44 +59,40 @@ impl Reader for ParquetFile {
     }
 
     fn read(&self, row_group: usize, columns: &[usize]) -> Result<RecordBatch, Cause> {
+        let schema = Arc::new(self.schema().project(columns)?);
+        let group = self.footer.metadata().row_group(row_group);
+        if columns.is_empty() {
+            return Ok(batch_of(schema, Vec::new(), group.num_rows() as usize)?);
+        }
         let wanted = ProjectionMask::roots(self.footer.parquet_schema(), columns.iter().copied());
-        let chunks = self.footer.metadata().row_group(row_group).columns().iter().enumerate();
-        let ranges = chunks.filter(|(leaf, _)| wanted.leaf_included(*leaf)).map(|(_, chunk)| {
-            let (start, len) = chunk.byte_range();
-            Ok::<_, Cause>((start, self.file.read(start..start.saturating_add(len))?))
-        });
-        let mut ranges = ranges.collect::<Result<Vec<_>, _>>()?;
-        ranges.sort_by_key(|(start, _)| *start);
-        let fetched = Fetched { file: self.file.clone(), ranges };
+        if let Some(&leaf) = self.unfit_leaves.iter().find(|&&leaf| wanted.leaf_included(leaf)) {
+            return Err(format!(
+                "the INT96 column `{}` has nanoseconds, and times outside the years 1677 to 2262 \
+                 that a timestamp of nanoseconds holds; `drop` it, or write it in microseconds",
+                group.column(leaf).column_path().string()
+            )
+            .into());
+        }
+        let chunks = group.columns().iter().enumerate();
+        let chunks = chunks.filter(|(leaf, _)| wanted.leaf_included(*leaf));
+        let fetched = Fetched::chunks(&self.file, chunks.map(|(_, chunk)| chunk))?;
         let reader =
             ParquetRecordBatchReaderBuilder::new_with_metadata(fetched, self.footer.clone())
                 .with_row_groups(vec![row_group])
                 .with_projection(wanted)
                 .with_batch_size(BATCH_ROWS)
                 .build()?;
-        let schema = Arc::new(self.schema().project(columns)?);
-        Ok(concat_batches(&schema, &reader.collect::<Result<Vec<_>, _>>()?)?)
+        let batch = concat_batches(&schema, &reader.collect::<Result<Vec<_>, _>>()?)?;
+        match (group.num_rows(), batch.num_rows() as i64) {
+            (counted, found) if counted != found => {
+                Err(footer::miscounted(row_group, counted, found))
+            }
+            _ => Ok(batch),
+        }
     }
 
     fn ranges(&self, column: usize) -> Option<[ArrayRef; 2]> {
-        let (name, metadata) = (self.schema().field(column).name(), self.footer.metadata());
-        let statistics =
-            StatisticsConverter::try_new(name, self.schema(), self.footer.parquet_schema()).ok()?;
-        let statistics =
-            statistics.with_column_orders(metadata.file_metadata().column_orders().map(|o| &o[..]));
-        let groups = metadata.row_groups();
-        let (min, max) =
-            (statistics.row_group_mins(groups).ok()?, statistics.row_group_maxes(groups).ok()?);
-        if !min.data_type().is_floating() {
-            return Some([min, max]);
-        }
-        // NaN is the largest value, and writers leave it out. Old ones let it spoil both ends.
-        let counts = statistics.row_group_nan_counts(groups).ok()?;
-        let may_have_nan: BooleanArray =
-            counts.iter().map(|count| Some(count != Some(0))).collect();
-        let floats = cast(&min, &DataType::Float64).ok()?;
-        let is_spoilt = BooleanArray::from_unary(floats.as_primitive::<Float64Type>(), f64::is_nan);
-        Some([nullif(&min, &is_spoilt).ok()?, nullif(&max, &may_have_nan).ok()?])
+        statistics::ranges(&self.footer, column)
     }
 
     fn manifest(&self) -> Result<Option<Manifest>, Cause> {
@@ -116,6 +118,18 @@ struct Fetched {
 }
 
 impl Fetched {
+    fn chunks<'a>(
+        file: &File,
+        chunks: impl IntoIterator<Item = &'a ColumnChunkMetaData>,
+    ) -> Result<Self, Cause> {
+        let mut ranges = Vec::new();
+        for (start, len) in chunks.into_iter().map(ColumnChunkMetaData::byte_range) {
+            ranges.push((start, file.read(start..start.saturating_add(len))?));
+        }
+        ranges.sort_by_key(|(start, _)| *start);
+        Ok(Self { file: file.clone(), ranges })
+    }
+
     fn held_from(&self, start: u64) -> Option<Bytes> {
         let (from, bytes) =
             self.ranges[..self.ranges.partition_point(|(from, _)| *from <= start)].last()?;
