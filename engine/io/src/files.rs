@@ -7,13 +7,13 @@ use std::sync::{Arc, OnceLock};
 use arrow::array::{ArrayRef, RecordBatch, UInt32Array, new_null_array};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use shardframe_kernels::as_ipc::{self, AsIpc};
-use shardframe_kernels::{batch_of, cast, concat, gather, is_text, plain_type};
+use shardframe_kernels::{batch_of, common_type, concat, convert, gather, is_text, plain_type};
 use shardframe_wire::{Code, Portable, Wire};
 
 use crate::manifest::Manifest;
 use crate::readers::{Open, Readers, numbered};
-use crate::storage::{File, Found};
-use crate::{Cause, Format, Known, Location, Opened, Result, Source, hive};
+use crate::storage::Found;
+use crate::{Cause, Format, Known, Location, Opened, Result, Source, hive, pandas};
 
 /// One open file. Its methods mean what those of [`Source`] do.
 pub(crate) trait Reader: Send + Sync {
@@ -64,6 +64,7 @@ struct Files {
     blocks: Vec<(usize, usize)>,
     partitions: Vec<Range<usize>>,
     known: Known,
+    foreign_index: Option<String>,
 }
 
 pub(crate) fn table<O: Wire>(
@@ -75,22 +76,24 @@ pub(crate) fn table<O: Wire>(
     let refuse = |cause| location.cannot_read(cause);
     let (members, opened) =
         Readers::open(location, found.each(), (Code(open), options), |(open, options), file| {
-            Ok(Member { reader: open.0(options, file)?, positions: OnceLock::new() })
+            let reader = pandas::with_range_index(open.0(options, file)?)?;
+            Ok(Member { reader, positions: OnceLock::new() })
         })?;
-    let Found { files, mut manifest } = found;
+    let Found { files, mut manifest, schema: saved } = found;
     let readers = Vec::from_iter(opened.iter().map(|member| &member.1.reader));
-    if let ([only], None) = (&readers[..], &manifest) {
-        manifest = only.manifest().map_err(refuse)?;
+    if let (Some(first), None) = (readers.first(), &manifest) {
+        let applies =
+            |own: &Manifest| own.lists(&files) || (own.files.is_empty() && files.len() == 1);
+        manifest = first.manifest().map_err(refuse)?.filter(applies);
     }
-    let saved = manifest.as_ref().map(Manifest::schema).transpose().map_err(refuse)?;
+    let saved = manifest.as_ref().map(Manifest::schema).transpose().map_err(refuse)?.or(saved);
 
     let mut fields = Vec::new();
     for (reader, (_, file)) in readers.iter().zip(&files) {
-        unite(&mut fields, reader.schema(), &files[0].1)
+        unite(&mut fields, reader.schema(), &files[0].1.place())
             .map_err(|cause| file.cannot_read(cause))?;
     }
-    let mut hive =
-        hive::columns(files.iter().map(|(name, _)| &**name), saved.as_deref()).map_err(refuse)?;
+    let mut hive = hive::columns(files.iter().map(|(name, _)| &**name), saved.as_deref());
     hive.retain(|(name, _)| fields.iter().all(|field| field.name() != name));
     fields.extend(
         hive.iter().map(|(name, values)| Field::new(name, values.data_type().clone(), true)),
@@ -98,9 +101,19 @@ pub(crate) fn table<O: Wire>(
     // Only formats that have types of their own are given back the saved ones.
     let is_typed = manifest.as_ref().is_some_and(|manifest| !manifest.partitions.is_empty());
     let schema = match saved {
-        Some(saved) if is_typed || files.is_empty() => saved,
-        _ => Arc::new(Schema::new(fields)),
+        Some(saved) if fields.is_empty() || (is_typed && saved.fields().len() == fields.len()) => {
+            saved
+        }
+        Some(saved) => {
+            let order: HashMap<_, _> = saved.fields().iter().map(|f| f.name()).zip(0..).collect();
+            fields.sort_by_key(|field| order.get(field.name()).copied().unwrap_or(usize::MAX));
+            Arc::new(Schema::new(fields))
+        }
+        None => Arc::new(Schema::new(fields)),
     };
+    let mut indexes = readers.iter().map(|reader| pandas::index_of(reader.schema()));
+    let first_index = indexes.next().flatten();
+    let foreign_index = first_index.filter(|first| indexes.all(|own| own.as_ref() == Some(first)));
 
     let constants = hive
         .into_iter()
@@ -129,17 +142,18 @@ pub(crate) fn table<O: Wire>(
         blocks,
         partitions: partitions.collect(),
         known,
+        foreign_index,
     };
     Ok(Portable::new(files, |files| files))
 }
 
-/// Widens `fields` to hold the next file's too.
-fn unite(fields: &mut Vec<Field>, next: &Schema, first: &File) -> Result<(), Cause> {
+/// Widens `fields`, which are those of `first`, to hold the next file's too.
+fn unite(fields: &mut Vec<Field>, next: &Schema, first: &str) -> Result<(), Cause> {
     if fields.is_empty() {
         fields.extend(next.fields().iter().map(|field| field.as_ref().clone()));
         return Ok(());
     }
-    let (first, mut own) = (first.place(), HashMap::new());
+    let mut own = HashMap::new();
     own.extend(next.fields().iter().map(|field| (field.name().clone(), field)));
     for field in fields {
         let name = field.name().clone();
@@ -147,17 +161,14 @@ fn unite(fields: &mut Vec<Field>, next: &Schema, first: &File) -> Result<(), Cau
             own.remove(&name).ok_or_else(|| format!("it lacks the column `{name}` of {first}"))?;
         let common = match (field.data_type(), theirs.data_type()) {
             (ours, theirs) if ours == theirs => ours.clone(),
-            (DataType::Null, other) | (other, DataType::Null) => other.clone(),
             (DataType::Dictionary(_, values), other) if is_text(values) && is_text(other) => {
                 DataType::Dictionary(Box::new(DataType::Int32), values.clone())
             }
             (ours, theirs) if is_text(ours) && is_text(theirs) => ours.clone(),
-            (ours, theirs) => {
+            (ours, theirs) => common_type(ours, theirs).ok_or_else(|| {
                 let fix = "read the files apart, and cast or concat them";
-                return Err(
-                    format!("`{name}` is {theirs} here, but {ours} in {first}; {fix}").into()
-                );
-            }
+                format!("`{name}` is {theirs} here, but {ours} in {first}; {fix}")
+            })?,
         };
         field.set_data_type(common);
         field.set_nullable(field.is_nullable() || theirs.is_nullable());
@@ -179,16 +190,16 @@ impl Files {
         own.sort_unstable();
         let batch = reader.read(block, &own)?;
         let arrays = columns.iter().map(|&column| {
+            let field = self.schema.field(column);
             let array = match (positions[column], self.constants.get(&column)) {
                 (Some(position), _) => batch.column(own.partition_point(|&p| p < position)).clone(),
                 (None, Some(AsIpc(values))) => {
                     gather(values, &UInt32Array::from(vec![at as u32; batch.num_rows()]))?
                 }
-                (None, None) => {
-                    return Err(format!("it lacks `{}`", self.schema.field(column).name()).into());
-                }
+                (None, None) => return Err(format!("it lacks `{}`", field.name()).into()),
             };
-            Ok::<_, Cause>(cast(&array, self.schema.field(column).data_type())?)
+            let converted = convert(&array, field.data_type());
+            converted.map_err(|error| Cause::from(format!("column `{}`: {error}", field.name())))
         });
         Ok(batch_of(
             self.schema.project(columns)?.into(),
@@ -232,6 +243,10 @@ impl Source for Files {
         &self.known
     }
 
+    fn foreign_index(&self) -> Option<&str> {
+        self.foreign_index.as_deref()
+    }
+
     fn read(&self, block: usize, columns: &[usize]) -> Result<RecordBatch> {
         let block = self.blocks[block];
         let (file, member) = &*self.members.get(block.0)?;
@@ -248,7 +263,7 @@ impl Source for Files {
         let of_member = |at: usize| {
             let (_, member) = &*self.members.get(at).ok()?;
             let ends = member.reader.ranges(member.positions(&self.schema)[column]?)?;
-            let [min, max] = ends.map(|end| cast(&end, data_type).ok());
+            let [min, max] = ends.map(|end| convert(&end, data_type).ok());
             Some([min?, max?])
         };
         let unknown = |blocks| [0; 2].map(|_| new_null_array(data_type, blocks));

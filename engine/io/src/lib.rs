@@ -11,11 +11,12 @@ mod ipc;
 mod json;
 mod lines;
 mod manifest;
+mod pandas;
 mod parquet;
 mod parse;
 mod readers;
 mod rejects;
-mod saved;
+mod saved_schema;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
 pub mod sql;
 mod storage;
@@ -33,11 +34,10 @@ pub use csv::{Csv, read_csv, read_csv_with_rejects};
 pub use ipc::read_ipc;
 pub use json::{JsonLines, read_json_lines, read_json_lines_with_rejects};
 pub use lines::Lines;
-pub use manifest::MANIFEST;
 pub use parquet::read_parquet;
 pub use parse::parse_exactly;
 pub use storage::Location;
-pub use write::{FileWrite, FolderWrite, Format, Output, STAGING_PREFIX};
+pub use write::{FileWrite, FolderWrite, Format, Output, STAGING_PREFIX, entry_saved_at};
 
 /// Whatever went wrong further down.
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;
@@ -69,6 +69,13 @@ pub enum Error {
     Database(String),
 }
 
+/// A message with its causes, which is where a driver keeps what the server said.
+#[cfg(any(feature = "postgres", feature = "s3", feature = "sqlite"))]
+fn with_causes(error: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(Some(error), |error| error.source());
+    Vec::from_iter(causes.map(ToString::to_string)).join(": ")
+}
+
 /// A source that a worker can open again.
 pub type Opened = Portable<Arc<dyn Source>>;
 
@@ -94,6 +101,11 @@ pub trait Source: Send + Sync {
 
     /// What it says of its index and its categories.
     fn known(&self) -> &Known;
+
+    /// The column that another program had as its index, by which the rows need not be sorted.
+    fn foreign_index(&self) -> Option<&str> {
+        None
+    }
 
     /// Some `columns` of a block, which ascend.
     fn read(&self, block: usize, columns: &[usize]) -> Result<RecordBatch>;

@@ -1,4 +1,4 @@
-//! What Shardframe saves beside the rows: in a folder as a file, and in one Parquet file's footer.
+//! What Shardframe saves in a Parquet footer: that of the one file, or of a folder's first part.
 //!
 //! It is JSON. Arrays and the schema are Arrow IPC streams in Base64.
 
@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use crate::storage::File;
 use crate::{Cause, Known};
 
-/// The name of the manifest in a folder.
-pub const MANIFEST: &str = "_shardframe.json";
+/// The file in which release 0.1 kept a folder's manifest, in any format.
+pub(crate) const MANIFEST: &str = "_shardframe.json";
 
 /// A later release that changes the meaning of anything here raises it, and still reads this one.
 const FORMAT_VERSION: u64 = 1;
@@ -25,7 +25,7 @@ const FORMAT_VERSION: u64 = 1;
 pub(crate) struct Manifest {
     format_version: u64,
     schema: String,
-    /// Each with its size.
+    /// The parts of a folder, each with its size.
     pub files: Vec<(PathBuf, u64)>,
     /// The number of row groups in each partition, if those are kept.
     pub partitions: Vec<usize>,
@@ -34,6 +34,9 @@ pub(crate) struct Manifest {
 }
 
 impl Manifest {
+    /// Stands for the size of the part that holds the manifest, which is not known yet.
+    pub const OWN_SIZE: u64 = u64::MAX;
+
     pub fn new(schema: &SchemaRef, known: &Known) -> Result<Self, Cause> {
         let named = |(name, values): &(String, ArrayRef)| {
             Ok::<_, Cause>((
@@ -52,7 +55,7 @@ impl Manifest {
     }
 
     pub fn parse(json: &[u8]) -> Result<Self, Cause> {
-        let damaged = |error| format!("its {MANIFEST} is damaged: {error}");
+        let damaged = |error| format!("its manifest is damaged: {error}");
         let json: serde_json::Value = serde_json::from_slice(json).map_err(damaged)?;
         match json["format_version"].as_u64() {
             Some(version) if version > FORMAT_VERSION => Err(format!(
@@ -67,8 +70,10 @@ impl Manifest {
     /// Whether these are the files that it was written for.
     pub fn lists(&self, files: &[(PathBuf, File)]) -> bool {
         let sizes: HashMap<_, _> = self.files.iter().map(|(name, size)| (name, *size)).collect();
-        sizes.len() == files.len()
-            && files.iter().all(|(name, file)| sizes.get(name) == Some(&file.size))
+        let is_listed = |(name, file): &(PathBuf, File)| {
+            sizes.get(name).is_some_and(|size| [file.size, Self::OWN_SIZE].contains(size))
+        };
+        sizes.len() == files.len() && files.iter().all(is_listed)
     }
 
     pub fn schema(&self) -> Result<SchemaRef, Cause> {

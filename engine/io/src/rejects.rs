@@ -56,7 +56,7 @@ pub(crate) fn open_both(
     open: impl Fn(Found, Mode) -> Result<Opened>,
 ) -> Result<(Opened, Opened)> {
     // The manifest describes the rows, and not the rejects.
-    let rejects = open(Found { files: found.files.clone(), manifest: None }, Mode::Rejects)?;
+    let rejects = open(Found { files: found.files.clone(), ..Found::default() }, Mode::Rejects)?;
     Ok((open(found, Mode::GoodRows)?, rejects))
 }
 

@@ -48,11 +48,12 @@ fn only_entries_are_listed_replaced_and_removed() {
 #[test]
 fn an_entry_of_a_later_format_is_refused() {
     let folder = tempfile::tempdir().unwrap();
-    let (cache, manifest) =
-        (DiskCache::new(folder.path()), folder.path().join("k/_shardframe.json"));
+    let (cache, part) = (DiskCache::new(folder.path()), folder.path().join("k/part-00000.parquet"));
     assert!(cache.persist("k", &table()).is_ok());
-    let text = fs::read_to_string(&manifest).unwrap();
-    fs::write(manifest, text.replace("\"format_version\":1", "\"format_version\":2")).unwrap();
+    let (mut bytes, key) = (fs::read(&part).unwrap(), b"\"format_version\":");
+    let version = bytes.windows(key.len()).position(|window| window == key).unwrap() + key.len();
+    bytes[version] = b'2';
+    fs::write(part, bytes).unwrap();
     assert_fails(cache.get("k"), &["version 2", "upgrade"]);
 }
 

@@ -2,14 +2,22 @@
 //!
 //! Each needs a feature, or a variable that `.ci/services` sets, and says so if it is skipped.
 
+mod pandas_index;
 #[cfg(feature = "postgres")]
 mod postgres;
+#[cfg(feature = "postgres")]
+mod postgres_service;
 mod python;
+mod readers;
 #[cfg(feature = "s3")]
 mod s3;
+#[cfg(feature = "s3")]
+mod s3_service;
 mod sklearn;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+#[cfg(feature = "sqlite")]
+mod sqlite_changes;
 
 use std::io::Write;
 
@@ -26,6 +34,24 @@ fn setting(name: &str, tests: &str) -> Option<String> {
         say_skipped(&format!("{tests}, since {name} is not set; see .ci/services"));
     }
     value
+}
+
+/// Runs a script of this folder, and gives what it printed.
+#[track_caller]
+fn run_script(python: &str, script: &str, arguments: &[&str]) -> String {
+    let script = format!("{}/tests/outside/{script}", env!("CARGO_MANIFEST_DIR"));
+    let mut command = std::process::Command::new(python);
+    command.arg(script).args(arguments).env("AWS_EC2_METADATA_DISABLED", "true");
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[cfg(any(feature = "postgres", feature = "s3", feature = "sqlite"))]
+#[track_caller]
+fn assert_fails<T>(result: Result<T>, parts: &[&str]) {
+    let message = result.err().expect("an error").to_string();
+    assert!(parts.iter().all(|part| message.contains(part)), "{parts:?} are not in: {message}");
 }
 
 #[track_caller]

@@ -1,12 +1,11 @@
 //! We read what pyarrow, pandas and DuckDB write, and pyarrow reads what we write.
 
 use std::path::Path;
-use std::process::Command;
 
 use shardframe::arrow::datatypes::{DataType, TimeUnit};
 use shardframe::{DataFrame, Format, Output};
 
-use crate::{rows, setting};
+use crate::{rows, run_script, setting};
 
 const EXPECTED: [&str; 3] = [
     "1 Åre, \"north\"\nside 0.5 true 2024-02-29T10:00:00 a",
@@ -15,9 +14,7 @@ const EXPECTED: [&str; 3] = [
 ];
 
 fn run(python: &str, verb: &str, folder: &Path) {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside/peers.py");
-    let output = Command::new(python).args([script, verb]).arg(folder).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    run_script(python, "peers.py", &[verb, folder.to_str().unwrap()]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use shardframe::{DataFrame, Format, Location, Output, col, datasets};
 use crate::setting;
 
 /// Gives a place in a folder of the test's own, without credentials and with them.
-fn server() -> Option<impl Fn(&str, &str) -> [Location; 2] + Clone + Send + Sync + 'static> {
+pub fn server() -> Option<impl Fn(&str, &str) -> [Location; 2] + Clone + Send + Sync + 'static> {
     let endpoint = setting("SHARDFRAME_TEST_S3", "an S3 test")?;
     let [key, secret] =
         ["KEY", "SECRET"].map(|name| std::env::var(format!("SHARDFRAME_TEST_S3_{name}")).unwrap());

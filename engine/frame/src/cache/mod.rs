@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 pub use debug::DebugCache;
-use shardframe_io::{Format, MANIFEST, Output, STAGING_PREFIX};
+use shardframe_io::{Format, Output, STAGING_PREFIX, entry_saved_at};
 
 use crate::{DataFrame, Error, Result};
 
@@ -62,7 +62,7 @@ impl DiskCache {
     pub fn persist(&self, name: &str, frame: &DataFrame) -> Result<DataFrame> {
         let path = self.path(name)?;
         // A folder that is not an entry is not ours to replace.
-        let output = Output::new(Format::Parquet).overwrite(is_entry(&path));
+        let output = Output::new(Format::Parquet).overwrite(is_entry(&path)).cache_entry();
         frame.write_folder(&(&path).into(), &output, true)?;
         Ok(frame.with(DataFrame::read_parquet(path)?.plan))
     }
@@ -75,19 +75,17 @@ impl DiskCache {
 
     /// The entries, by name.
     pub fn list(&self) -> Result<Vec<CacheEntry>> {
-        let entry = |(name, path): (String, PathBuf)| {
-            let describe = || {
-                let files = fs::read_dir(&path)?.map(|file| Ok(file?.metadata()?.len()));
-                let bytes = files.sum::<std::io::Result<u64>>()?;
-                Ok(CacheEntry { name, bytes, saved: path.join(MANIFEST).metadata()?.modified()? })
+        let mut entries = Vec::new();
+        for (name, path) in self.children()? {
+            let Some(saved) = entry_saved_at(&path).filter(|_| !name.starts_with('.')) else {
+                continue;
             };
-            describe().map_err(|cause| Error::Read { path: path.clone(), cause })
-        };
-        let entries = self
-            .children()?
-            .into_iter()
-            .filter(|(name, path)| !name.starts_with('.') && is_entry(path));
-        entries.map(entry).collect()
+            let size = || fs::read_dir(&path)?.map(|file| Ok(file?.metadata()?.len())).sum();
+            let bytes: std::io::Result<u64> = size();
+            let bytes = bytes.map_err(|cause| Error::Read { path, cause: cause.into() })?;
+            entries.push(CacheEntry { name, bytes, saved });
+        }
+        Ok(entries)
     }
 
     /// Deletes an entry, and says whether there was one. Frames that read from it stop working.
@@ -143,5 +141,5 @@ impl DiskCache {
 }
 
 fn is_entry(path: &Path) -> bool {
-    path.join(MANIFEST).is_file()
+    entry_saved_at(path).is_some()
 }

@@ -1,6 +1,6 @@
 //! Reads and writes files.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 
 use arrow::datatypes::DataType;
 use shardframe_io::{
@@ -16,13 +16,20 @@ use crate::{DataFrame, Error, Result};
 
 impl DataFrame {
     pub(crate) fn scan(source: io::Result<Opened>) -> Result<Self> {
-        Ok(Self::new(Plan::scan(source.map_err(Error::from_io)?)?))
+        let source = source.map_err(Error::from_io)?;
+        let index = source.foreign_index().map(String::from);
+        let frame = Self::new(Plan::scan(source)?);
+        match index.map(|name| frame.set_index_sorted(&name)) {
+            // To sort the rows would lose their order, so the column stays a plain one.
+            None | Some(Err(Error::InvalidArgument(_) | Error::WrongType(_))) => Ok(frame),
+            Some(indexed) => indexed,
+        }
     }
 
     /// Parquet, from a file, a folder or a glob. Only the footers are read now.
     ///
     /// Each row group is a partition. What Shardframe wrote comes back with its own partitions,
-    /// index and categories.
+    /// index and categories. pandas' index is read now, and is the index if it is sorted.
     pub fn read_parquet(location: impl Into<Location>) -> Result<Self> {
         Self::scan(io::read_parquet(&location.into()))
     }
@@ -138,9 +145,9 @@ impl DataFrame {
         let unknown: Vec<_> =
             unknown.map(|(at, (field, _))| (at, Distinct::new(field.data_type()))).collect();
 
-        let write = Arc::new(
-            FolderWrite::new(location, output, self.schema(), &known).map_err(Error::from_io)?,
-        );
+        let write = FolderWrite::new(location, output, self.schema(), &known);
+        // Tasks only borrow it, and may outlive this call.
+        let write = Arc::new(RwLock::new(Some(write.map_err(Error::from_io)?)));
         let (shared, start) = (write.clone(), unknown.clone());
         let write_partition = move |partition, pieces: &[Piece]| {
             let mut seen = start.clone();
@@ -149,15 +156,19 @@ impl DataFrame {
                 seen.iter_mut().try_for_each(|(column, seen)| seen.add(batch.column(*column)))?;
                 Ok(batch)
             });
-            Ok((shared.write_partition(partition, &mut batches).map_err(Error::from_io)?, seen))
+            let write = shared.read().unwrap_or_else(PoisonError::into_inner);
+            let write = write.as_ref().ok_or("the write has ended")?;
+            Ok((write.write_partition(partition, &mut batches).map_err(Error::from_io)?, seen))
         };
-        let written = self.plan.visit(("write", &self.settings), write_partition)?;
-        let (files, seen): (Vec<_>, Vec<_>) = written.into_iter().unzip();
+        let written = self.plan.visit(("write", &self.settings), write_partition);
+        let write = write.write().unwrap_or_else(PoisonError::into_inner).take();
+        let write = write.expect("it is taken only here");
+        let (row_groups, seen): (Vec<_>, Vec<_>) = written?.into_iter().unzip();
         for (at, (column, empty)) in unknown.into_iter().enumerate() {
             let categories = empty.sorted(seen.iter().map(|partition| &partition[at].1))?;
             known.categories.push((self.schema().field(column).name().clone(), categories));
         }
-        write.commit(files, &known).map_err(Error::from_io)
+        write.commit(row_groups, &known).map_err(Error::from_io)
     }
 
     fn known(&self) -> Known {

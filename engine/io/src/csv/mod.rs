@@ -27,7 +27,7 @@ pub(crate) use kind::needs_quotes;
 
 use crate::files::table;
 use crate::rejects::{self, Mode};
-use crate::saved::saved_fields;
+use crate::saved_schema::saved_fields;
 use crate::storage::{Found, find};
 use crate::text::BLOCK_BYTES;
 use crate::{Cause, Format, Location, Opened, Result};
@@ -207,7 +207,7 @@ pub fn read_csv_with_rejects(location: &Location, options: &Csv) -> Result<(Open
 
 fn settle(location: &Location, found: &Found, given: &Csv, is_strict: bool) -> Result<Settled> {
     given.check().map_err(|cause| location.cannot_read(cause))?;
-    let options = match saved_fields(found).map_err(|cause| location.cannot_read(cause))? {
+    let options = match saved_fields(found) {
         Some(fields) => given.clone().for_own_files(fields),
         None => given.clone(),
     };

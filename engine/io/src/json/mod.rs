@@ -18,7 +18,7 @@ use crate::files::table;
 use crate::lines::blocks_of_lines;
 use crate::parse::Notation;
 use crate::rejects::{self, Mode, Parsed, TextFile};
-use crate::saved::saved_fields;
+use crate::saved_schema::saved_fields;
 use crate::storage::{Found, find};
 use crate::text::{BLOCK_BYTES, Blocks, line_end};
 use crate::{Cause, Format, Location, Opened, Result};
@@ -83,7 +83,7 @@ fn settle(
     if let Some(schema) = &options.schema {
         return Ok(schema.clone());
     }
-    let saved = saved_fields(found).map_err(|cause| location.cannot_read(cause))?;
+    let saved = saved_fields(found);
     match saved.filter(|fields| fields.iter().all(exact::is_readable)) {
         Some(fields) => Ok(Arc::new(Schema::new(fields))),
         None => infer::schema(found.each(), options.block_bytes, is_strict),

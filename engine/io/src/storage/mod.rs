@@ -1,9 +1,12 @@
 //! Files on this machine or in a bucket, behind one interface.
 
 mod find;
+mod listing;
+mod names;
 mod pinned;
 #[cfg(feature = "s3")]
 pub(crate) mod s3;
+mod store;
 
 use std::fmt;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -13,8 +16,11 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 
-pub(crate) use find::{Found, find, walk};
+pub(crate) use find::{Found, find};
+pub(crate) use listing::{Journal, Listing, mark_of, new_mark};
+pub(crate) use names::{natural_order, part_number};
 pub(crate) use pinned::Pinned;
+pub(crate) use store::Store;
 
 use crate::{Cause, Error};
 
@@ -23,7 +29,7 @@ pub(crate) const CHANGED: &str = "the file has changed since the frame was made"
 /// A file, a folder or a glob: a path, or an address such as `s3://bucket/sales/*.parquet`.
 ///
 /// Any path or string converts into one. S3 needs the feature `s3`, and takes what is not set
-/// here from the `AWS_*` environment variables.
+/// here from the `AWS_*` environment variables, and then from the AWS profile.
 #[derive(Clone)]
 #[must_use]
 pub struct Location {
@@ -77,6 +83,11 @@ impl Location {
         Self { region: Some(region.into()), ..self }
     }
 
+    /// A file in this folder.
+    pub(crate) fn join(&self, name: &Path) -> Self {
+        Self { path: self.path.join(name), ..self.clone() }
+    }
+
     /// Where it is, and its path there.
     pub(crate) fn open(&self) -> Result<(Store, PathBuf), Cause> {
         match self.path.to_str().and_then(|address| address.split_once("://")) {
@@ -116,13 +127,6 @@ impl fmt::Debug for Location {
         location.field("path", &self.path).field("endpoint", &self.endpoint);
         location.field("region", &self.region).finish_non_exhaustive()
     }
-}
-
-#[derive(Clone)]
-pub(crate) enum Store {
-    Local,
-    #[cfg(feature = "s3")]
-    S3(std::sync::Arc<s3::Bucket>),
 }
 
 /// One version of a file. It is an error to read it after it has changed.

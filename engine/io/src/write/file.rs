@@ -7,7 +7,7 @@ use arrow::datatypes::SchemaRef;
 use tempfile::TempDir;
 
 use super::encoder::Encoder;
-use super::{Batches, Output, staging_for};
+use super::{Batches, Mode, Output, staging_for};
 use crate::manifest::Manifest;
 use crate::storage::Store;
 use crate::{Cause, Known, Location, Result};
@@ -33,6 +33,11 @@ impl FileWrite {
         known: Known,
     ) -> Result<Self> {
         let start = || {
+            if matches!(output.mode, Mode::Append | Mode::OverwritePartitions) {
+                return Err("one file can only be replaced; to add rows, write a folder, whose \
+                            name has no extension"
+                    .into());
+            }
             let (store, path) = location.open()?;
             let staging = staging_for(&store, &path)?;
             let staged = staging.path().join(path.file_name().ok_or("it has no name")?);

@@ -1,23 +1,24 @@
 //! A frame as a folder, with a file for each partition and hive folder.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use arrow::array::{RecordBatch, UInt32Array};
-use arrow::datatypes::SchemaRef;
-use arrow::util::display::{ArrayFormatter, FormatOptions};
+use arrow::datatypes::{Schema, SchemaRef};
 use shardframe_kernels::{gather_batch, plain};
 use tempfile::TempDir;
 
 use super::encoder::Encoder;
-use super::{Batches, Format, Output, staging_for};
-use crate::manifest::{MANIFEST, Manifest};
-use crate::storage::{Store, walk};
-use crate::{Cause, Known, Location, Result, hive};
-
-/// In the name of each part in a bucket, before the number of its write.
-const WRITE_MARK: &str = "-shardframe";
+use super::existing::{Existing, PLACEHOLDER, covered};
+use super::swap::swap;
+use super::transaction::Transaction;
+use super::{Batches, Format, Mode, Output, staging_for};
+use crate::hive::{self, Key};
+use crate::manifest::Manifest;
+use crate::storage::{Listing, Store, natural_order, new_mark};
+use crate::{Cause, Known, Location, Result, saved_schema};
 
 /// The hive folders of one partition, beyond which a column is unfit to partition on.
 const MAX_FOLDERS: usize = 100_000;
@@ -28,30 +29,30 @@ pub struct FolderWrite {
     output: Output,
     store: Store,
     path: PathBuf,
-    staging: TempDir,
+    staged: PathBuf,
     schema: SchemaRef,
     known: Known,
     /// The columns in folder names, and those in the files.
     columns: [Vec<usize>; 2],
-    /// Tells the parts of this write from others in a bucket.
+    existing: Existing,
     mark: String,
-    #[cfg(feature = "s3")]
-    upload: Option<super::upload::Upload>,
+    /// A bucket gets each part as soon as it is written.
+    upload: Option<Transaction>,
+    written: Mutex<Written>,
+    staging: TempDir,
 }
 
-/// One file of a folder.
-pub struct Part {
-    name: PathBuf,
-    bytes: u64,
-    row_groups: usize,
-}
-
-pub(crate) fn is_part_name(name: &Path) -> bool {
-    name.file_name().is_some_and(|name| name.to_string_lossy().contains(WRITE_MARK))
+#[derive(Default)]
+struct Written {
+    /// The finished parts, with their sizes.
+    parts: Vec<(PathBuf, u64)>,
+    /// The Parquet part that is read first. It stays open, to get the manifest into its footer.
+    first: Option<(PathBuf, Encoder)>,
+    keys: HashSet<Key>,
 }
 
 impl FolderWrite {
-    /// Starts it, if the place is free or may be overwritten.
+    /// Starts it, if the output's mode allows for what is there.
     pub fn new(
         location: &Location,
         output: &Output,
@@ -67,184 +68,242 @@ impl FolderWrite {
         schema: &SchemaRef,
         known: &Known,
     ) -> Result<Self, Cause> {
-        let (store, path) = location.open()?;
+        if output.mode == Mode::OverwritePartitions && output.partition_on.is_empty() {
+            return Err("`overwrite_partitions` needs `partition_on`".into());
+        }
+        let (store, mut path) = location.open()?;
+        let is_local = matches!(store, Store::Local);
+        if is_local && path.is_symlink() {
+            path = path.canonicalize()?;
+        }
         let in_names = output.partition_on.iter().map(|name| schema.index_of(name));
         let in_names = in_names.collect::<Result<Vec<_>, _>>()?;
-        let in_files =
+        let mut in_files: Vec<_> =
             (0..schema.fields().len()).filter(|column| !in_names.contains(column)).collect();
-        let is_local = matches!(store, Store::Local);
-        #[cfg(feature = "s3")]
-        let upload = match &store {
-            Store::S3(bucket) => Some(super::upload::Upload::start(bucket, &path, output, schema)?),
-            Store::Local => None,
-        };
-        let write = Self {
+
+        let (before, mark) = (list(&store, &path)?, new_mark());
+        let earlier = Listing { pending: before.pending.clone(), ..Listing::default() };
+        let existing = Existing::check(location, output, schema, before)?;
+        if let Some(old) = &existing.columns {
+            in_files.sort_by_cached_key(|&column| old.index_of(schema.field(column).name()).ok());
+        }
+        let staging = staging_for(&store, &path)?;
+        let staged = staging.path().join("new");
+        fs::create_dir(&staged)?;
+        let upload = (!is_local).then(|| Transaction::begin(&store, &path, &mark, &earlier));
+        Ok(Self {
             location: location.clone(),
             output: output.clone(),
-            staging: staging_for(&store, &path)?,
             schema: schema.clone(),
             known: known.clone(),
             columns: [in_names, in_files],
-            mark: if is_local {
-                String::new()
-            } else {
-                format!("{WRITE_MARK}{:016x}", fastrand::u64(..))
-            },
+            upload: upload.transpose()?,
+            written: Mutex::default(),
             store,
             path,
-            #[cfg(feature = "s3")]
-            upload,
-        };
-        fs::create_dir(write.staged())?;
-        write.check_place()?;
-        Ok(write)
+            staged,
+            existing,
+            mark,
+            staging,
+        })
     }
 
-    fn staged(&self) -> PathBuf {
-        self.staging.path().join("new")
+    fn written(&self) -> MutexGuard<'_, Written> {
+        self.written.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn check_place(&self) -> Result<(), Cause> {
-        if !matches!(self.store, Store::Local) || !self.path.exists() {
-            return Ok(());
-        }
-        let files = walk(&self.path, 32)?;
-        self.output
-            .check_replaces(files.iter().filter_map(|file| file.path.strip_prefix(&self.path).ok()))
+    fn is_hive(&self) -> bool {
+        !self.columns[0].is_empty()
     }
 
-    /// Writes one partition. Any number can be written at once.
-    pub fn write_partition(&self, partition: usize, batches: &mut Batches) -> Result<Vec<Part>> {
+    /// Whether the whole folder is renamed into its place, so that its parts need no mark.
+    fn is_swapped(&self) -> bool {
+        self.upload.is_none() && matches!(self.output.mode, Mode::Create | Mode::Overwrite)
+    }
+
+    /// Writes one partition, and counts its row groups. Any number can be written at once.
+    pub fn write_partition(&self, partition: usize, batches: &mut Batches) -> Result<usize> {
+        let stem = format!("part-{:05}", self.existing.next_part.saturating_add(partition));
         let mut write = || {
-            let stem = format!("part-{partition:05}");
-            if self.columns[0].is_empty() {
-                return Ok(vec![self.write_part(PathBuf::from(stem), batches)?]);
+            let schema = self.schema.project(&self.columns[1])?;
+            if !self.is_hive() {
+                let is_empty = |batch: &Result<RecordBatch, Cause>| {
+                    batch.as_ref().is_ok_and(|batch| batch.num_rows() == 0)
+                };
+                let in_order = batches.map(|batch| Ok(batch?.project(&self.columns[1])?));
+                let mut batches = in_order.skip_while(is_empty).peekable();
+                // Other programs would find no types in a part of text without rows.
+                if batches.peek().is_none() && !self.output.format.has_types() {
+                    return Ok(0);
+                }
+                return self.write_part(PathBuf::from(&stem), &schema, &mut batches);
             }
-            let mut parts = Vec::new();
+            let mut row_groups = 0;
             for (chunk, batch) in batches.enumerate() {
                 let batch = batch?;
                 let values = batch.project(&self.columns[1])?;
                 for (folder, rows) in self.folders_of(&batch)? {
                     let rows = gather_batch(&values, &UInt32Array::from(rows)).map_err(Cause::from);
-                    parts.push(self.write_part(
-                        folder.join(format!("{stem}-{chunk}")),
-                        &mut [rows].into_iter(),
-                    )?);
+                    let name = folder.join(format!("{stem}-{chunk}"));
+                    row_groups += self.write_part(name, &schema, &mut [rows].into_iter())?;
                 }
             }
-            Ok::<_, Cause>(parts)
+            Ok::<_, Cause>(row_groups)
         };
         write().map_err(|cause| self.location.cannot_write(cause))
     }
 
     fn folders_of(&self, batch: &RecordBatch) -> Result<Vec<(PathBuf, Vec<u32>)>, Cause> {
-        let columns = self.columns[0].iter().map(|&column| plain(batch.column(column)));
-        let (columns, options) = (columns.collect::<Result<Vec<_>, _>>()?, FormatOptions::new());
-        let texts =
-            columns.iter().map(|column| Ok((column, ArrayFormatter::try_new(column, &options)?)));
-        let texts = texts.collect::<Result<Vec<_>, Cause>>()?;
-        let mut groups = BTreeMap::<Vec<_>, Vec<u32>>::new();
-        for row in 0..batch.num_rows() {
-            let values = texts
-                .iter()
-                .map(|(column, text)| column.is_valid(row).then(|| text.value(row).to_string()));
-            groups.entry(values.collect()).or_default().push(row as u32);
+        let mut columns = Vec::new();
+        for (name, &column) in self.output.partition_on.iter().zip(&self.columns[0]) {
+            columns.push((name.clone(), plain(batch.column(column))?));
+        }
+        let mut groups = BTreeMap::<Key, Vec<u32>>::new();
+        for (row, key) in hive::keys(&columns, batch.num_rows())?.enumerate() {
+            groups.entry(key).or_default().push(row as u32);
             if groups.len() > MAX_FOLDERS {
                 return Err(format!("partition_on would make over {MAX_FOLDERS} folders").into());
             }
         }
-        let folder = |values: Vec<Option<String>>| {
-            let names = self.output.partition_on.iter().zip(&values);
-            names.map(|(name, value)| hive::folder_name(name, value.as_deref())).collect()
+        self.written().keys.extend(groups.keys().cloned());
+        let with_folder = |(key, rows): (Key, Vec<u32>)| {
+            Ok((hive::folder(&columns, rows[0] as usize, &key)?, rows))
         };
-        Ok(groups.into_iter().map(|(values, rows)| (folder(values), rows)).collect())
+        groups.into_iter().map(with_folder).collect()
     }
 
-    fn write_part(&self, mut name: PathBuf, batches: &mut Batches) -> Result<Part, Cause> {
-        let format = self.output.format;
-        name.as_mut_os_string().push(format!("{}.{}", self.mark, format.extensions()[0]));
-        let staged = self.staged().join(&name);
+    /// Counts its row groups.
+    fn write_part(
+        &self,
+        mut name: PathBuf,
+        schema: &Schema,
+        batches: &mut Batches,
+    ) -> Result<usize, Cause> {
+        let (format, mark) = (self.output.format, if self.is_swapped() { "" } else { &self.mark });
+        name.as_mut_os_string().push(format!("{mark}.{}", format.extensions()[0]));
+        let staged = self.staged.join(&name);
         fs::create_dir_all(staged.parent().unwrap_or(&staged))?;
-        let mut encoder =
-            Encoder::create(&staged, format, &self.schema.project(&self.columns[1])?, &self.known)?;
+        let mut encoder = Encoder::create(&staged, format, schema, &self.known)?;
         for batch in batches {
             encoder.write(&batch?)?;
         }
-        let (row_groups, bytes) = (encoder.end_row_group()?, encoder.finish(None)?);
-        #[cfg(feature = "s3")]
+        let row_groups = encoder.end_row_group()?;
+
+        let mut written = self.written();
+        let is_first = format == Format::Parquet
+            && written
+                .first
+                .as_ref()
+                .is_none_or(|(first, _)| natural_order(&name) < natural_order(first));
+        let done =
+            if is_first { written.first.replace((name, encoder)) } else { Some((name, encoder)) };
+        drop(written);
+        if let Some((name, encoder)) = done {
+            self.finish(name, encoder.finish(None)?)?;
+        }
+        Ok(row_groups)
+    }
+
+    fn finish(&self, name: PathBuf, bytes: u64) -> Result<(), Cause> {
         if let Some(upload) = &self.upload {
-            upload.put(&name, fs::File::open(&staged)?)?;
-            fs::remove_file(&staged)?;
+            upload.add(&self.staged.join(&name), &name)?;
         }
-        Ok(Part { name, bytes, row_groups })
+        self.written().parts.push((name, bytes));
+        Ok(())
     }
 
-    /// Puts the folder in its place, given what each partition wrote.
-    pub fn commit(&self, partitions: Vec<Vec<Part>>, known: &Known) -> Result<()> {
+    /// Puts the rows in their place, given the number of row groups of each partition.
+    pub fn commit(self, row_groups: Vec<usize>, known: &Known) -> Result<()> {
+        let location = self.location.clone();
         let commit = || {
-            let is_hive = !self.columns[0].is_empty();
-            let known = Known { index: known.index.clone().filter(|_| !is_hive), ..known.clone() };
-            let (mut manifest, parts) =
-                (Manifest::new(&self.schema, &known)?, partitions.iter().flatten());
-            manifest.files = parts.clone().map(|part| (part.name.clone(), part.bytes)).collect();
-            if self.output.format == Format::Parquet {
-                // Hive folders are read in the order of their names, a row group to a partition.
-                let counts = parts.flat_map(|part| {
-                    if is_hive { vec![1; part.row_groups] } else { vec![part.row_groups] }
-                });
-                manifest.partitions = counts.collect();
+            let written = self.written();
+            let has_parts = !written.parts.is_empty() || written.first.is_some();
+            drop(written);
+            if !has_parts {
+                if self.existing.has_parts {
+                    return Ok(());
+                }
+                self.write_part(PLACEHOLDER.into(), &self.schema, &mut [].into_iter())?;
             }
-            let json = serde_json::to_vec(&manifest)?;
-            #[cfg(feature = "s3")]
-            if let Some(upload) = &self.upload {
-                return upload.commit(json);
-            }
-            fs::write(self.staged().join(MANIFEST), json)?;
-            fs::File::open(self.staged().join(MANIFEST))?.sync_all()?;
-            self.swap()
+            self.write_manifest(row_groups, known)?;
+            let has_new_schema = self.write_schema()?;
+            self.publish(has_new_schema)
         };
-        commit().map_err(|cause| self.location.cannot_write(cause))
+        commit().map_err(|cause| location.cannot_write(cause))
     }
 
-    fn swap(&self) -> Result<(), Cause> {
-        self.check_place()?;
-        let old = self.staging.path().join("old");
-        let is_replacing = self.path.exists();
-        if is_replacing {
-            fs::set_permissions(self.staged(), fs::metadata(&self.path)?.permissions())?;
-            fs::rename(&self.path, &old)?;
+    fn write_manifest(&self, row_groups: Vec<usize>, known: &Known) -> Result<(), Cause> {
+        let Some((name, encoder)) = self.written().first.take() else { return Ok(()) };
+        let known =
+            Known { index: known.index.clone().filter(|_| !self.is_hive()), ..known.clone() };
+        let mut manifest = Manifest::new(&self.schema, &known)?;
+        manifest.files = self.written().parts.clone();
+        manifest.files.push((name.clone(), Manifest::OWN_SIZE));
+        manifest.files.sort();
+        manifest.partitions = match row_groups.iter().sum() {
+            _ if !self.is_hive() => row_groups,
+            0 => vec![0],
+            // Hive folders are read in the order of their names, a row group to a partition.
+            all => vec![1; all],
+        };
+        self.finish(name, encoder.finish(Some(&manifest))?)
+    }
+
+    /// Says whether there was any need to.
+    fn write_schema(&self) -> Result<bool, Cause> {
+        let is_needed = self.is_hive() || !self.output.format.has_types() || self.output.is_entry;
+        let schema = self.existing.schema_to_save.as_ref().filter(|_| is_needed);
+        let Some(schema) = schema else { return Ok(false) };
+        for name in saved_schema::names(schema, &self.mark)? {
+            fs::File::create_new(self.staged.join(&name))?;
+            self.finish(name, 0)?;
         }
-        let renamed = fs::rename(self.staged(), &self.path);
-        if renamed.is_err() && is_replacing {
-            fs::rename(&old, &self.path)?;
+        Ok(true)
+    }
+
+    fn publish(self, has_new_schema: bool) -> Result<(), Cause> {
+        if self.is_swapped() {
+            self.check_again()?;
+            return swap(self.staging, &self.staged, &self.path);
         }
-        Ok(renamed?)
+        let Written { parts, keys, .. } = std::mem::take(&mut *self.written());
+        let _turn = self.upload.is_none().then(|| take_turn(&self.path)).transpose()?;
+        let transaction = match self.upload {
+            Some(upload) => upload,
+            None => {
+                let before = list(&self.store, &self.path)?;
+                let transaction = Transaction::begin(&self.store, &self.path, &self.mark, &before)?;
+                Existing::check(&self.location, &self.output, &self.schema, before)?;
+                for (name, _) in &parts {
+                    transaction.add(&self.staged.join(name), name)?;
+                }
+                transaction
+            }
+        };
+        let now = list(&self.store, &self.path)?;
+        if self.output.mode == Mode::Create && !now.current.is_empty() {
+            return Err("another write has filled the folder meanwhile".into());
+        }
+        transaction
+            .commit(&now, &covered(&now, &self.output, (&self.schema, &keys), has_new_schema)?)
+    }
+
+    /// Something may have been put there while the rows were computed.
+    fn check_again(&self) -> Result<(), Cause> {
+        let now = list(&self.store, &self.path)?;
+        Existing::check(&self.location, &self.output, &self.schema, now).map(drop)
     }
 }
 
-impl Output {
-    /// Fails unless a folder that has files of these names may be replaced.
-    pub(super) fn check_replaces<'a>(
-        &self,
-        mut names: impl Iterator<Item = &'a Path> + Clone,
-    ) -> Result<(), Cause> {
-        // What writers and file managers leave beside data.
-        let marks = [MANIFEST, "_SUCCESS", "_metadata", "_common_metadata", ".DS_Store"];
-        let is_mark = |name: &Path| {
-            marks.iter().any(|mark| name.ends_with(mark))
-                || name.extension().is_some_and(|end| end == "crc")
-        };
-        if !self.overwrite && names.clone().next().is_some() {
-            return Err(
-                "the folder is not empty; choose another, or use `Output::overwrite`".into()
-            );
-        }
-        match names.find(|name| !self.format.is_name(name) && !is_mark(name)) {
-            Some(other) => {
-                Err(format!("the folder is not replaced, since it also has {}", other.display())
-                    .into())
-            }
-            None => Ok(()),
-        }
+fn list(store: &Store, folder: &Path) -> Result<Listing, Cause> {
+    if matches!(store, Store::Local) && !folder.exists() {
+        return Ok(Listing::default());
     }
+    Listing::of(store, folder, None)
+}
+
+/// Makes the folder, and waits until no other write commits to it, where the system has such locks.
+fn take_turn(folder: &Path) -> std::io::Result<Option<fs::File>> {
+    fs::create_dir_all(folder)?;
+    Ok(fs::File::open(folder).ok().filter(|folder| folder.lock().is_ok()))
 }

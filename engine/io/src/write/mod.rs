@@ -1,28 +1,29 @@
 //! Writes a file or a folder so that it appears whole or not at all.
 //!
-//! On this machine, it is written under a hidden name and then renamed. A bucket has no renaming,
-//! so there each write has part names of its own, and the manifest, which comes last, says which
-//! parts count.
+//! On this machine, it is written under a hidden name and then renamed. In a bucket, and where old
+//! files stay, a journal says which parts count until the write has ended.
 
 mod csv;
 mod encoder;
+mod existing;
 mod file;
 mod folder;
 mod json;
+mod swap;
 mod text;
-#[cfg(feature = "s3")]
-mod upload;
+mod transaction;
 
 use std::path::Path;
+use std::time::SystemTime;
 
 use arrow::array::RecordBatch;
 
 pub use file::FileWrite;
 pub use folder::FolderWrite;
-pub(crate) use folder::is_part_name;
 
+use crate::manifest::MANIFEST;
 use crate::storage::Store;
-use crate::{Cause, Location};
+use crate::{Cause, Location, saved_schema};
 
 /// How the name of what is still being written starts.
 pub const STAGING_PREFIX: &str = ".shardframe-";
@@ -45,6 +46,13 @@ pub enum Format {
 }
 
 impl Format {
+    pub(crate) const ALL: [Self; 4] = [Self::Parquet, Self::Csv, Self::JsonLines, Self::Ipc];
+
+    /// Whether its files say what type each column has.
+    pub(crate) fn has_types(self) -> bool {
+        matches!(self, Self::Parquet | Self::Ipc)
+    }
+
     /// The first is the one that parts get.
     fn extensions(self) -> &'static [&'static str] {
         match self {
@@ -68,13 +76,24 @@ impl Format {
 pub struct Output {
     format: Format,
     partition_on: Vec<String>,
-    overwrite: bool,
+    mode: Mode,
+    /// Whether [`entry_saved_at`] is to know the folder.
+    is_entry: bool,
+}
+
+/// What becomes of the files that a folder has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Mode {
+    Create,
+    Overwrite,
+    Append,
+    OverwritePartitions,
 }
 
 impl Output {
     /// In this format, and not over a folder that has files.
     pub fn new(format: Format) -> Self {
-        Self { format, partition_on: Vec::new(), overwrite: false }
+        Self { format, partition_on: Vec::new(), mode: Mode::Create, is_entry: false }
     }
 
     /// Puts these columns into the names of folders, as in `year=2024/`, and not into the files.
@@ -84,7 +103,22 @@ impl Output {
 
     /// Whether to replace a folder that has files. One with files of another kind never is.
     pub fn overwrite(self, overwrite: bool) -> Self {
-        Self { overwrite, ..self }
+        Self { mode: if overwrite { Mode::Overwrite } else { Mode::Create }, ..self }
+    }
+
+    /// Adds the rows to those of the folder, whose columns and `partition_on` must be the same.
+    pub fn append(self) -> Self {
+        Self { mode: Mode::Append, ..self }
+    }
+
+    /// Replaces the hive folders that the frame has rows for, and keeps all others.
+    pub fn overwrite_partitions(self) -> Self {
+        Self { mode: Mode::OverwritePartitions, ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn cache_entry(self) -> Self {
+        Self { is_entry: true, ..self }
     }
 
     #[doc(hidden)]
@@ -98,6 +132,13 @@ impl Output {
             && self.format.is_name(&location.path)
             && !location.path.is_dir()
     }
+}
+
+/// When a cache's entry was saved, or `None` if the folder is not one.
+pub fn entry_saved_at(folder: &Path) -> Option<SystemTime> {
+    let mut files = std::fs::read_dir(folder).ok()?.flatten();
+    let is_mark = |name: &Path| name == Path::new(MANIFEST) || saved_schema::is_name(name);
+    files.find(|file| is_mark(file.file_name().as_ref()))?.metadata().ok()?.modified().ok()
 }
 
 /// A hidden folder in `parent`, which is deleted with whatever is left in it.
