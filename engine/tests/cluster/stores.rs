@@ -36,6 +36,10 @@ fn workers_read_postgresql() -> Outcome {
     let options = Sql::default().npartitions("k", 3).bind(100);
     let frame = DataFrame::read_sql_query(&url, query, &options)?;
     assert_eq!(frame.column("n").sum().compute()?, Some(5050i64));
+    // The snapshot ends with the frame.
+    let persisted = frame.persist()?;
+    drop(frame);
+    assert_eq!(persisted.column("n").sum().compute()?, Some(5050i64));
     Ok(())
 }
 

@@ -10,8 +10,8 @@ fn url() -> Option<String> {
 fn types_come_from_the_database_even_without_values() {
     let Some(url) = url() else { return };
     let query = r#"SELECT 1::int2 a, 2::int8 b, 0.5::float4 c, true d, 'é'::varchar e, 12.30::numeric(6, 2) f,
-        1.5::numeric g, date '1999-12-31' h, timestamptz '2024-01-02 03:04:05.5+01' i, '{"a": 1}'::jsonb j"#;
-    let types = "Int16 Int64 Float32 Boolean Utf8 Decimal128(6, 2) Float64 Date32 Timestamp(µs, \"+00:00\") Utf8";
+        1.5::numeric(38, 1) g, date '1999-12-31' h, timestamptz '2024-01-02 03:04:05.5+01' i, '{"a": 1}'::jsonb j"#;
+    let types = "Int16 Int64 Float32 Boolean Utf8 Decimal128(6, 2) Decimal128(38, 1) Date32 Timestamp(µs, \"+00:00\") Utf8";
     let row = r#"1 2 0.5 true é 12.30 1.5 1999-12-31 2024-01-02T02:04:05.500Z {"a": 1}"#;
     for (ending, expected) in [("", vec![row]), (" WHERE false", vec![])] {
         let frame = DataFrame::read_sql_query(

@@ -1,12 +1,13 @@
 //! Reads a table or a query from a database, split by ranges of a column.
 //!
 //! Every statement is put together from [`Fragment`]s, so values are always bound and names
-//! always quoted. Each partition has a connection of its own.
+//! always quoted.
 
 #[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+mod state;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,7 +17,8 @@ use arrow::datatypes::{DataType, Field, Int64Type, Schema, SchemaRef};
 use shardframe_kernels::{batch_of, bytes_of, concat};
 use shardframe_wire::{Portable, Recipe};
 
-use crate::{Cause, Error, Known, Opened, Result, Source};
+use self::state::State;
+use crate::{Cause, Error, Known, Opened, Result, Source, with_causes};
 
 /// So many rows tell the size of a row.
 const MEASURED_ROWS: u64 = 1000;
@@ -104,12 +106,28 @@ fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
-trait Connection {
+/// One read-only transaction, in which every statement sees the same rows.
+trait Connection: Send {
     /// The columns of a statement, in the types that the database gives them.
     fn describe(&mut self, statement: &Statement) -> Result<Vec<Field>, Cause>;
 
     /// Runs a statement whose columns have these `fields`.
     fn fetch(&mut self, statement: &Statement, fields: &[Field]) -> Result<Vec<ArrayRef>, Cause>;
+
+    /// Settles the types that depend on which of a statement's rows are read.
+    fn settle(&mut self, _: &Statement, _: &mut [Field]) -> Result<(), Cause> {
+        Ok(())
+    }
+
+    /// A name by which other connections can [join](Database::join) this one's view, if they can.
+    fn share_snapshot(&mut self) -> Result<Option<String>, Cause> {
+        Ok(None)
+    }
+
+    /// If they cannot: for runs of so many rows, a hash that does not depend on their order.
+    fn digests(&mut self, _: &Statement, _lengths: &[u64]) -> Result<Vec<u64>, Cause> {
+        Err("the database has neither snapshots nor digests".into())
+    }
 }
 
 /// A way to connect.
@@ -118,6 +136,11 @@ trait Database: Send + Sync {
     fn place(&self) -> String;
     fn placeholder(&self) -> char;
     fn connect(&self) -> Result<Box<dyn Connection>, Cause>;
+
+    /// Connects to a snapshot. With `is_optional`, it fails rather than wait for a free connection.
+    fn join(&self, _snapshot: &str, _is_optional: bool) -> Result<Box<dyn Connection>, Cause> {
+        Err("the database has no snapshots".into())
+    }
 
     /// Whether a column of this type sorts there as it does here, so that it can be an index.
     fn sorts_alike(&self, data_type: &DataType) -> bool;
@@ -136,14 +159,8 @@ fn database(url: &str) -> Result<Box<dyn Database>, Cause> {
     }
 }
 
-/// A message with its causes, which is where a driver keeps what the server said.
 fn refused(place: &str, cause: &Cause) -> Error {
-    let causes =
-        std::iter::successors(Some(&**cause as &dyn std::error::Error), |error| error.source());
-    Error::Database(format!(
-        "cannot read {place}: {}",
-        Vec::from_iter(causes.map(|e| e.to_string())).join(": ")
-    ))
+    Error::Database(format!("cannot read {place}: {}", with_causes(&**cause)))
 }
 
 /// Asks for the types, the number of rows, and the borders of the partitions.
@@ -170,6 +187,8 @@ struct Table {
     #[serde(with = "shardframe_kernels::as_ipc")]
     split: Option<(String, ArrayRef)>,
     known: Known,
+    /// Without a split, one statement reads all rows, as they are then.
+    state: Option<State>,
 }
 
 impl Table {
@@ -190,7 +209,7 @@ impl Table {
             }
         }
         let chosen = request.columns.as_ref().map(|names| names.iter().map(find).collect());
-        let schema = Arc::new(Schema::new(chosen.unwrap_or_else(|| Ok(fields.clone()))?));
+        let mut chosen: Vec<_> = chosen.unwrap_or_else(|| Ok(fields.clone()))?;
         let split = request
             .split
             .as_ref()
@@ -213,15 +232,22 @@ impl Table {
         }
         let is_query = matches!(request.origin, Origin::Query(_));
         let count = count_of(&mut *connection, &rows)?;
+        chosen.extend(split.as_ref().map(|(field, _)| field.clone()));
+        connection.settle(&rows, &mut chosen)?;
+        let split = split.and_then(|(_, split)| Some((chosen.pop()?, split)));
+
+        let (schema, known) = (Arc::new(Schema::new(chosen)), Known::default());
         let mut table =
-            Self { database, is_query, rows, count, schema, split: None, known: Known::default() };
+            Self { database, is_query, rows, count, schema, split: None, known, state: None };
         if let Some((field, split)) = split {
             let partitions = if request.limit.is_some() {
                 1
             } else {
                 table.partitions_for(&mut *connection, split)?
             };
-            table.split_by(&mut *connection, &field, partitions)?;
+            let lengths = table.split_by(&mut *connection, &field, partitions)?;
+            let order = format!(" ORDER BY {} NULLS LAST", quoted(field.name()));
+            table.state = Some(State::keep(connection, &table.whole().sql(&order), lengths)?);
         }
         Ok(table)
     }
@@ -231,37 +257,39 @@ impl Table {
             Split::Partitions(partitions) => return Ok(partitions as u64),
             Split::Bytes(bytes) => bytes,
         };
-        let (statement, fields) = self.select(&Vec::from_iter(0..self.schema.fields().len()));
+        let (statement, fields) = self.select(&self.all_columns());
         let sample =
             connection.fetch(&statement.sql(&format!(" LIMIT {MEASURED_ROWS}")), &fields)?;
         let row_bytes = bytes_of(&sample) as f64 / sample[0].len().max(1) as f64;
         Ok((row_bytes * self.count as f64 / bytes as f64).ceil().clamp(1.0, 1e6) as u64)
     }
 
-    /// At quantiles, so that gaps and skew in the column do no harm.
+    /// At quantiles, so that gaps and skew in the column do no harm. Counts each one's rows.
     fn split_by(
         &mut self,
         connection: &mut dyn Connection,
         field: &Field,
         partitions: u64,
-    ) -> Result<(), Cause> {
+    ) -> Result<Vec<u64>, Cause> {
         let column = quoted(field.name());
         let ranks = format!(
-            "{column} AS v, row_number() OVER (ORDER BY {column}) AS r, count(*) OVER () AS n"
+            "{column} AS v, row_number() OVER (ORDER BY {column}) AS r, count(*) OVER () AS n, \
+             rank() OVER (ORDER BY {column}) - 1 AS smaller"
         );
         let partitions = partitions.min(self.count).max(1);
         // True where row r is the first to reach another multiple of n / partitions.
         let is_start = format!("(r - 1) * {partitions} % n < {partitions}");
         let ranked = self.rows.select(&ranks).sql(&format!(" WHERE {column} IS NOT NULL"));
         let ends = ranked
-            .select(&format!("v, {is_start}"))
+            .select(&format!("v, {is_start}, smaller"))
             .sql(&format!(" WHERE {is_start} OR r = n ORDER BY r"));
-        let ends =
-            connection.fetch(&ends, &[field.clone(), Field::new("", DataType::Boolean, true)])?;
-        let mut starts = Vec::from_iter(
-            ends[1].as_boolean().values().set_indices().map(|at| ends[0].slice(at, 1)),
-        );
-        starts.dedup_by(|a, b| **a == **b);
+        let [is_start, smaller] =
+            [DataType::Boolean, DataType::Int64].map(|own| Field::new("", own, true));
+        let ends = connection.fetch(&ends, &[field.clone(), is_start, smaller])?;
+        let smaller = ends[2].as_primitive::<Int64Type>();
+        let mut first_rows = Vec::from_iter(ends[1].as_boolean().values().set_indices());
+        first_rows.dedup_by_key(|at| smaller.value(*at));
+        let mut starts = Vec::from_iter(first_rows.iter().map(|&at| ends[0].slice(at, 1)));
         let join =
             |values: &[ArrayRef]| concat(field.data_type(), values.iter().map(AsRef::as_ref));
         self.split = Some((column, join(starts.get(1..).unwrap_or_default())?));
@@ -276,7 +304,18 @@ impl Table {
             };
             self.known.index = Some((field.name().clone(), divisions));
         }
-        Ok(())
+        let mut offsets = vec![0];
+        offsets.extend(first_rows.iter().skip(1).map(|&at| smaller.value(at).unsigned_abs()));
+        offsets.push(self.count);
+        Ok(offsets.windows(2).map(|pair| pair[1].saturating_sub(pair[0])).collect())
+    }
+
+    fn all_columns(&self) -> Vec<usize> {
+        (0..self.schema.fields().len()).collect()
+    }
+
+    fn whole(&self) -> Statement {
+        self.select(&self.all_columns()).0
     }
 
     /// Without columns it selects a constant, so that the rows can be counted.
@@ -291,30 +330,42 @@ impl Table {
         }
     }
 
+    /// Keeps `statement` to the rows of a partition.
+    fn within(&self, partition: usize, statement: Statement) -> Statement {
+        let Some((column, borders)) = &self.split else { return statement };
+        let mut statement = statement.sql(" WHERE 1 = 1");
+        let is_last = partition == borders.len();
+        if let Some(before) = partition.checked_sub(1) {
+            let nulls = if is_last { format!(" OR {column} IS NULL") } else { String::new() };
+            statement = statement.sql(&format!(" AND ({column} >= "));
+            statement = statement.value(borders.slice(before, 1)).sql(&format!("{nulls})"));
+        }
+        if !is_last {
+            statement = statement.sql(&format!(" AND {column} < "));
+            statement = statement.value(borders.slice(partition, 1));
+        }
+        statement
+    }
+
     fn read_partition(&self, partition: usize, columns: &[usize]) -> Result<RecordBatch, Cause> {
-        let (mut statement, fields) = self.select(columns);
-        if let Some((column, borders)) = &self.split {
-            statement = statement.sql(" WHERE 1 = 1");
-            let is_last = partition == borders.len();
-            if let Some(before) = partition.checked_sub(1) {
-                statement =
-                    statement.sql(&format!(" AND ({column} >= ")).value(borders.slice(before, 1));
-                statement = statement.sql(&if is_last {
-                    format!(" OR {column} IS NULL)")
-                } else {
-                    ")".to_owned()
-                });
-            }
-            if !is_last {
-                statement =
-                    statement.sql(&format!(" AND {column} < ")).value(borders.slice(partition, 1));
-            }
+        let (statement, fields) = self.select(columns);
+        let mut statement = self.within(partition, statement);
+        if let Some((column, _)) = &self.split {
             statement = statement.sql(&format!(" ORDER BY {column} NULLS LAST"));
         }
-        let mut arrays = self.database.connect()?.fetch(&statement, &fields)?;
-        let rows = arrays[0].len();
-        arrays.truncate(columns.len());
-        Ok(batch_of(self.schema.project(columns)?.into(), arrays, rows)?)
+        let read = |connection: &mut dyn Connection| {
+            let mut arrays = connection.fetch(&statement, &fields)?;
+            let rows = arrays[0].len();
+            arrays.truncate(columns.len());
+            Ok((batch_of(self.schema.project(columns)?.into(), arrays, rows)?, rows))
+        };
+        match &self.state {
+            Some(state) => {
+                let whole = self.within(partition, self.whole());
+                state.read(&**self.database, (partition, &whole), read)
+            }
+            None => Ok(read(&mut *self.database.connect()?)?.0),
+        }
     }
 }
 

@@ -1,9 +1,12 @@
 //! SQLite, where a column's declared type is only a preference, so every value is checked.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, BinaryBuilder, Float64Builder, Int64Builder, StringBuilder};
+use arrow::array::{
+    ArrayRef, AsArray, BinaryBuilder, BooleanBuilder, Float64Builder, Int64Builder, StringBuilder,
+};
 use arrow::datatypes::{DataType, Field, Float64Type, Int64Type};
 use arrow::util::display::array_value_to_string;
 use rusqlite::types::{Value, ValueRef};
@@ -25,10 +28,10 @@ impl Database for Sqlite {
     }
 
     fn connect(&self) -> Result<Box<dyn Connection>, Cause> {
-        Ok(Box::new(rusqlite::Connection::open_with_flags(
-            &self.0,
-            OpenFlags::SQLITE_OPEN_READ_ONLY,
-        )?))
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY;
+        let connection = rusqlite::Connection::open_with_flags(&self.0, flags)?;
+        connection.execute_batch("BEGIN")?;
+        Ok(Box::new(connection))
     }
 
     fn sorts_alike(&self, data_type: &DataType) -> bool {
@@ -66,6 +69,7 @@ fn bound(value: &ArrayRef) -> Result<Value, Cause> {
 
 enum Builder {
     Integers(Int64Builder),
+    Booleans(BooleanBuilder),
     Floats(Float64Builder),
     Texts(StringBuilder),
     Bytes(BinaryBuilder),
@@ -74,18 +78,27 @@ enum Builder {
 impl Builder {
     fn new(data_type: &DataType) -> Self {
         match data_type {
-            DataType::Int64 | DataType::Boolean => Self::Integers(Default::default()),
+            DataType::Int64 => Self::Integers(Default::default()),
+            DataType::Boolean => Self::Booleans(Default::default()),
             DataType::Float64 => Self::Floats(Default::default()),
             DataType::Binary => Self::Bytes(Default::default()),
             _ => Self::Texts(Default::default()),
         }
     }
 
-    /// `None` if the value is of another kind.
+    /// `None` if the value is of another kind, or would change.
     fn append(&mut self, value: ValueRef) -> Option<()> {
         match (self, value) {
             (Self::Integers(column), _) => column.append_option(value.as_i64_or_null().ok()?),
-            (Self::Floats(column), ValueRef::Integer(value)) => column.append_value(value as f64),
+            (Self::Booleans(column), ValueRef::Null) => column.append_null(),
+            (Self::Booleans(column), ValueRef::Integer(bit @ 0..=1)) => {
+                column.append_value(bit == 1)
+            }
+            (Self::Booleans(_), _) => return None,
+            (Self::Floats(column), ValueRef::Integer(value)) => {
+                let is_exact = value as f64 as i128 == i128::from(value);
+                column.append_value(is_exact.then_some(value as f64)?)
+            }
             (Self::Floats(column), _) => column.append_option(value.as_f64_or_null().ok()?),
             (Self::Texts(column), ValueRef::Integer(value)) => {
                 column.append_value(value.to_string())
@@ -100,6 +113,7 @@ impl Builder {
     fn finish(self) -> ArrayRef {
         match self {
             Self::Integers(mut column) => Arc::new(column.finish()),
+            Self::Booleans(mut column) => Arc::new(column.finish()),
             Self::Floats(mut column) => Arc::new(column.finish()),
             Self::Texts(mut column) => Arc::new(column.finish()),
             Self::Bytes(mut column) => Arc::new(column.finish()),
@@ -152,11 +166,36 @@ impl Connection for rusqlite::Connection {
                 let value = row.get_ref(at)?;
                 builder.append(value).ok_or_else(|| {
                     let (name, data_type, found) = (field.name(), field.data_type(), value.data_type());
-                    format!("`{name}` is declared as {data_type}, but has a {found} value; CAST it in a query")
+                    format!("`{name}` is declared as {data_type}, but has a {found} value that is not; CAST it in a query")
                 })?;
             }
         }
-        let arrays = builders.into_iter().zip(fields);
-        arrays.map(|(builder, field)| Ok(cast(&builder.finish(), field.data_type())?)).collect()
+        Ok(builders.into_iter().map(Builder::finish).collect())
+    }
+
+    // To hold a snapshot open would lock writers out.
+    fn digests(&mut self, statement: &Statement, lengths: &[u64]) -> Result<Vec<u64>, Cause> {
+        let mut prepared = self.prepare(&statement.text)?;
+        let columns = prepared.column_count();
+        let mut rows = prepared.query(parameters(statement)?)?;
+        let mut digests = vec![0_u64; lengths.len()];
+        for (digest, &length) in digests.iter_mut().zip(lengths) {
+            for _ in 0..length {
+                let Some(row) = rows.next()? else { break };
+                let mut hasher = DefaultHasher::new();
+                for column in 0..columns {
+                    let value = row.get_ref(column)?;
+                    std::mem::discriminant(&value).hash(&mut hasher);
+                    match value {
+                        ValueRef::Null => {}
+                        ValueRef::Integer(value) => value.hash(&mut hasher),
+                        ValueRef::Real(value) => value.to_bits().hash(&mut hasher),
+                        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => bytes.hash(&mut hasher),
+                    }
+                }
+                *digest = digest.wrapping_add(hasher.finish());
+            }
+        }
+        Ok(digests)
     }
 }
