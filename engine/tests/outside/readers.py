@@ -71,6 +71,6 @@ for place in sys.argv[1:]:
     for program, read in readers(place, name.split("-")[0]).items():
         try:
             rows = sorted(f"{day}:{n}" for day, n in read()[COLUMNS].itertuples(index=False))
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 (each program has errors of its own)
             rows = [repr(error)]
         print(name, program, *rows)

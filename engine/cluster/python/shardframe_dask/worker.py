@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from operator import attrgetter
 from typing import Any
 
@@ -83,7 +84,7 @@ def _check_internals(worker: Worker) -> None:
             attrgetter(name)(worker)
         except AttributeError:
             raise RuntimeError(
-                f"the workers of Dask {dask.__version__} have no `{name}`; use a release that "
+                f"the workers of Dask {version('distributed')} have no `{name}`; use a release that "
                 "the package shardframe-dask requires"
             ) from None
 
