@@ -1,6 +1,7 @@
 //! PostgreSQL's decimals, snapshots, poolers and certificates.
 
-use postgres::{Client, NoTls};
+use std::process::Command;
+
 use shardframe::arrow::datatypes::DataType;
 use shardframe::{DataFrame, Result, Sql, col, lit};
 
@@ -14,14 +15,18 @@ fn query(url: &str, query: &str) -> Result<DataFrame> {
     DataFrame::read_sql_query(url, query, &Sql::default())
 }
 
+/// As another client.
+#[track_caller]
+fn execute(url: &str, script: &str) {
+    let output = Command::new("psql").args(["-X", url, "-c", script]).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
 /// A table of the test's own, with `k` and `v` from 1 to 40.
-fn table(url: &str) -> (Client, String) {
-    let (mut client, name) =
-        (Client::connect(url, NoTls).unwrap(), format!("t{}", fastrand::u64(..)));
-    let script =
-        format!("CREATE TABLE {name} AS SELECT k, k AS v FROM generate_series(1, 40) AS k");
-    client.batch_execute(&script).unwrap();
-    (client, name)
+fn table(url: &str) -> String {
+    let name = format!("t{}", fastrand::u64(..));
+    execute(url, &format!("CREATE TABLE {name} AS SELECT k, k AS v FROM generate_series(1, 40) k"));
+    name
 }
 
 #[test]
@@ -44,9 +49,9 @@ fn every_numeric_is_exact() {
     }
     assert_fails(query(&url, "SELECT 'NaN'::numeric AS x").unwrap().compute(), &["`x`", "float8"]);
 
-    let (mut client, name) = table(&url);
+    let name = table(&url);
     let whole = query(&url, &format!("SELECT trim_scale(max(v) / 10.0) AS x FROM {name}")).unwrap();
-    client.batch_execute(&format!("INSERT INTO {name} VALUES (0, 41)")).unwrap();
+    execute(&url, &format!("INSERT INTO {name} VALUES (0, 41)"));
     assert_fails(whole.compute(), &["4.1 is new"]);
 }
 
@@ -61,7 +66,7 @@ fn a_time_of_day_counts_against_a_date() {
 #[test]
 fn all_partitions_see_the_table_as_it_was_when_they_were_planned() {
     let Some(url) = url() else { return };
-    let (mut client, name) = table(&url);
+    let name = table(&url);
     let frame =
         DataFrame::read_sql_table(&url, &name, &Sql::default().npartitions("k", 8)).unwrap();
     let before = rows(Ok(frame.clone()));
@@ -69,11 +74,11 @@ fn all_partitions_see_the_table_as_it_was_when_they_were_planned() {
         "INSERT INTO {name} VALUES (0, 0), (99, 0); UPDATE {name} SET k = 41 - k, v = 0;
         DELETE FROM {name} WHERE k = 7"
     );
-    client.batch_execute(&change).unwrap();
+    execute(&url, &change);
     assert_eq!((before.len(), rows(Ok(frame.clone()))), (40, before));
 
     // The frame holds no lock, and no snapshot survives this.
-    client.batch_execute(&format!("SET lock_timeout = '60s'; TRUNCATE {name}")).unwrap();
+    execute(&url, &format!("SET lock_timeout = '60s'; TRUNCATE {name}"));
     assert_fails(frame.compute(), &["changed since the frame was made"]);
 }
 
@@ -88,16 +93,16 @@ fn a_query_that_differs_between_partitions_is_an_error() {
 #[test]
 fn behind_a_pooler_only_our_transaction_is_read_only() {
     let Some(url) = setting("SHARDFRAME_TEST_POOLER", "the test of a pooler") else { return };
-    let (mut client, name) = table(&url);
+    let name = table(&url);
     for options in [Sql::default(), Sql::default().npartitions("k", 4)] {
         let frame = DataFrame::read_sql_table(&url, &name, &options).unwrap();
         assert_eq!(frame.column("k").sum().compute().unwrap(), Some(820i64));
         drop(frame);
-        client.batch_execute(&format!("UPDATE {name} SET v = 0")).unwrap();
+        execute(&url, &format!("UPDATE {name} SET v = 0"));
     }
     let writing = query(&url, &format!("SELECT * FROM {name} FOR UPDATE"));
     assert_fails(writing.and_then(|frame| frame.compute()), &["read-only transaction"]);
-    client.batch_execute(&format!("DROP TABLE {name}")).unwrap();
+    execute(&url, &format!("DROP TABLE {name}"));
 }
 
 #[test]
