@@ -4,6 +4,9 @@
 //! Polars refuses a folder that has any other kind of file, hidden or not, unless that is empty.
 //! So the schema is in the names of empty files, as JSON that is deflated, put into Base64 and cut
 //! into pieces: `_schema-shardframe<write>.<number>.<piece>`.
+//!
+//! Text that has been edited or added to need not fit the schema. So each write of text also leaves
+//! an empty `_bytes-shardframe<write>.<count>`, and the counts add up to the size of the parts.
 
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
@@ -16,16 +19,38 @@ use flate2::read::ZlibDecoder;
 use flate2::write::ZlibEncoder;
 use shardframe_kernels::plain_type;
 
-use crate::storage::Found;
-use crate::{Cause, hive};
+use crate::storage::{File, Found, is_part};
+use crate::{Cause, Format, hive};
 
 const PREFIX: &str = "_schema-shardframe";
+const COUNT_PREFIX: &str = "_bytes-shardframe";
 
 /// With the rest, it fits the 143 bytes that encrypting file systems allow for a name.
 const PIECE_BYTES: usize = 100;
 
 pub(crate) fn is_name(name: &Path) -> bool {
     name.to_string_lossy().starts_with(PREFIX)
+}
+
+pub(crate) fn count_name(bytes: u64, mark: &str) -> PathBuf {
+    format!("_bytes{mark}.{bytes}").into()
+}
+
+/// The bytes that a file of this name accounts for.
+pub(crate) fn count_in(name: &Path) -> Option<u64> {
+    name.to_str()?.strip_prefix(COUNT_PREFIX)?.split_once('.')?.1.parse().ok()
+}
+
+/// The bytes of the parts among `files`, less those that the counts among them account for.
+pub(crate) fn unaccounted_bytes<'a>(
+    files: impl Iterator<Item = &'a (PathBuf, File)>,
+    format: Format,
+) -> u64 {
+    files.fold(0, |bytes, (name, file)| match count_in(name) {
+        Some(count) => bytes.wrapping_sub(count),
+        None if is_part(name, format) => bytes.wrapping_add(file.size),
+        None => bytes,
+    })
 }
 
 /// The files that hold `schema`, for the write that has this mark.

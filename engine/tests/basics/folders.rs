@@ -103,3 +103,16 @@ fn one_file_of_ours_in_a_hive_folder_gets_its_column() {
     frame!(1; ("n", Int64, [1])).to_parquet(folder.path().join("k=5/a.parquet")).unwrap();
     assert_eq!(rows(DataFrame::read_parquet(folder.path())), ["1 5"]);
 }
+
+#[test]
+fn saved_types_do_not_apply_to_text_that_was_edited_or_added() {
+    for name in ["part-00000.jsonl", "part-00001.jsonl"] {
+        let (folder, output) = (folder_with(&[]), Output::new(Format::JsonLines).append());
+        let (ours, path) = (frame!(1; ("n", Int32, [1])), folder.path().join("t"));
+        ours.to_json_lines(&path).unwrap();
+        fs::write(path.join(name), "{\"n\": 2.5, \"more\": true}\n").unwrap();
+        assert_eq!(DataFrame::read_json_lines(&path).unwrap().columns(), ["n", "more"]);
+        ours.write(&path, &output).unwrap();
+        assert!(rows(DataFrame::read_json_lines(&path)).contains(&"2.5 true".to_owned()));
+    }
+}

@@ -62,6 +62,12 @@ fn a_folder_and_an_entry_can_be_written_to() {
     );
     assert!(!hive.join("_shardframe.json").exists());
 
+    let (csv, output) = (folder.path().join("csv"), Output::new(Format::Csv).partition_on(["k"]));
+    new.write(&csv, &output.append()).unwrap();
+    let appended = DataFrame::read_csv(&csv).unwrap();
+    assert_eq!(appended.schema().field(0).data_type(), &DataType::Int32);
+    assert_eq!(sorted_rows(Ok(appended)), ["1 7 Oslo", "2 NULL Lima", "3 7 Oslo", "4 NULL Pune"]);
+
     let cache = DiskCache::new(folder.path().join("cache"));
     assert_eq!(sorted_rows(cache.persist("sales", &new)), ["4 NULL Pune"]);
 }

@@ -44,6 +44,7 @@ fn appended_rows_come_after_the_old_ones() {
             frame.write(&path, &output).unwrap();
             assert_eq!(read(format, &path).unwrap().columns(), ["day", "n"]);
         }
+        assert_eq!(read(format, &path).unwrap().schema().field(0), days().schema().field(0));
         assert_eq!(rows(read(format, &path)), ["1 10", "2 20", "null 30", "2 40", "1 10"]);
     }
 }
@@ -78,7 +79,8 @@ fn only_the_partitions_that_are_written_are_replaced() {
             .unwrap()
             .write(folder.path(), &by_day(format).append())
             .unwrap();
-        assert_eq!(read(format, folder.path()).unwrap().len().unwrap(), 5);
+        let found = read(format, folder.path()).unwrap();
+        assert_eq!((found.len().unwrap(), found.schema().field(0)), (5, days().schema().field(0)));
     }
 }
 
@@ -152,7 +154,8 @@ fn a_killed_write_shows_the_old_rows_or_the_new_and_the_next_one_tidies_up() {
         }
         let again = frame!(1; ("day", Int64, [1]), ("n", Int64, [6]));
         again.write(&path, &by_day(Format::Csv).overwrite_partitions()).unwrap();
-        assert_eq!((rows(DataFrame::read_csv(&path)), files(&path).len()), (vec!["6 1".into()], 1));
+        let not_empty = files(&path).into_iter().filter(|file| file.metadata().unwrap().len() > 0);
+        assert_eq!((rows(DataFrame::read_csv(&path)), not_empty.count()), (vec!["6 1".into()], 1));
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use arrow::datatypes::SchemaRef;
 use glob::{MatchOptions, Pattern};
 
-use super::names::{Holds, holds, is_hidden, natural_order, part_number};
+use super::names::{Holds, holds, is_hidden, is_part, natural_order};
 use super::{File, Listing, Location, Store};
 use crate::manifest::Manifest;
 use crate::{Cause, Format, Result, saved_schema};
@@ -31,7 +31,12 @@ impl Found {
         pattern: Option<&Pattern>,
         format: Option<Format>,
     ) -> Result<Self, Cause> {
+        let is_as_written = |format: Format| {
+            format.has_types()
+                || saved_schema::unaccounted_bytes(listing.current.iter(), format) == 0
+        };
         let saved = saved_schema::parse(listing.current_names());
+        let saved = saved.filter(|_| format.is_some_and(is_as_written));
         if pattern.is_none() && listing.current_names().any(|name| name.starts_with("_delta_log")) {
             return Err("it is a Delta table, whose files also hold the rows that were deleted \
                         or replaced; to read them all the same, use a glob"
@@ -44,14 +49,11 @@ impl Found {
             let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
             files.retain(|(name, _)| pattern.matches_path_with(name, options));
         } else if let Some(format) = format {
-            files.retain(|(name, _)| holds(name, format) != Holds::NoData);
+            files.retain(|(name, _)| is_part(name, format));
             check_one_format(&files, format)?;
         }
 
         let manifest = listing.manifest.filter(|all| pattern.is_none() && all.lists(&files));
-        // Text that another program has added need not fit the types.
-        let is_ours = files.iter().all(|(name, _)| part_number(name).is_some());
-        let saved = saved.filter(|_| is_ours || format.is_some_and(Format::has_types));
         let schema = manifest.as_ref().map(Manifest::schema).transpose()?.or(saved);
         Ok(Self { files, manifest, schema })
     }

@@ -18,7 +18,7 @@ use bytes::Bytes;
 
 pub(crate) use find::{Found, find};
 pub(crate) use listing::{Journal, Listing, mark_of, new_mark};
-pub(crate) use names::{natural_order, part_number};
+pub(crate) use names::{is_part, natural_order, part_number};
 pub(crate) use pinned::Pinned;
 pub(crate) use store::Store;
 

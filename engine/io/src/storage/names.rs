@@ -65,6 +65,11 @@ pub(super) fn is_hidden(name: &Path) -> bool {
     parts.any(|part| part.starts_with('.') || (part.starts_with('_') && !part.contains('=')))
 }
 
+/// Whether a reader of the folder takes rows from it.
+pub(crate) fn is_part(name: &Path, format: Format) -> bool {
+    !is_hidden(name) && holds(name, format) != Holds::NoData
+}
+
 /// The number in a name that Shardframe gives to a part.
 pub(crate) fn part_number(name: &Path) -> Option<usize> {
     let rest = name.file_name()?.to_str()?.strip_prefix("part-")?;

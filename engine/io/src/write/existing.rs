@@ -167,6 +167,9 @@ pub(super) fn covered<'a>(
             let keys = hive::keys(&columns, names.len())?;
             let named = names.iter().zip(keys).filter(|(_, key)| written.contains(key));
             covered.extend(named.map(|(name, _)| *name));
+            // This write's count stands for them, so that they do not pile up.
+            let counts = listing.current_names().filter(|n| saved_schema::count_in(n).is_some());
+            covered.extend(counts);
         }
     }
     let is_outdated =
@@ -188,6 +191,7 @@ fn check_replaces<'a>(
             || name.extension().is_some_and(|end| end == "crc")
             || name.to_string_lossy().ends_with("_$folder$")
             || saved_schema::is_name(name)
+            || saved_schema::count_in(name).is_some()
             || Journal::is_name(name)
     };
     match names.find(|name| !format.is_name(name) && !is_mark(name)) {

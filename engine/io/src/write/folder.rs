@@ -227,6 +227,9 @@ impl FolderWrite {
             }
             self.write_manifest(row_groups, known)?;
             let has_new_schema = self.write_schema()?;
+            if !self.output.format.has_types() {
+                self.write_count(has_new_schema)?;
+            }
             self.publish(has_new_schema)
         };
         commit().map_err(|cause| location.cannot_write(cause))
@@ -255,10 +258,32 @@ impl FolderWrite {
         let schema = self.existing.schema_to_save.as_ref().filter(|_| is_needed);
         let Some(schema) = schema else { return Ok(false) };
         for name in saved_schema::names(schema, &self.mark)? {
-            fs::File::create_new(self.staged.join(&name))?;
-            self.finish(name, 0)?;
+            self.write_empty(name)?;
         }
         Ok(true)
+    }
+
+    /// Accounts for the bytes by which the folder grows. See [`saved_schema`].
+    fn write_count(&self, has_new_schema: bool) -> Result<(), Cause> {
+        let mut bytes: u64 = self.written().parts.iter().map(|(_, bytes)| bytes).sum();
+        if matches!(self.output.mode, Mode::Append | Mode::OverwritePartitions) {
+            let (now, format) = (list(&self.store, &self.path)?, self.output.format);
+            let keys = self.written().keys.clone();
+            let covered = covered(&now, &self.output, (&self.schema, &keys), has_new_schema)?;
+            let gone = now.current.iter().filter(|(name, _)| covered.contains(name.as_path()));
+            bytes = bytes.wrapping_sub(saved_schema::unaccounted_bytes(gone, format));
+            // A manifest of release 0.1 has vouched for the old parts until now.
+            if has_new_schema && self.existing.has_parts {
+                let old = saved_schema::unaccounted_bytes(now.current.iter(), format);
+                bytes = bytes.wrapping_add(old);
+            }
+        }
+        self.write_empty(saved_schema::count_name(bytes, &self.mark))
+    }
+
+    fn write_empty(&self, name: PathBuf) -> Result<(), Cause> {
+        fs::File::create_new(self.staged.join(&name))?;
+        self.finish(name, 0)
     }
 
     fn publish(self, has_new_schema: bool) -> Result<(), Cause> {
