@@ -62,7 +62,7 @@ impl Sql {
         let filter = self.filters.iter().cloned().reduce(|all, next| all & next);
         let request = Request {
             origin,
-            parameters: self.parameters.iter().map(Literal::to_array).collect(),
+            parameters: self.parameters.iter().map(Literal::to_array).collect::<Result<_>>()?,
             split: self.split.clone(),
             columns: self.columns.clone(),
             filter: filter.map_or(Ok(Vec::new()), |filter| filter.to_sql())?,

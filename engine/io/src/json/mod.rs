@@ -60,7 +60,7 @@ impl JsonLines {
 /// Without a schema it reads every line, so that a late float or key is no surprise.
 pub fn read_json_lines(location: &Location, options: &JsonLines) -> Result<Opened> {
     let found = find(location, Format::JsonLines)?;
-    let schema = settle(location, &found, options, true)?;
+    let schema = settle(&found, options, true)?;
     open(location, found, (schema, options), Mode::Strict)
 }
 
@@ -70,21 +70,15 @@ pub fn read_json_lines_with_rejects(
     options: &JsonLines,
 ) -> Result<(Opened, Opened)> {
     let found = find(location, Format::JsonLines)?;
-    let schema = settle(location, &found, options, false)?;
+    let schema = settle(&found, options, false)?;
     rejects::open_both(found, |found, mode| open(location, found, (schema.clone(), options), mode))
 }
 
-fn settle(
-    location: &Location,
-    found: &Found,
-    options: &JsonLines,
-    is_strict: bool,
-) -> Result<SchemaRef> {
+fn settle(found: &Found, options: &JsonLines, is_strict: bool) -> Result<SchemaRef> {
     if let Some(schema) = &options.schema {
         return Ok(schema.clone());
     }
-    let saved = saved_fields(found);
-    match saved.filter(|fields| fields.iter().all(exact::is_readable)) {
+    match saved_fields(found).filter(|fields| fields.iter().all(exact::is_readable)) {
         Some(fields) => Ok(Arc::new(Schema::new(fields))),
         None => infer::schema(found.each(), options.block_bytes, is_strict),
     }
