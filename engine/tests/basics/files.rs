@@ -123,9 +123,11 @@ fn files_come_in_natural_order_and_must_agree_on_their_columns() {
     frame!(1; ("b", LargeUtf8, ["y"]), ("a", Int32, [10])).to_parquet(path("p10.parquet")).unwrap();
     assert_eq!(rows(DataFrame::read_parquet(folder.path())), ["2 x", "10 y"]);
     frame!(1; ("a", Float64, [0.5]), ("b", Utf8, ["z"])).to_parquet(path("q.parquet")).unwrap();
+    assert_eq!(rows(DataFrame::read_parquet(folder.path())), ["2.0 x", "10.0 y", "0.5 z"]);
+    frame!(1; ("a", Utf8, ["1"]), ("b", Utf8, ["z"])).to_parquet(path("q.parquet")).unwrap();
     assert_fails(
         DataFrame::read_parquet(folder.path()),
-        &["q.parquet", "`a` is Float64", "p2.parquet"],
+        &["q.parquet", "`a` is Utf8", "p2.parquet"],
     );
     assert_fails(DataFrame::read_parquet(path("*.none")), &["*.none", "no such file"]);
     assert_fails(DataFrame::read_ipc(path("q.parquet")), &["not an Arrow"]);

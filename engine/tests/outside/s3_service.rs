@@ -32,6 +32,8 @@ fn put(address: &str, contents: &Path) {
     curl.args(["-fsS", "-X", "PUT", "--noproxy", "*", "--aws-sigv4", "aws:amz:us-east-1:s3"]);
     curl.args(["--user", &format!("{}:{}", variable("_KEY"), variable("_SECRET"))]);
     curl.args(["-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD", "--data-binary"]);
+    // Older releases of curl sign the path as it is given.
+    let address = address.replace('=', "%3D");
     curl.arg(format!("@{}", contents.display())).arg(address.replace("s3:/", &variable("")));
     assert!(curl.status().unwrap().success());
 }

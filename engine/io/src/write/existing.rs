@@ -25,6 +25,8 @@ pub(super) struct Existing {
     /// The number of the first new part, so that it is read after the old ones.
     pub next_part: usize,
     pub has_parts: bool,
+    /// Whether another program has written or changed them, so that no schema is saved for them.
+    pub is_foreign: bool,
     /// Those of the old parts. New ones get their order, since some programs go by position.
     pub columns: Option<SchemaRef>,
     /// The folder's schema, if it has one that is not in [`saved_schema`]'s files.
@@ -78,6 +80,7 @@ impl Existing {
         let last_part = files.iter().filter_map(|(name, _)| part_number(name)).max();
         existing.next_part = last_part.map_or(0, |last| last.saturating_add(1));
         existing.has_parts = true;
+        existing.is_foreign = saved.is_none();
         existing.schema_to_save = saved.filter(|_| !is_saved);
         Ok(existing)
     }

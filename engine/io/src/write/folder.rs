@@ -227,7 +227,7 @@ impl FolderWrite {
             }
             self.write_manifest(row_groups, known)?;
             let has_new_schema = self.write_schema()?;
-            if !self.output.format.has_types() {
+            if !self.output.format.has_types() && !self.existing.is_foreign {
                 self.write_count(has_new_schema)?;
             }
             self.publish(has_new_schema)
