@@ -71,3 +71,8 @@ fn a_folder_and_an_entry_can_be_written_to() {
     let cache = DiskCache::new(folder.path().join("cache"));
     assert_eq!(sorted_rows(cache.persist("sales", &new)), ["4 NULL Pune"]);
 }
+
+#[test]
+fn a_null_in_csv_of_one_column_stays_null() {
+    assert_eq!(sorted_rows(DataFrame::read_csv(saved("one_column"))), ["null", "ox", "yak"]);
+}

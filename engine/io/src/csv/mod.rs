@@ -207,10 +207,14 @@ pub fn read_csv_with_rejects(location: &Location, options: &Csv) -> Result<(Open
 
 fn settle(location: &Location, found: &Found, given: &Csv, is_strict: bool) -> Result<Settled> {
     given.check().map_err(|cause| location.cannot_read(cause))?;
-    let options = match saved_fields(found) {
+    let mut options = match saved_fields(found) {
         Some(fields) => given.clone().for_own_files(fields),
         None => given.clone(),
     };
+    // Only release 0.1 gave text a manifest, and it wrote a null that is alone in its row as `""`.
+    if found.manifest.is_some() {
+        options.null_values.push(String::new());
+    }
     let columns = infer::columns(found.each(), &options, is_strict)?;
     let named = given.types.keys().chain(given.date_formats.keys());
     if let Some(name) = named.filter(|name| !columns.contains_key(*name)).min() {
