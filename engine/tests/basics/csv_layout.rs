@@ -14,7 +14,7 @@ fn with_rejects(text: impl AsRef<[u8]>, options: &Csv) -> (Vec<String>, Vec<Stri
     let (good, rejects) = DataFrame::read_csv_with_rejects(folder.path(), options).unwrap();
     let count = good.len().unwrap();
     let good = rows(Ok(good));
-    assert_eq!(count as usize, good.len());
+    assert_eq!(count, good.len());
     assert!(rows(rejects.select(["file"])).iter().all(|file| file.ends_with("t.csv")));
     (good, rows(rejects.select(["line", "column", "text"])))
 }

@@ -155,13 +155,10 @@ fn compressed_text_is_read_beside_plain_and_a_cut_stream_is_an_error() {
             frame!(1; ("n", Int64, [at as i64])).write(path(at), &Output::new(format)).unwrap();
         }
         assert_eq!(rows(read(format, folder.path())), ["0", "1", "2", "3", "4"]);
-        for at in 1..suffixes.len() {
+        for (at, suffix) in suffixes.iter().enumerate().skip(1) {
             let bytes = fs::read(path(at)).unwrap();
             fs::write(path(at), &bytes[..bytes.len() - 5]).unwrap();
-            assert_fails(
-                read(format, &path(at)).and_then(|frame| frame.compute()),
-                &[suffixes[at]],
-            );
+            assert_fails(read(format, &path(at)).and_then(|frame| frame.compute()), &[suffix]);
         }
     }
 }

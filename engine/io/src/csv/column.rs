@@ -164,13 +164,13 @@ impl<'a> Builder<'a> {
         match &mut self.values {
             Values::Integers(values) => {
                 let short = |field| short::integer(text, field);
-                numbers((column, text), fields, (short, Notation::integer), values, gaps);
+                numbers((column, text), fields, short, Notation::integer, values, gaps);
             }
             Values::Floats(values) => {
                 let point = if notation.marks == Marks::Comma { b',' } else { b'.' };
                 let is_known = notation.marks != Marks::Unknown;
                 let short = |field| short::float(text, field, point).filter(|_| is_known);
-                numbers((column, text), fields, (short, Notation::float), values, gaps);
+                numbers((column, text), fields, short, Notation::float, values, gaps);
             }
             Values::Texts { bytes, ends } => {
                 let stays_text = is_text(&column.data_type);
@@ -255,7 +255,8 @@ fn to_strings(bytes: &BinaryArray, misfits: &mut Vec<(usize, String)>) -> String
 fn numbers<N: Default>(
     (column, text): (&Column, &[u8]),
     fields: impl Iterator<Item = Field>,
-    (short, full): (impl Fn(Field) -> Option<N>, fn(&Notation, &[u8]) -> Option<N>),
+    short: impl Fn(Field) -> Option<N>,
+    full: fn(&Notation, &[u8]) -> Option<N>,
     values: &mut Vec<N>,
     gaps: &mut Gaps,
 ) {
