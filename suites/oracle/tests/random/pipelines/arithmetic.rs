@@ -3,11 +3,11 @@
 use fastrand::Rng;
 use shardframe::arrow::datatypes::{DataType, i256};
 use shardframe::{Expr, col, lit, when};
-use suites_oracle::{Decimal, Value, exact_range, plain};
+use suites_oracle::{DAY, Decimal, Value, exact_range, plain};
 
 use super::filters::{condition, literal};
 use super::pipeline::{COLUMNS, Optimizer, Outcome, Pipeline};
-use crate::tables::{Family, pick};
+use crate::tables::{CALENDAR, Family, pick};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Operator {
@@ -163,10 +163,20 @@ pub fn fill_null(pipeline: &mut Pipeline, rng: &mut Rng) {
     assign(pipeline, "fill_null", (column, col(COLUMNS[column]).fill_null(other)), expected);
 }
 
+/// Whether Arrow parses what it writes of a column. It refuses durations, and the year 10000 that
+/// the calendar's last hours have in the east.
+pub fn parses_again(from: &Pipeline, column: usize) -> bool {
+    let last_day = Value::Time(CALENDAR.end() - DAY);
+    match from.family(column) {
+        Family::Bytes | Family::Span => false,
+        Family::Zoned => from.values(column).iter().all(|own| own.is_null() || *own < last_day),
+        _ => true,
+    }
+}
+
 /// A cast to text and back changes nothing.
 pub fn through_text(pipeline: &mut Pipeline, rng: &mut Rng) {
-    let suits = |own| ![Family::Bytes, Family::Span].contains(&pipeline.family(own));
-    let Some(column) = pipeline.find(rng, suits) else { return };
+    let Some(column) = pipeline.find(rng, |own| parses_again(pipeline, own)) else { return };
     let expr = col(COLUMNS[column]).cast(DataType::Utf8).cast(pipeline.kind(column).clone());
     let expected = pipeline.replaced(column, pipeline.values(column));
     assign(pipeline, "cast", (column, expr), expected);

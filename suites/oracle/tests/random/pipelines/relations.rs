@@ -20,9 +20,13 @@ fn aggregate(from: &mut Pipeline, rng: &mut Rng) -> (Aggregate, pl::Expr) {
     if matches!(choice, 3 | 4) {
         from.learn_order();
     }
+    // Between an infinity and a number, polars' median is NaN.
+    let is_infinite = |value: &Value| matches!(value, Value::Float(x) if x.is_infinite());
+    let has_median =
+        from.kind(column).is_floating() && !from.values(column).iter().any(is_infinite);
     match (choice, summable(from, column)) {
         (0 | 1, Some(terms)) => (ours.sum(), terms.sum()),
-        (2, Some(terms)) if from.kind(column).is_floating() => (ours.median(), terms.median()),
+        (2, Some(terms)) if has_median => (ours.median(), terms.median()),
         (3, _) => (ours.first(), theirs.drop_nulls().first()),
         (4, _) => (ours.last(), theirs.drop_nulls().last()),
         (5, _) => (ours.count(), theirs.count()),

@@ -5,6 +5,7 @@ use shardframe::arrow::datatypes::DataType;
 use shardframe::{Csv, DataFrame, Format, JsonLines, Output};
 use suites_oracle::plain;
 
+use super::arithmetic::parses_again;
 use super::pipeline::{COLUMNS, Optimizer, Outcome, Pipeline};
 use crate::tables::{Family, pick};
 
@@ -27,12 +28,14 @@ pub fn round_trip(pipeline: &mut Pipeline, rng: &mut Rng) {
     let has_bytes = kinds.iter().any(|kind| Family::of(kind) == Family::Bytes);
     let (format, extension) = pick(rng, &formats[..if has_bytes { 3 } else { 5 }]);
     let is_one_file = rng.bool();
+    let suits = |own| !is_one_file && parses_again(pipeline, own);
+    let hive_key = pipeline.find(rng, suits).filter(|_| rng.usize(..3) == 0).map(|at| COLUMNS[at]);
     let name = if is_one_file { format!("rows.{extension}") } else { "rows".to_owned() };
     let (folder, settings) = (tempfile::tempdir().unwrap(), pipeline.settings.clone());
 
     let write_and_read = |frame: &DataFrame, optimizer| {
         let path = folder.path().join(format!("{}-{name}", optimizer as usize));
-        frame.write(&path, &Output::new(format))?;
+        frame.write(&path, &Output::new(format).partition_on(hive_key))?;
         // One text file has nowhere to keep its types.
         let read = match (format, is_one_file) {
             (Format::Parquet, _) => DataFrame::read_parquet(&path),
@@ -47,14 +50,15 @@ pub fn round_trip(pipeline: &mut Pipeline, rng: &mut Rng) {
             (_, true) => {
                 DataFrame::read_json_lines_with(&path, &JsonLines::default().schema(frame.schema()))
             }
-        }?;
+        };
+        let read = if hive_key.is_some() { read?.select(COLUMNS)? } else { read? };
         let types = read.schema().fields().iter().map(|field| field.data_type());
         for (written, read) in kinds.iter().zip(types) {
             assert!(is_same_type(written, read), "{written} comes back as {read}");
         }
         Ok(read.with_settings(settings.clone().optimize(optimizer == Optimizer::On)))
     };
-    let same = Outcome::new(pipeline.rows.clone(), pipeline.is_ordered);
-    pipeline.step(format!("{format:?} to {name}"), write_and_read, same);
+    let same = Outcome::new(pipeline.rows.clone(), pipeline.is_ordered && hive_key.is_none());
+    pipeline.step(format!("{format:?} to {name}, on {hive_key:?}"), write_and_read, same);
     pipeline.folders.push(folder);
 }
