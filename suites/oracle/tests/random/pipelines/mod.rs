@@ -5,12 +5,12 @@
 //! expected rows. If a result's type cannot hold an expected value, the engine must refuse the step.
 
 mod arithmetic;
+mod columns;
 mod filters;
 mod partitions;
 mod pipeline;
 mod relations;
 mod round_trips;
-mod windows;
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -24,15 +24,16 @@ use pipeline::Pipeline;
 type Step = fn(&mut Pipeline, &mut Rng);
 
 /// Each with its weight.
-const STEPS: [(usize, Step); 20] = [
+const STEPS: [(usize, Step); 21] = [
     (10, filters::filter),
     (1, filters::loc),
     (4, arithmetic::calculate),
     (1, arithmetic::fill_null),
     (1, arithmetic::through_text),
     (1, arithmetic::copy_column),
-    (1, windows::date_part),
-    (3, windows::window),
+    (1, columns::round),
+    (1, columns::date_part),
+    (3, columns::window),
     (3, relations::group),
     (4, relations::join),
     (1, relations::distinct),

@@ -6,11 +6,11 @@ use shardframe::arrow::datatypes::DataType;
 use shardframe::{Aggregate, DataFrame, How, Keep, Merge, Order, Strategy, col};
 use suites_oracle::{Value, plain};
 
+use super::columns::summable;
 use super::filters::{condition, kept};
 use super::pipeline::{
     COLUMNS, Outcome, Pipeline, Row, group_keys, named, names, rows_of_polars, some_keys,
 };
-use super::windows::summable;
 use crate::tables::{Family, pick};
 
 fn aggregate(from: &mut Pipeline, rng: &mut Rng) -> (Aggregate, pl::Expr) {

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use polars::prelude as pl;
+use shardframe::arrow::datatypes::DataType;
 use shardframe::{DataFrame, Expr, Result, col};
 use suites_oracle::{Value, exact_range, values_of_polars};
 
@@ -30,11 +31,28 @@ pub fn summable(from: &Pipeline, column: usize) -> Option<pl::Expr> {
     })
 }
 
+pub fn round(pipeline: &mut Pipeline, rng: &mut Rng) {
+    let Some(from) = pipeline.find(rng, |own| summable(pipeline, own).is_some()) else { return };
+    let (ours, theirs) = (col(COLUMNS[from]), summable(pipeline, from).unwrap());
+    let (ours, theirs) = match rng.usize(..4) {
+        0 => (ours.abs(), theirs.abs()),
+        1 => (ours.floor(), theirs.floor()),
+        2 => (ours.ceil(), theirs.ceil()),
+        _ => (ours.round(0), theirs.round(0, pl::RoundMode::HalfToEven)),
+    };
+    let expected = computed(pipeline, from, theirs);
+    assign(pipeline, "round", (from, ours), expected);
+}
+
 pub fn date_part(pipeline: &mut Pipeline, rng: &mut Rng) {
     let suits = |own| [Family::Local, Family::Zoned].contains(&pipeline.family(own));
     let Some(from) = pipeline.find(rng, suits) else { return };
-    let (ours, theirs) = (col(COLUMNS[from]), pl::col(COLUMNS[from]).dt());
-    let is_date = *pipeline.kind(from) == shardframe::arrow::datatypes::DataType::Date32;
+    let (ours, mut theirs) = (col(COLUMNS[from]), pl::col(COLUMNS[from]).dt());
+    if pipeline.family(from) == Family::Zoned {
+        // polars overflows when it adds an offset to the last nanoseconds.
+        theirs = theirs.cast_time_unit(pl::TimeUnit::Microseconds).dt();
+    }
+    let is_date = *pipeline.kind(from) == DataType::Date32;
     let (ours, theirs) = match rng.usize(..if is_date { 4 } else { 6 }) {
         0 => (ours.year(), theirs.year()),
         1 => (ours.month(), theirs.month()),
