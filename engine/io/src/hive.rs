@@ -43,7 +43,9 @@ pub(crate) fn folder(columns: &[Column], row: usize, key: &Key) -> Result<PathBu
     for ((name, values), text) in columns.iter().zip(key) {
         let text = text.as_deref().unwrap_or(NULL);
         let read_back = parse(&[text], values.data_type());
-        if !read_back.is_some_and(|read_back| *read_back == *values.slice(row, 1)) {
+        // Arrow compares bits, in which the NaN of 0 / 0 differs from the one that it parses.
+        let is_nan = values.data_type().is_floating() && text == "NaN";
+        if !is_nan && !read_back.is_some_and(|read_back| *read_back == *values.slice(row, 1)) {
             return Err(format!(
                 "the value {text} of `{name}`, which is {}, would not come back from a folder's \
                  name; partition on another column",

@@ -98,6 +98,14 @@ fn hive_values_come_back_in_their_types_or_are_refused() {
 }
 
 #[test]
+fn a_nan_of_either_sign_names_a_hive_folder() {
+    let frame = frame!(1; ("k", Float64, [f64::NAN, -f64::NAN]), ("v", Int64, [1, 2]));
+    let folder = tempfile::tempdir().unwrap();
+    frame.write(folder.path(), &Output::new(Format::Parquet).partition_on(["k"])).unwrap();
+    assert_eq!(rows(DataFrame::read_parquet(folder.path()).unwrap().select(["k"])), ["NaN"; 2]);
+}
+
+#[test]
 fn one_file_of_ours_in_a_hive_folder_gets_its_column() {
     let folder = tempfile::tempdir().unwrap();
     frame!(1; ("n", Int64, [1])).to_parquet(folder.path().join("k=5/a.parquet")).unwrap();
