@@ -197,6 +197,15 @@ fn the_items_of_a_bag_are_not_cut_to_fit_their_columns() {
 }
 
 #[test]
+fn an_index_of_any_layout_of_text_survives_becoming_categories() {
+    for layout in [LargeUtf8, Utf8View] {
+        let texts = frame!(2; ("s", Utf8, ["c", "a", "b"])).cast([("s", layout)]).unwrap();
+        let categories = texts.set_index("s").unwrap().categorize(["s"]).unwrap();
+        assert_eq!(rows(categories.loc("b"..)), ["b", "c"]);
+    }
+}
+
+#[test]
 fn a_cast_does_not_fail_on_a_category_that_no_row_has() {
     let texts = frame!(1; ("s", Utf8, ["none", "12"])).categorize(["s"]).unwrap();
     assert_eq!(rows(texts.filter(col("s").ne(lit("none"))).unwrap().cast([("s", Int64)])), ["12"]);

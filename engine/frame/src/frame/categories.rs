@@ -1,5 +1,7 @@
 //! Columns of text that are stored as codes.
 
+use std::sync::Arc;
+
 use arrow::array::{ArrayRef, StringArray};
 use arrow::compute::{filter, is_not_null};
 use arrow::datatypes::{DataType, Field};
@@ -88,7 +90,7 @@ impl DataFrame {
         let column = Columns::of(self.schema()).find(column)?.0;
         self.need_text(column)?;
         let categories: ArrayRef =
-            std::sync::Arc::new(StringArray::from_iter(categories.into_iter().map(Some)));
+            Arc::new(StringArray::from_iter(categories.into_iter().map(Some)));
         let mut distinct = Distinct::new(&DataType::Utf8);
         distinct.add(&categories).map_err(Error::from_kernel)?;
         self.with_categories(column, distinct.seen.remove(0))
@@ -107,8 +109,11 @@ impl DataFrame {
         let plan = self.cast([(self.schema().field(column).name().as_str(), categorical())])?.plan;
         let mut domains = plan.domains.to_vec();
         domains[column] = Domain::Categories { values, nulls: true };
-        // Categories are ordered by value, so an index stays one.
-        let index = self.plan.index.clone();
+        // Categories are ordered by value, so an index stays one, in their layout of text.
+        let mut index = self.plan.index.clone();
+        if let Some(index) = index.as_mut().filter(|index| index.column == column) {
+            index.divisions = Arc::new(index.divisions.for_field(plan.schema.field(column))?);
+        }
         Ok(self.with(plan.with_outline(Outline {
             domains: domains.into(),
             index,

@@ -7,7 +7,7 @@ use arrow::array::{Array, ArrayRef, new_null_array};
 use arrow::datatypes::Field;
 use arrow::util::display::array_value_to_string;
 use shardframe_graph::TaskError;
-use shardframe_kernels::{SortKey, SortOrder, plain_type};
+use shardframe_kernels::{SortKey, SortOrder, convert, plain_type};
 
 use crate::{Error, Result};
 
@@ -71,6 +71,13 @@ impl Divisions {
             ));
         }
         self.of_starts(keys, largest)
+    }
+
+    /// The same divisions for a column that has the same values in another type.
+    pub fn for_field(&self, field: &Field) -> Result<Self> {
+        let empty = Self::empty(field)?;
+        let values = convert(&self.values, empty.values.data_type()).map_err(Error::from_kernel)?;
+        Ok(Self { keys: empty.encode(&values)?, values, ..empty })
     }
 
     pub fn encode(&self, values: &ArrayRef) -> Result<Vec<SortKey>> {
