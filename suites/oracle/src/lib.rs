@@ -6,7 +6,7 @@
 mod columns;
 mod value;
 
-use polars::prelude::{self as pl, IntoLazy};
+use polars::prelude::{self as pl, ChunkCompareEq, IntoLazy};
 use shardframe::Table;
 use shardframe::arrow::array::RecordBatch;
 
@@ -76,8 +76,8 @@ fn sorted(frame: pl::DataFrame) -> pl::DataFrame {
 
 fn first_difference(ours: &pl::Column, theirs: &pl::Column) -> Option<usize> {
     if !ours.dtype().is_float() {
-        let [ours, theirs] = [ours, theirs].map(values_of_polars);
-        return ours.iter().zip(&theirs).position(|(a, b)| a != b);
+        let differs = ours.not_equal_missing(theirs).unwrap();
+        return differs.iter().position(|differs| differs == Some(true));
     }
     let tolerance = if *ours.dtype() == pl::DataType::Float32 { 1e-4 } else { 1e-9 };
     let is_close = |a: f64, b: f64| {
