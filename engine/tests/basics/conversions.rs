@@ -26,8 +26,8 @@ fn value(frame: &DataFrame, expr: Expr) -> String {
 /// The comparisons of `v` that hold, in one string.
 #[track_caller]
 fn order(frame: &DataFrame, other: Expr) -> String {
-    let tests: [(_, fn(Expr, Expr) -> Expr); 3] =
-        [("<", Expr::lt), ("=", Expr::eq), (">", Expr::gt)];
+    type Test = fn(Expr, Expr) -> Expr;
+    let tests: [(_, Test); 3] = [("<", Expr::lt), ("=", Expr::eq), (">", Expr::gt)];
     let holds = |test: fn(_, _) -> Expr| value(frame, test(col("v"), other.clone())) == "true";
     tests.into_iter().filter(|(_, test)| holds(*test)).map(|(sign, _)| sign).collect()
 }
