@@ -51,7 +51,12 @@ pub fn round_trip(pipeline: &mut Pipeline, rng: &mut Rng) {
                 DataFrame::read_json_lines_with(&path, &JsonLines::default().schema(frame.schema()))
             }
         };
-        let read = if hive_key.is_some() { read?.select(COLUMNS)? } else { read? };
+        let read = match (hive_key, settings.memory_limit) {
+            (None, _) => read?,
+            (Some(_), None) => read?.select(COLUMNS)?,
+            // Each chunk that fits the limit has files of its own.
+            (Some(_), Some(_)) => read?.select(COLUMNS)?.repartition(1)?,
+        };
         let types = read.schema().fields().iter().map(|field| field.data_type());
         for (written, read) in kinds.iter().zip(types) {
             assert!(is_same_type(written, read), "{written} comes back as {read}");
