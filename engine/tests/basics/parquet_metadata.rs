@@ -119,6 +119,21 @@ fn a_dictionary_at_offset_zero_is_none() {
 }
 
 #[test]
+fn a_private_field_with_the_number_of_a_later_one_is_skipped() {
+    let with_length =
+        |_: &_, chunk: ColumnChunkMetaDataBuilder| chunk.set_bloom_filter_length(Some(1 << 20));
+    let (file, length) = (written(&cities(), Default::default(), with_length), [128, 128, 128, 1]);
+    let mut bytes = fs::read(&file).unwrap();
+    let at = bytes.windows(length.len()).position(|window| window == length).unwrap();
+    // In place of the number, a list of one struct.
+    bytes[at - 1] = bytes[at - 1] & 0xf0 | 9;
+    bytes[at..at + length.len()].copy_from_slice(&[0x1c, 0x15, 0, 0]);
+    fs::write(&file, bytes).unwrap();
+    assert!(ParquetMetaDataReader::new().parse_and_finish(file.as_file()).is_err());
+    assert_eq!(rows(DataFrame::read_parquet(&file)), ["Oslo 1", "Århus 2", "Oslo 3"]);
+}
+
+#[test]
 fn a_size_without_the_dictionarys_header_is_corrected_for_the_writer_that_left_it_out() {
     let by = |writer: &str| {
         let properties = WriterProperties::builder().set_created_by(writer.into()).build();

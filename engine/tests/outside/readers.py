@@ -42,7 +42,8 @@ def readers(place: str, kind: str) -> dict[str, Callable[[], Any]]:
     def polars() -> Any:
         scan: Any = {"jsonl": pl.scan_ndjson, "arrow": pl.scan_ipc}.get(kind)
         scan = scan or getattr(pl, f"scan_{kind}")
-        return scan(place, storage_options=polars_options).collect().to_pandas()
+        # In a bucket, Polars takes a name without the slash for a file.
+        return scan(f"{place}/", storage_options=polars_options).collect().to_pandas()
 
     def pyarrow() -> Any:
         name = {"jsonl": "json"}.get(kind, kind)

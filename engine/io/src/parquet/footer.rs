@@ -1,10 +1,13 @@
 //! Reads a footer, and corrects what writers are known to get wrong in it.
 
+use parquet::file::FOOTER_SIZE;
 use parquet::file::metadata::{
-    ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData,
+    ColumnChunkMetaData, FileMetaData, FooterTail, ParquetMetaData, ParquetMetaDataReader,
+    RowGroupMetaData,
 };
 use parquet::file::reader::ChunkReader;
 
+use super::thrift::without_private_fields;
 use crate::Cause;
 
 /// No page starts within the `PAR1` that a file starts with.
@@ -14,10 +17,7 @@ const MAGIC_BYTES: i64 = 4;
 const DICTIONARY_HEADER_BYTES: i64 = 100;
 
 pub(super) fn read(file: &impl ChunkReader) -> Result<ParquetMetaData, Cause> {
-    let mut reader = ParquetMetaDataReader::new();
-    reader.try_parse(file)?;
-    let footer_start = file.len().saturating_sub(reader.metadata_size().unwrap_or(0) as u64);
-    let stored = reader.finish()?;
+    let (stored, footer_start) = decode(file)?;
     let (whole, mut groups) = (stored.file_metadata(), stored.row_groups().to_vec());
 
     for chunk in groups.iter_mut().flat_map(RowGroupMetaData::columns_mut) {
@@ -41,6 +41,22 @@ pub(super) fn read(file: &impl ChunkReader) -> Result<ParquetMetaData, Cause> {
         whole.column_orders().cloned(),
     );
     Ok(ParquetMetaData::new(whole, groups))
+}
+
+/// The footer as it is stored, and where it starts.
+fn decode(file: &impl ChunkReader) -> Result<(ParquetMetaData, u64), Cause> {
+    let too_short = "it is cut short, or is no Parquet file";
+    let end = file.len().checked_sub(FOOTER_SIZE as u64).ok_or(too_short)?;
+    let tail = FooterTail::try_from(&file.get_bytes(end, FOOTER_SIZE)?[..])?;
+    if tail.is_encrypted_footer() {
+        return Err("it is encrypted".into());
+    }
+    let start = end.checked_sub(tail.metadata_length() as u64).ok_or(too_short)?;
+    let bytes = file.get_bytes(start, tail.metadata_length())?;
+    let footer = ParquetMetaDataReader::decode_metadata(&bytes).or_else(|error| {
+        ParquetMetaDataReader::decode_metadata(&without_private_fields(&bytes).ok_or(error)?)
+    });
+    Ok((footer?, start))
 }
 
 fn check_offsets(chunk: &mut ColumnChunkMetaData) -> Result<(), Cause> {

@@ -3,6 +3,7 @@
 mod footer;
 mod int96;
 mod statistics;
+mod thrift;
 
 use std::sync::Arc;
 
