@@ -55,7 +55,8 @@ fn a_folder_and_an_entry_can_be_written_to() {
     copy(&saved(""), folder.path());
     let new = frame!(1; ("k", Int32, [4]), ("code", Utf8, ["NULL"]), ("city", Utf8, ["Pune"]));
     let (hive, output) = (folder.path().join("hive"), Output::new(Format::Parquet));
-    new.write(&hive, &output.partition_on(["code"]).overwrite_partitions()).unwrap();
+    let coded = new.categorize(["city"]).unwrap();
+    coded.write(&hive, &output.partition_on(["code"]).overwrite_partitions()).unwrap();
     assert_eq!(
         sorted_rows(DataFrame::read_parquet(&hive)),
         ["1 7 Oslo", "3 7 Oslo", "4 NULL Pune"]
