@@ -142,7 +142,8 @@ fn a_size_without_the_dictionarys_header_is_corrected_for_the_writer_that_left_i
         })
     };
     for writer in ["parquet-mr", "parquet-mr version 1.2.8 (build 1)"] {
-        assert_eq!(rows(DataFrame::read_parquet(by(writer))), ["Oslo 1", "Århus 2", "Oslo 3"]);
+        let file = by(writer);
+        assert_eq!(rows(DataFrame::read_parquet(&file)), ["Oslo 1", "Århus 2", "Oslo 3"]);
     }
     let damaged = by("parquet-mr version 1.13.1");
     assert_fails(DataFrame::read_parquet(&damaged).unwrap().compute(), &["cannot read"]);
