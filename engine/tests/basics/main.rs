@@ -4,15 +4,27 @@
 
 mod apply;
 mod caches;
+mod conversions;
 mod csv;
+mod csv_layout;
+mod csv_values;
+mod decimals;
 mod everyday;
 mod files;
+mod folders;
 mod group_by;
 mod index;
 mod joins;
+mod json_lines;
+mod messages;
+mod old_releases;
 mod optimizer;
 mod parquet_file;
+mod parquet_metadata;
 mod planning;
+mod rewrites;
+mod text_files;
+mod write_modes;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
