@@ -106,7 +106,7 @@ pub fn compare(a: &Contender, b: &Contender, settings: &Settings) -> anyhow::Res
         method: Method {
             budget_seconds: settings.budget.as_secs_f64(),
             total_seconds: settings.total.limit().map(|total| total.as_secs_f64()),
-            shuffled: layouts.iter().any(|&doubt| doubt == 0.0),
+            shuffled: layouts.contains(&0.0),
             unshuffled: layouts.iter().any(|&doubt| doubt > 0.0),
             raised_priority: priority.is_raised(),
             ..Method::default()
