@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use shardframe::arrow::datatypes::{DataType, TimeUnit};
 use shardframe::{DataFrame, Format, Output, Result, col};
 
 use crate::{assert_fails, frame, rows, sorted_rows};
@@ -87,7 +88,7 @@ fn only_the_partitions_that_are_written_are_replaced() {
 #[test]
 fn another_writers_partitions_are_matched_by_value() {
     let folder = tempfile::tempdir().unwrap();
-    for name in ["day=01", "day=NULL", "day=7"] {
+    for name in ["day=1", "day=NULL", "day=7"] {
         frame!(1; ("n", Int64, [0]))
             .to_parquet(folder.path().join(name).join("0.parquet"))
             .unwrap();
@@ -97,6 +98,123 @@ fn another_writers_partitions_are_matched_by_value() {
     let found = DataFrame::read_parquet(folder.path()).unwrap().select(["day", "n"]);
     assert_eq!(sorted_rows(found), ["1 10", "2 20", "2 40", "7 0", "null 30"]);
     assert!(!folder.path().join("_metadata").exists());
+}
+
+/// A folder as another program would leave it, with one row in each hive folder of `k`.
+fn foreign_hive(values: &[&str]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for value in values {
+        let file = folder.path().join(format!("k={value}/0.parquet"));
+        frame!(1; ("n", Int64, [0])).to_parquet(file).unwrap();
+    }
+    folder
+}
+
+fn keyed(value: &str, data_type: DataType) -> DataFrame {
+    let text = frame!(1; ("n", Int64, [9]), ("k", Utf8, [value]));
+    text.assign("k", col("k").cast(data_type)).unwrap()
+}
+
+#[track_caller]
+fn assert_key_is_refused(old: &[&str], new: &DataFrame, message: &str) {
+    let folder = foreign_hive(old);
+    let before = files(folder.path());
+    for mode in [Output::append, Output::overwrite_partitions] {
+        let output = mode(Output::new(Format::Parquet).partition_on(["k"]));
+        assert_fails(new.write(folder.path(), &output), &[message]);
+        assert_eq!(files(folder.path()), before);
+    }
+}
+
+#[test]
+fn a_key_of_another_type_does_not_replace_another_writers_partitions() {
+    let (seven, float) = (keyed("7", DataType::Int64), keyed("1.1", DataType::Float64));
+    assert_key_is_refused(&["007", "7", "8"], &seven, "`k` is Int64 here, but Utf8 there");
+    assert_key_is_refused(&["7", "A1"], &seven, "`k` is Int64 here, but Utf8 there");
+    assert_key_is_refused(&["1.1", "1.10"], &float, "`k` is Float64 here, but Utf8 there");
+    assert_key_is_refused(&["1"], &keyed("x", DataType::Utf8), "`k` is Utf8 here, but Int64 there");
+
+    let folder = foreign_hive(&["007", "7"]);
+    let output = Output::new(Format::Parquet).partition_on(["k"]).overwrite_partitions();
+    keyed("7", DataType::Utf8).write(folder.path(), &output).unwrap();
+    assert_eq!(sorted_rows(DataFrame::read_parquet(folder.path())), ["0 007", "9 7"]);
+}
+
+#[test]
+fn a_key_must_be_spelt_as_another_writer_spells_it() {
+    let time = keyed("2024-01-01T10:00:00", DataType::Timestamp(TimeUnit::Microsecond, None));
+    assert_key_is_refused(&["2024-01-01%2010%3A00%3A00"], &time, "`k=2024-01-01 10:00:00`");
+    assert_key_is_refused(&["01", "02"], &keyed("1", DataType::Int64), "`k=01` would be `k=1`");
+
+    let folder = foreign_hive(&["2024-01-01", "2024-01-02"]);
+    let output = Output::new(Format::Parquet).partition_on(["k"]).overwrite_partitions();
+    keyed("2024-01-02", DataType::Date32).write(folder.path(), &output).unwrap();
+    let found = sorted_rows(DataFrame::read_parquet(folder.path()));
+    assert_eq!(found, ["0 2024-01-01", "9 2024-01-02"]);
+}
+
+#[test]
+fn a_new_key_may_not_change_how_keys_are_read() {
+    let (huge, word) =
+        (keyed("18446744073709551615", DataType::UInt64), keyed("NULL", DataType::Utf8));
+    assert_key_is_refused(&["1"], &huge, "read as other values");
+    assert_key_is_refused(&["2024-01-01"], &word, "read as other values");
+    assert_key_is_refused(&["2024-01-01", "NULL"], &word, "spells null as a word");
+}
+
+#[test]
+fn a_key_that_is_in_another_writers_files_is_in_the_new_ones_too() {
+    for (format, extension) in FORMATS.into_iter().zip(["parquet", "csv", "jsonl", "arrow"]) {
+        let folder = tempfile::tempdir().unwrap();
+        for key in ["b", "c"] {
+            let file = folder.path().join(format!("k={key}/0.{extension}"));
+            let old = frame!(1; ("k", Utf8, [key]), ("n", Int64, [0]));
+            old.write(file, &Output::new(format)).unwrap();
+        }
+        let output = Output::new(format).partition_on(["k"]);
+        keyed("a", DataType::Utf8).write(folder.path(), &output.clone().append()).unwrap();
+        keyed("c", DataType::Utf8).write(folder.path(), &output.overwrite_partitions()).unwrap();
+        assert_eq!(sorted_rows(read(format, folder.path())), ["a 9", "b 0", "c 9"]);
+    }
+}
+
+#[track_caller]
+fn assert_append_is_refused(
+    format: Format,
+    [name, text]: [&str; 2],
+    new: &DataFrame,
+    message: &str,
+) {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join(name), text).unwrap();
+    assert_fails(new.write(folder.path(), &Output::new(format).append()), &[message]);
+    assert_eq!(files(folder.path()), [folder.path().join(name)]);
+}
+
+#[test]
+fn csv_is_not_appended_to_files_in_another_dialect() {
+    let new = frame!(1; ("k", Utf8, ["b"]), ("v", Float64, [2.25]));
+    for (text, message) in [
+        ("k;v\na;1,5\n", "';' between fields"),
+        ("k\tv\na\t1.5\n", "'\\t' between fields"),
+        ("k,v\na,\"1.234,5\"\n", "decimal commas"),
+        ("k,v\n31/12/2024,1.5\n", "the year last"),
+    ] {
+        assert_append_is_refused(Format::Csv, ["a.csv", text], &new, message);
+    }
+}
+
+#[test]
+fn appended_text_must_have_the_types_of_another_writers_files() {
+    let text = frame!(1; ("k", Utf8, ["b"]), ("v", Utf8, ["x"]));
+    let float = frame!(1; ("k", Utf8, ["b"]), ("v", Float64, [0.5]));
+    for (format, file) in [
+        (Format::Csv, ["a.csv", "k,v\na,1\n"]),
+        (Format::JsonLines, ["a.jsonl", "{\"k\": \"a\", \"v\": 1}\n"]),
+    ] {
+        assert_append_is_refused(format, file, &text, "`v` is Utf8 here, but Int64 there");
+        assert_append_is_refused(format, file, &float, "`v` is Float64 here, but Int64 there");
+    }
 }
 
 #[test]

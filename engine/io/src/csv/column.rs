@@ -50,6 +50,11 @@ impl Column {
         column
     }
 
+    /// Whether its files have decimal commas, or dates that do not start with the year.
+    pub fn has_local_notation(&self) -> bool {
+        self.notation.marks == Marks::Comma || self.notation.day_first.is_some()
+    }
+
     fn is_null_value(&self, text: &[u8]) -> bool {
         self.null_values.iter().any(|null| null.as_bytes() == text)
     }

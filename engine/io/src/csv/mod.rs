@@ -18,8 +18,10 @@ mod scan;
 mod short;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use chrono::format::StrftimeItems;
 use encoding_rs::Encoding;
 
@@ -28,11 +30,12 @@ pub(crate) use kind::needs_quotes;
 use crate::files::table;
 use crate::rejects::{self, Mode};
 use crate::saved_schema::saved_fields;
-use crate::storage::{Found, find};
+use crate::storage::{File, Found, find};
 use crate::text::BLOCK_BYTES;
 use crate::{Cause, Format, Location, Opened, Result};
 use column::Column;
 use file::CsvFile;
+use header::Head;
 
 /// How to read CSV. By default the first line has the names, and the rest is found out.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -203,6 +206,30 @@ pub fn read_csv_with_rejects(location: &Location, options: &Csv) -> Result<(Open
     let found = find(location, Format::Csv)?;
     let settled = settle(location, &found, options, false)?;
     rejects::open_both(found, |found, mode| open(location, found, settled.clone(), mode))
+}
+
+/// The columns of another program's files, if they are written as new parts would be.
+pub(crate) fn schema_for_append(files: &[(PathBuf, File)]) -> Result<SchemaRef, Cause> {
+    let (options, mut names) = (Csv::default(), None);
+    let fix = "write to another folder, or read this one and write it anew";
+    for (name, file) in files {
+        let head = Head::read(file, &options, 0).map_err(|cause| file.cannot_read(cause))?;
+        if head.dialect.delimiter != b',' {
+            let (name, delimiter) = (name.display(), char::from(head.dialect.delimiter));
+            let cause =
+                format!("{name} has {delimiter:?} between fields, but new parts have commas");
+            return Err(format!("{cause}; {fix}").into());
+        }
+        names.get_or_insert(head.names);
+    }
+    let columns = infer::columns(files.iter().map(|(_, file)| file), &options, true)?;
+    if columns.values().any(Column::has_local_notation) {
+        let cause = "its files have decimal commas or dates with the year last, unlike new parts";
+        return Err(format!("{cause}; {fix}").into());
+    }
+    let in_order = names.iter().flatten().filter_map(|name| columns.get(name));
+    let fields = in_order.map(|column| Field::new(&column.name, column.data_type.clone(), true));
+    Ok(Arc::new(Schema::new(Vec::from_iter(fields))))
 }
 
 fn settle(location: &Location, found: &Found, given: &Csv, is_strict: bool) -> Result<Settled> {

@@ -19,7 +19,7 @@ use crate::lines::blocks_of_lines;
 use crate::parse::Notation;
 use crate::rejects::{self, Mode, Parsed, TextFile};
 use crate::saved_schema::saved_fields;
-use crate::storage::{Found, find};
+use crate::storage::{File, Found, find};
 use crate::text::{BLOCK_BYTES, Blocks, line_end};
 use crate::{Cause, Format, Location, Opened, Result};
 use exact::Exact;
@@ -72,6 +72,11 @@ pub fn read_json_lines_with_rejects(
     let found = find(location, Format::JsonLines)?;
     let schema = settle(&found, options, false)?;
     rejects::open_both(found, |found, mode| open(location, found, (schema.clone(), options), mode))
+}
+
+/// The columns that some files have when they are read with the default options.
+pub(crate) fn inferred_schema<'a>(files: impl Iterator<Item = &'a File>) -> Result<SchemaRef> {
+    infer::schema(files, BLOCK_BYTES, true)
 }
 
 fn settle(found: &Found, options: &JsonLines, is_strict: bool) -> Result<SchemaRef> {

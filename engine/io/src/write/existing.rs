@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use arrow::datatypes::{Schema, SchemaRef};
 use shardframe_kernels::{can_convert, is_text, plain_type};
 
-use super::{Format, Mode, Output};
+use super::{Format, Mode, Output, foreign};
 use crate::hive::{self, Key};
 use crate::manifest::MANIFEST;
 use crate::storage::{Found, Journal, Listing, part_number};
-use crate::{Cause, Csv, Location, read_csv, read_ipc, read_parquet, saved_schema};
+use crate::{Cause, Location, saved_schema};
 
 /// In the name of the one part of a frame without rows, which only holds its columns.
 pub(super) const PLACEHOLDER: &str = "part-00000-empty";
@@ -29,6 +29,10 @@ pub(super) struct Existing {
     pub is_foreign: bool,
     /// Those of the old parts. New ones get their order, since some programs go by position.
     pub columns: Option<SchemaRef>,
+    /// The hive columns that the old parts hold too, as those of Polars do. New ones must as well.
+    pub keys_in_files: Vec<String>,
+    /// The old parts, if no schema is saved for them.
+    pub foreign_files: Vec<PathBuf>,
     /// The folder's schema, if it has one that is not in [`saved_schema`]'s files.
     pub schema_to_save: Option<SchemaRef>,
 }
@@ -61,28 +65,40 @@ impl Existing {
         let Found { mut files, schema: saved, .. } =
             Found::among(listing, None, Some(output.format))?;
         files.retain(|(name, _)| !is_placeholder(name));
-        let Some((first, _)) = files.first() else { return Ok(existing) };
+        if files.is_empty() {
+            return Ok(existing);
+        }
         for (name, _) in &files {
             check_layout(output, name)?;
         }
-        let columns = match &saved {
-            Some(saved) => Some(saved.clone()),
-            None => columns_of(&location.join(first), output.format)?,
+        let old = match &saved {
+            Some(saved) => saved.clone(),
+            None => foreign::columns_in(location, &files, output.format)?,
         };
-        if let Some(old) = &columns {
-            let unfit = |cause| format!("the frame does not fit the folder: {cause}");
-            check_names(old, schema, &output.partition_on).map_err(unfit)?;
-            if saved.is_some() || output.format.has_types() {
-                check_types(old, schema, output).map_err(unfit)?;
-            }
+        existing.is_foreign = saved.is_none();
+        if existing.is_foreign {
+            let in_files = output.partition_on.iter().filter(|name| old.index_of(name).is_ok());
+            existing.keys_in_files = in_files.cloned().collect();
+            existing.foreign_files = files.iter().map(|(name, _)| name.clone()).collect();
         }
-        existing.columns = columns;
+        existing
+            .check_fit(&old, schema, output)
+            .map_err(|cause| format!("the frame does not fit the folder: {cause}"))?;
+        existing.columns = Some(old);
         let last_part = files.iter().filter_map(|(name, _)| part_number(name)).max();
         existing.next_part = last_part.map_or(0, |last| last.saturating_add(1));
         existing.has_parts = true;
-        existing.is_foreign = saved.is_none();
         existing.schema_to_save = saved.filter(|_| !is_saved);
         Ok(existing)
+    }
+
+    fn check_fit(&self, old: &Schema, new: &Schema, output: &Output) -> Result<(), Cause> {
+        // Each line of JSON has the keys that it likes.
+        if !(self.is_foreign && output.format == Format::JsonLines) {
+            check_names(old, new, &output.partition_on)?;
+        }
+        check_types(old, new, output, self.is_foreign)?;
+        foreign::check_keys(&self.foreign_files, old, new)
     }
 }
 
@@ -100,18 +116,6 @@ fn check_layout(output: &Output, name: &Path) -> Result<(), Cause> {
     }
 }
 
-/// The columns of a file that another program may have written, if its format fixes them.
-fn columns_of(file: &Location, format: Format) -> Result<Option<SchemaRef>, Cause> {
-    let opened = match format {
-        Format::Parquet => read_parquet(file)?,
-        Format::Ipc => read_ipc(file)?,
-        Format::Csv => read_csv(file, &Csv::default())?,
-        // Each line has the keys that it likes.
-        Format::JsonLines => return Ok(None),
-    };
-    Ok(Some(opened.schema().clone()))
-}
-
 fn check_names(old: &Schema, new: &Schema, partition_on: &[String]) -> Result<(), String> {
     for (has, lacks, owner) in [(old, new, "folder"), (new, old, "frame")] {
         let mut names = has.fields().iter().map(|field| field.name());
@@ -125,15 +129,25 @@ fn check_names(old: &Schema, new: &Schema, partition_on: &[String]) -> Result<()
 }
 
 /// Other programs refuse a folder whose files differ in a type, even if one holds the other.
-fn check_types(old: &Schema, new: &Schema, output: &Output) -> Result<(), String> {
+fn check_types(
+    old: &Schema,
+    new: &Schema,
+    output: &Output,
+    is_foreign: bool,
+) -> Result<(), String> {
     for field in new.fields() {
         let name = field.name();
         let Ok(old) = old.field_with_name(name) else { continue };
         let [was, is] = [old.data_type(), field.data_type()];
         let [plain_was, plain_is] = [was, is].map(plain_type);
-        let has_same_values = (is_text(was) && is_text(is))
-            || (plain_was.equals_datatype(plain_is) && (was == is || can_convert(is, was)));
-        let stores_codes = output.format == Format::Parquet && !output.partition_on.contains(name);
+        let has_same_values = if is_foreign && !output.format.has_types() {
+            foreign::keeps_inferred_type(was, is, output.format)
+        } else {
+            (is_text(was) && is_text(is))
+                || (plain_was.equals_datatype(plain_is) && (was == is || can_convert(is, was)))
+        };
+        let is_in_files = is_foreign || !output.partition_on.contains(name);
+        let stores_codes = output.format == Format::Parquet && is_in_files;
         let is_coded_alike = (was == plain_was) == (is == plain_is);
         if !has_same_values || (stores_codes && !is_coded_alike) {
             return Err(format!("`{name}` is {is} here, but {was} there; cast it to that"));
@@ -159,7 +173,7 @@ pub(super) fn covered<'a>(
                 hive::pairs(name).map(|[column, _]| column).eq(output.partition_on.iter().cloned())
             };
             let names = Vec::from_iter(names.filter(is_in_partition));
-            // By value, since writers spell one value in many ways.
+            // By value, since writers escape names and spell null in many ways.
             let columns = hive::columns(names.iter().copied(), Some(schema));
             for (name, values) in &columns {
                 let own = plain_type(schema.field_with_name(name)?.data_type());

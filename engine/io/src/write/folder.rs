@@ -14,7 +14,7 @@ use super::encoder::Encoder;
 use super::existing::{Existing, PLACEHOLDER, covered};
 use super::swap::swap;
 use super::transaction::Transaction;
-use super::{Batches, Format, Mode, Output, staging_for};
+use super::{Batches, Format, Mode, Output, foreign, staging_for};
 use crate::hive::{self, Key};
 use crate::manifest::Manifest;
 use crate::storage::{Listing, Store, natural_order, new_mark};
@@ -78,14 +78,17 @@ impl FolderWrite {
         }
         let in_names = output.partition_on.iter().map(|name| schema.index_of(name));
         let in_names = in_names.collect::<Result<Vec<_>, _>>()?;
-        let mut in_files: Vec<_> =
-            (0..schema.fields().len()).filter(|column| !in_names.contains(column)).collect();
 
         let (before, mark) = (list(&store, &path)?, new_mark());
         let earlier = Listing { pending: before.pending.clone(), ..Listing::default() };
         let existing = Existing::check(location, output, schema, before)?;
+        let name = |column: usize| schema.field(column).name();
+        let is_in_files = |column: &usize| {
+            !in_names.contains(column) || existing.keys_in_files.contains(name(*column))
+        };
+        let mut in_files: Vec<_> = (0..schema.fields().len()).filter(is_in_files).collect();
         if let Some(old) = &existing.columns {
-            in_files.sort_by_cached_key(|&column| old.index_of(schema.field(column).name()).ok());
+            in_files.sort_by_cached_key(|&column| old.index_of(name(column)).unwrap_or(usize::MAX));
         }
         let staging = staging_for(&store, &path)?;
         let staged = staging.path().join("new");
@@ -226,6 +229,7 @@ impl FolderWrite {
                 self.write_part(PLACEHOLDER.into(), &self.schema, &mut [].into_iter())?;
             }
             self.write_manifest(row_groups, known)?;
+            self.check_new_keys()?;
             let has_new_schema = self.write_schema()?;
             if !self.output.format.has_types() && !self.existing.is_foreign {
                 self.write_count(has_new_schema)?;
@@ -233,6 +237,12 @@ impl FolderWrite {
             self.publish(has_new_schema)
         };
         commit().map_err(|cause| location.cannot_write(cause))
+    }
+
+    fn check_new_keys(&self) -> Result<(), Cause> {
+        let new = Vec::from_iter(self.written().parts.iter().map(|(name, _)| name.clone()));
+        let Existing { foreign_files, keys_in_files, .. } = &self.existing;
+        foreign::check_new_keys([foreign_files, &new], keys_in_files, &self.schema)
     }
 
     fn write_manifest(&self, row_groups: Vec<usize>, known: &Known) -> Result<(), Cause> {

@@ -8,6 +8,7 @@ mod encoder;
 mod existing;
 mod file;
 mod folder;
+mod foreign;
 mod json;
 mod swap;
 mod text;
