@@ -210,3 +210,12 @@ fn a_cast_does_not_fail_on_a_category_that_no_row_has() {
     let texts = frame!(1; ("s", Utf8, ["none", "12"])).categorize(["s"]).unwrap();
     assert_eq!(rows(texts.filter(col("s").ne(lit("none"))).unwrap().cast([("s", Int64)])), ["12"]);
 }
+
+#[test]
+fn a_cast_to_a_narrow_float_refuses_what_is_out_of_range() {
+    let cast = |number: f64, to: DataType| frame!(1; ("v", Float64, [number])).cast([("v", to)]);
+    assert_fails(cast(1e300, Float32).unwrap().compute(), &["1e300", "Float32"]);
+    assert_fails(cast(-7e4, Float16).unwrap().compute(), &["-7e4", "Float16"]);
+    assert_fails(parsed("1e300", Float32).compute(), &["1e300", "Float32"]);
+    assert_eq!(rows(cast(f64::INFINITY, Float32)), ["inf"]);
+}

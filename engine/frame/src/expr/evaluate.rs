@@ -6,7 +6,7 @@ use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Datum, Int8Array, UIn
 use arrow::compute::kernels::concat_elements::concat_elements_dyn;
 use arrow::compute::kernels::{boolean, cmp, numeric, zip::zip};
 use arrow::compute::take;
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, Float32Type, Float64Type};
 use arrow::error::ArrowError;
 use shardframe_graph::TaskError;
 use shardframe_kernels::{
@@ -127,6 +127,27 @@ fn cast_rows(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     }
 }
 
+/// Arrow makes an infinity of a number that is too large for a narrow float.
+fn cast_in_range(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    let result = cast_rows(array, to)?;
+    if !matches!(plain_type(to), DataType::Float16 | DataType::Float32) {
+        return Ok(result);
+    }
+    let narrow = cast_rows(&result, &DataType::Float32)?;
+    let narrow = narrow.as_primitive::<Float32Type>();
+    if !narrow.values().iter().any(|value| value.is_infinite()) {
+        return Ok(result);
+    }
+    let wide = cast_rows(array, &DataType::Float64)?;
+    for (wide, narrow) in wide.as_primitive::<Float64Type>().iter().zip(narrow) {
+        if let Some(value) = wide.filter(|v| v.is_finite() && narrow.is_some_and(f32::is_infinite))
+        {
+            return Err(ArrowError::CastError(format!("{value:e} is out of range for {to}")).into());
+        }
+    }
+    Ok(result)
+}
+
 fn choose(
     branches: &mut Branches,
     condition: &BooleanArray,
@@ -149,7 +170,7 @@ fn unary(operator: &Unary, input: &ArrayRef) -> Result<ArrayRef> {
         Unary::Not => Arc::new(boolean::not(input.as_boolean())?),
         Unary::IsNull => Arc::new(boolean::is_null(input)?),
         Unary::IsNotNull => Arc::new(boolean::is_not_null(input)?),
-        Unary::Cast(to) => cast_rows(input, to)?,
+        Unary::Cast(to) => cast_in_range(input, to)?,
         Unary::Convert(to) => convert(input, to)?,
         Unary::Math(function) => function.evaluate(input)?,
         Unary::Text(function) => function.evaluate(input)?,
