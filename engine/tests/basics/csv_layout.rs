@@ -219,3 +219,30 @@ fn a_summary_is_named_however_it_is_labelled() {
         assert_eq!(read(text, Csv::default()).unwrap().len(), 4);
     }
 }
+
+#[test]
+fn a_first_row_of_data_is_not_taken_for_the_names() {
+    for text in ["2024-01-01,a,1.5\n2024-01-02,b,2.5", "1,ox,30\n2,yak,25", "1.5,2.5\n3.5,4.5"] {
+        assert_fails(read(text, Csv::default()), &["line 1", "header(false)", "header(true)"]);
+        assert_eq!(read(text, Csv::default().header(false)).unwrap().len(), 3);
+        assert_eq!(read(text, Csv::default().header(true)).unwrap().len(), 2);
+    }
+    for text in [
+        "country,2023,2024\nPeru,1,2",
+        "country,2024\nPeru,1",
+        "0,1,2\n5,6,7",
+        "0,1,2\n5,x,7",
+        ",0\n0,7",
+        "k,0.25,0.5,0.75\nx,1.5,2.5,3.5",
+        "k,2024-01-01\nx,1",
+    ] {
+        assert_eq!(read(text, Csv::default()).unwrap().len(), 2, "{text}");
+    }
+}
+
+#[test]
+fn the_margins_of_a_pivot_table_are_totals() {
+    for text in ["k,a,b,All\nx,1,2,3\ny,3,4,7\nAll,4,6,10", "k,mean\nx,1\ny,3\nAll,2.5"] {
+        assert_fails(read(text, Csv::default()), &["line 4", "skip_footer(1)"]);
+    }
+}

@@ -241,3 +241,47 @@ fn a_dash_among_numbers_asks_whether_it_is_null() {
     assert_fails(read(text, Csv::default()), &["line 3", "`x`", "null_values"]);
     assert_eq!(read(text, Csv::default().null_values(["-"])).unwrap()[2], "b null");
 }
+
+#[test]
+fn a_date_format_loses_neither_the_century_nor_the_zone() {
+    let with =
+        |text: &str, format| read(format!("d\n{text}\n"), Csv::default().date_format("d", format));
+    assert_fails(with("30.12.24", "%d.%m.%Y"), &["line 2", "30.12.24", "`%y`"]);
+    assert_eq!(with("30.12.0024", "%d.%m.%Y").unwrap()[1], "0024-12-30");
+    assert_fails(with("2024-01-01 10:00 PST", "%F %R %Z"), &["`%Z`", "`%z`"]);
+    assert_eq!(
+        with("2024-01-01 10:00 +0100 CET", "%F %R %z %Z").unwrap()[1],
+        "2024-01-01T09:00:00Z"
+    );
+}
+
+#[test]
+fn a_dtype_without_a_zone_shifts_no_time() {
+    let with = |time: &str, zone: Option<&str>| {
+        let data_type = DataType::Timestamp(TimeUnit::Second, zone.map(Into::into));
+        read(
+            format!("t\n2024-01-01 10:00\n2024-01-01 {time}\n"),
+            Csv::default().dtype("t", data_type),
+        )
+    };
+    for time in ["10:00+02:00", "10:00:00 Europe/Athens"] {
+        assert_fails(with(time, None), &["line 3", "with a zone"]);
+        assert_eq!(with(time, Some("+00:00")).unwrap()[2], "2024-01-01T08:00:00Z");
+    }
+    assert_eq!(with("10:00Z", None).unwrap()[2], "2024-01-01T10:00:00");
+}
+
+#[test]
+fn what_excel_writes_in_other_languages_is_read() {
+    for missing in ["#NV", "#N/D", "#N/B", "#Н/Д"] {
+        assert_reads(
+            &format!("k;x\na;1,5\nb;{missing}\n"),
+            &["k:Utf8 x:Float64", "a 1.5", "b null"],
+        );
+    }
+    let options = Csv::default().decimal_comma(true);
+    for text in ["price\n1,5\n2,25\n", "\"price\"\n\"1,5\"\n\"2,25\"\n"] {
+        assert_eq!(read(text, options.clone()).unwrap(), ["price:Float64", "1.5", "2.25"]);
+    }
+    assert_fails(read("Prices\na,b\n1,5\n", options), &["skip_lines"]);
+}

@@ -47,9 +47,13 @@ fn a_schema_takes_only_values_that_it_holds() {
         (Float64, ("1", "1.0"), "9007199254740993"),
         (Float32, ("0.1", "0.1"), "1e39"),
         (Decimal128(5, 2), ("1.5", "1.50"), "1.005"),
-        (Date32, ("1", "1970-01-02"), "\"2024-03-31T12:00:00\""),
+        (Date32, ("20240131", "2024-01-31"), "\"2024-03-31T12:00:00\""),
         (Date32, ("\"31 Dec 2024\"", "2024-12-31"), "\"01/02/2024\""),
-        (Timestamp(TimeUnit::Second, None), ("60", "1970-01-01T00:01:00"), "60.5"),
+        (
+            Timestamp(TimeUnit::Second, None),
+            ("\"1970-01-01 00:01\"", "1970-01-01T00:01:00"),
+            "60.5",
+        ),
         (DataType::new_list(Int32, true), ("[1]", "[1]"), "[1.9]"),
     ] {
         assert_eq!(read(&[good], Some(data_type.clone())).unwrap()[1], as_read);
@@ -98,4 +102,14 @@ fn bad_lines_are_set_aside_at_any_block_size() {
         let rejects = rows(bad.select(["line", "column", "text"]));
         assert_eq!(rejects, ["2 null {\"x\": ", "4 x {\"x\": [2]}"]);
     }
+}
+
+#[test]
+fn a_time_is_neither_a_count_of_unknown_units_nor_shifted() {
+    let local = DataType::Timestamp(TimeUnit::Microsecond, None);
+    assert_fails(read(&["null", "1704067200000"], Some(local.clone())), &["line 2", "unit"]);
+    assert_fails(read(&["19753"], Some(DataType::Date32)), &["line 1", "unit"]);
+    assert_eq!(read(&["99991231"], Some(DataType::Date32)).unwrap()[1], "9999-12-31");
+    let times = ["\"2024-01-01 10:00\"", "\"2024-01-01 10:00+02:00\""];
+    assert_fails(read(&times, Some(local)), &["line 2", "zone"]);
 }

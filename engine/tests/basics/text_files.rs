@@ -36,6 +36,24 @@ fn times_beyond_the_calendar_come_back() {
     ] {
         assert_comes_back(&ends.cast([("v", to)]).unwrap(), format, "folder");
     }
+    let days = frame!(1; ("v", Int32, [i32::MIN, 20_240_131, 99_991_231, i32::MAX]));
+    assert_comes_back(&days.cast([("v", DataType::Date32)]).unwrap(), Format::JsonLines, "folder");
+}
+
+#[test]
+fn text_like_numbers_with_commas_comes_back() {
+    let texts = frame!(2;
+        ("list", Utf8, ["1,5", "2,10", "3,1"]),
+        ("price", Utf8, [None, Some("1,200.50"), Some("2,000.00")]),
+        ("code", Utf8, ["12", "", "13"]),
+        ("x", Float64, [1.5, 2.5, 3.5]));
+    for name in ["t.csv", "t.tsv", "folder"] {
+        for columns in
+            [&["list"][..], &["price"], &["price", "list"], &["x", "list", "code", "price"]]
+        {
+            assert_comes_back(&texts.select(columns.iter().copied()).unwrap(), Format::Csv, name);
+        }
+    }
 }
 
 #[test]
@@ -61,6 +79,9 @@ fn any_text_comes_back_from_one_file() {
         "007",
         "1.5",
         "1.200",
+        "1,5",
+        "1,200.50",
+        "All",
         "1 200",
         "NaN",
         "true",

@@ -68,6 +68,9 @@ impl Column {
         let is_float =
             Notation { is_guessed: false, ..notation.clone() }.float::<f64>(text).is_some();
         let fix = match Spelling::of(text) {
+            _ if !notation.is_guessed && notation.needs_zone(text, data_type) => {
+                format!("a dtype with a zone, {}", dtype("Utf8"))
+            }
             _ if notation.date_format.is_some() => "another `date_format`".to_owned(),
             Some(date) if data_type.is_temporal() && date.has_short_year => "`date_format`".into(),
             Some(date)

@@ -1,6 +1,6 @@
 //! Finds the delimiter, and a title above the header, from how the first rows split.
 
-use super::kind::{DELIMITERS, Kind};
+use super::kind::{DELIMITERS, Kind, is_missing};
 use super::records::{Dialect, Field, Records, line_start};
 use crate::rejects::Fault;
 use crate::text::line_breaks;
@@ -63,6 +63,16 @@ pub(super) fn best_delimiter(bytes: &[u8], start: usize) -> Result<u8, Fault> {
         return Err(Fault::new(start, cause));
     }
     Ok(delimiter)
+}
+
+/// Whether one name stands above numbers, if their commas are taken for decimal marks.
+pub(super) fn is_column_of_decimals(bytes: &[u8], start: usize) -> bool {
+    let split = Split::new(bytes, start, b';');
+    let Some((first, rows)) = split.rows.split_first() else { return false };
+    let is_number = |text: &[u8]| is_missing(text) || Kind::of(text, "") == Kind::Number;
+    split.rows.iter().all(|row| row.len() == 1)
+        && !first[0].raw(bytes).iter().any(|byte| DELIMITERS.contains(byte))
+        && rows.iter().all(|row| is_number(row[0].trimmed(bytes)))
 }
 
 /// Refuses a first row that is narrower than the table below it, with any of `delimiters`.

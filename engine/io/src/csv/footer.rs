@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::header::Head;
-use super::kind::{Kind, has_summary_word, is_missing, is_number, is_total_label};
+use super::kind::{Kind, MARGIN_LABEL, has_summary_word, is_missing, is_number, is_total_label};
 use super::records::{Dialect, Field, Records, line_start};
 use crate::Cause;
 use crate::parse::{Marks, shown};
@@ -111,7 +111,7 @@ impl FooterSearch {
         if above.is_empty() || column_above(column).any(|field| field.trimmed(bytes) == label) {
             return None;
         }
-        if is_total_label(label) && notes.is_empty() {
+        if (is_total_label(label) || label == MARGIN_LABEL) && notes.is_empty() {
             return Some(shown(label));
         }
         let is_typed =

@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use bytes::Bytes;
 
 use super::Csv;
-use super::delimiter::{best_delimiter, check_for_title};
-use super::kind::{DELIMITERS, Kind, needs_quotes};
+use super::delimiter::{best_delimiter, check_for_title, is_column_of_decimals};
+use super::headless::check_for_data;
+use super::kind::{DELIMITERS, Kind, is_number_with_comma, needs_quotes};
 use super::records::{Dialect, Field, Records};
 use crate::Cause;
 use crate::rejects::Fault;
@@ -29,6 +30,8 @@ pub(super) struct Head {
     pub body: usize,
     /// The file has quotes only where they matter, so that `"12"` is text.
     pub quotes_sparingly: bool,
+    /// The columns in which `"1,200"` is text too, which quotes around their names show.
+    pub text_columns: Vec<String>,
 }
 
 impl Head {
@@ -46,6 +49,7 @@ impl Head {
                 is_all,
                 body: 0,
                 quotes_sparingly: false,
+                text_columns: Vec::new(),
             };
             let is_last_try = is_all || limit >= MAX_HEADER_BYTES;
             match head.read_header(options) {
@@ -77,6 +81,9 @@ impl Head {
             (named, start) = (named.or(Some(delimiter)), next_line(start));
         }
         start = (0..options.skip_lines.min(bytes.len())).fold(start, |at, _| next_line(at));
+        if named.is_none() && options.decimal_comma == Some(true) {
+            named = is_column_of_decimals(&bytes, start).then_some(b';');
+        }
         let delimiter = named.map_or_else(|| best_delimiter(&bytes, start), Ok);
         self.dialect = Dialect::new(delimiter.map_err(|fault| (fault, false))?);
 
@@ -95,7 +102,7 @@ impl Head {
         self.dialect.is_spaced = first.len() > 1 && first[1..].iter().all(is_spaced);
         self.dialect.has_one_column = first.len() == 1;
 
-        let below = if options.has_header { header_end } else { start };
+        let below = if options.has_header() { header_end } else { start };
         let mut records = Records::new(&bytes, below, self.dialect);
         for _ in 0..options.skip_rows_after_header.unwrap_or(0) {
             if !records.next(&mut Vec::new()).map_err(|bad| (bad.fault, bad.is_endless))? {
@@ -117,7 +124,10 @@ impl Head {
         let bytes = self.bytes.clone();
         let has_needless_quotes =
             |field: &Field| field.is_quoted() && !needs_quotes(field.raw(&bytes), "");
-        let quotes_names = first.iter().any(has_needless_quotes);
+        let rows = self.first_rows();
+        let (marked, unmarked): (Vec<_>, Vec<_>) =
+            (0..first.len()).partition(|&at| self.marks_text(first[at], at, &rows, options));
+        let quotes_names = unmarked.iter().any(|&at| has_needless_quotes(&first[at]));
         let mut names = Vec::new();
         for field in first {
             let text = field.text(&bytes);
@@ -128,7 +138,7 @@ impl Head {
             names.push(if keeps_spaces { name } else { name.trim() }.to_owned());
         }
 
-        let rows = self.first_rows();
+        self.text_columns = marked.iter().map(|&at| names[at].clone()).collect();
         let unit_of = |at: usize| names.get(at).map_or("", String::as_str);
         let quotes_values = rows
             .iter()
@@ -139,7 +149,7 @@ impl Head {
         self.dialect.quotes_all =
             quotes_names && first.iter().chain(rows.iter().flatten()).all(|f| f.is_quoted());
 
-        if options.has_header {
+        if options.has_header() {
             names.truncate(self.used_width(&names, &rows));
             if names[0].starts_with("```") {
                 let cause = "it is a code fence; use `skip_lines(1)` and `skip_footer(1)`";
@@ -150,13 +160,37 @@ impl Head {
                 false => &[self.dialect.delimiter],
             };
             check_for_title(&bytes, start, tried)?;
+            check_for_data(self, first, &rows, options)
+                .map_err(|cause| Fault::new(start, cause))?;
             self.check_names(&names, start, &rows, options)?;
         }
         let name = |(at, name): (usize, String)| {
-            if name.is_empty() || !options.has_header { format!("column_{}", at + 1) } else { name }
+            if name.is_empty() || !options.has_header() {
+                format!("column_{}", at + 1)
+            } else {
+                name
+            }
         };
         self.names = names.into_iter().enumerate().map(name).collect();
         Ok(())
+    }
+
+    /// Whether a name has quotes to say that the numbers with commas below it are text.
+    fn marks_text(&self, name: Field, at: usize, rows: &[Vec<Field>], options: &Csv) -> bool {
+        let text = name.raw(&self.bytes);
+        let needs_them = text.iter().any(|byte| b",\t\"\r\n".contains(byte));
+        if !name.is_quoted() || needs_them || !b",\t".contains(&self.dialect.delimiter) {
+            return false;
+        }
+        let name = String::from_utf8_lossy(text);
+        let expects_numbers =
+            options.decimal_comma.is_some() && !options.types.contains_key(&*name);
+        let is_in_doubt = |field: &Field| {
+            field.is_quoted() && is_number_with_comma(field.raw(&self.bytes), &name)
+        };
+        options.has_header()
+            && !expects_numbers
+            && rows.iter().filter_map(|row| row.get(at)).any(is_in_doubt)
     }
 
     /// The same rows however much has been read, so that the sample's size changes no dialect.

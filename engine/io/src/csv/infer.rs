@@ -190,7 +190,10 @@ impl Survey<'_> {
             let misfit = self.values.iter().find(|value| notation.moment(value.text).is_none());
             let misfit = misfit.unwrap_or(&self.values[0]);
             let problem = match (&notation.date_format, Spelling::of(misfit.text)) {
-                (Some(format), _) => format!("is no date in the format {format:?}; check it"),
+                (Some(format), _) => format!(
+                    "is no date in the format {format:?}; check it (`%Y` is a year of four digits, \
+                     and `%y` one of two)"
+                ),
                 (_, Some(spelling)) if spelling.has_short_year => format!(
                     "has a year of two digits; use `date_format({:?}, \"%d/%m/%y\")` or the like",
                     self.name

@@ -28,6 +28,9 @@ const TOTAL_LABELS: [&str; 20] = [
     "总计",
 ];
 
+/// What pandas calls the margins of a pivot table. Within a longer label it means nothing.
+pub(super) const MARGIN_LABEL: &[u8] = b"All";
+
 const OTHER_SUMMARY_WORDS: [&str; 6] = ["average", "avg", "mean", "median", "count", "overall"];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,6 +80,11 @@ pub(super) fn is_number(text: &[u8]) -> bool {
     fits(Marks::Point) || fits(Marks::Comma) || non_finite(text).is_some()
 }
 
+/// It needs quotes whether it is meant as a number or as text.
+pub(crate) fn is_number_with_comma(text: &[u8], column: &str) -> bool {
+    text.contains(&b',') && Kind::of(text.trim_ascii(), column) == Kind::Number
+}
+
 /// A number that has a unit, or its minus in an unusual place.
 pub(super) fn amount<'a>(text: &'a [u8], column: &str) -> Option<Amount<'a>> {
     if text.first()?.is_ascii_alphabetic() {
@@ -90,7 +98,10 @@ pub(super) fn amount<'a>(text: &'a [u8], column: &str) -> Option<Amount<'a>> {
 /// The ways to write a missing value that no number, date or boolean could mean.
 pub(super) fn is_missing(text: &[u8]) -> bool {
     const WORDS: [&[u8]; 7] = [b"", b"NA", b"N/A", b"#N/A", b"NULL", b"None", b"\\N"];
+    // Excel's `#N/A` in other languages.
+    const TRANSLATED: [&str; 4] = ["#NV", "#N/D", "#N/B", "#Н/Д"];
     WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
+        || (text.starts_with(b"#") && TRANSLATED.iter().any(|word| word.as_bytes() == text))
 }
 
 /// It may mean null, or in accounts zero.
@@ -130,4 +141,5 @@ pub(crate) fn needs_quotes(text: &[u8], column: &str) -> bool {
         || text.starts_with("\u{feff}".as_bytes())
         || Kind::of(text, column) != Kind::Text
         || has_summary_word(text)
+        || text == MARGIN_LABEL
 }

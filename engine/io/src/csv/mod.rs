@@ -10,6 +10,7 @@ mod delimiter;
 mod file;
 mod footer;
 mod header;
+mod headless;
 mod infer;
 mod kind;
 mod records;
@@ -22,10 +23,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use chrono::format::StrftimeItems;
+use chrono::format::{Fixed, Item, StrftimeItems};
 use encoding_rs::Encoding;
 
-pub(crate) use kind::needs_quotes;
+pub(crate) use kind::{is_number_with_comma, needs_quotes};
 
 use crate::files::table;
 use crate::rejects::{self, Mode};
@@ -42,7 +43,7 @@ use header::Head;
 #[must_use]
 pub struct Csv {
     delimiter: Option<u8>,
-    has_header: bool,
+    header: Option<bool>,
     skip_lines: usize,
     skip_rows_after_header: Option<usize>,
     skip_footer: Option<usize>,
@@ -61,7 +62,7 @@ impl Default for Csv {
     fn default() -> Self {
         Self {
             delimiter: None,
-            has_header: true,
+            header: None,
             skip_lines: 0,
             skip_rows_after_header: None,
             skip_footer: None,
@@ -83,9 +84,10 @@ impl Csv {
         Self { delimiter: Some(delimiter), ..self }
     }
 
-    /// Whether the first row has the names. If not, they are `column_1` and so on.
+    /// Whether the first row has the names. If not, they are `column_1` and so on. By default it
+    /// has, and one that looks like the rows below it is an error.
     pub fn header(self, has_header: bool) -> Self {
-        Self { has_header, ..self }
+        Self { header: Some(has_header), ..self }
     }
 
     /// Leaves out so many lines at the start of each file, such as a title.
@@ -156,6 +158,10 @@ impl Csv {
         Ok(self.encoding.as_ref().map(find).transpose()?)
     }
 
+    fn has_header(&self) -> bool {
+        self.header != Some(false)
+    }
+
     fn is_null_value(&self, text: &[u8]) -> bool {
         self.null_values.iter().any(|null| null.as_bytes() == text)
     }
@@ -163,6 +169,13 @@ impl Csv {
     fn check(&self) -> Result<(), Cause> {
         if let Some(byte @ (b'"' | b'\n' | b'\r')) = self.delimiter {
             return Err(format!("{:?} cannot be the delimiter", char::from(byte)).into());
+        }
+        if let Some(format) = self.date_formats.values().filter(|format| drops_zone(format)).min() {
+            let cause = format!(
+                "the `date_format` {format:?} has `%Z`, but a name such as CST does not tell the \
+                 offset; use `%z` for offsets, or if all rows have one name, put that in its place"
+            );
+            return Err(cause.into());
         }
         let is_wrong = |format: &&String| StrftimeItems::new(format).parse().is_err();
         match self.date_formats.values().filter(is_wrong).min() {
@@ -189,6 +202,17 @@ impl Csv {
         self.skip_footer.get_or_insert(0);
         self
     }
+}
+
+/// Chrono skips the name of a zone, so an offset must stand beside it.
+fn drops_zone(format: &str) -> bool {
+    let has = |wanted: Fixed| {
+        let wanted = Item::Fixed(wanted);
+        StrftimeItems::new(format)
+            .take_while(|item| *item != Item::Error)
+            .any(|item| item == wanted)
+    };
+    has(Fixed::TimezoneName) && !has(Fixed::TimezoneOffset) && !has(Fixed::TimezoneOffsetColon)
 }
 
 /// The options as they apply to some files, and the columns that the sample shows.

@@ -40,7 +40,7 @@ pub(super) fn samples<'a>(
     for file in files {
         let sample = Sample::read(file, options, missing, is_strict);
         let sample = sample.map_err(|cause| file.cannot_read(cause))?;
-        if is_strict && options.has_header && options.skip_rows_after_header.is_none() {
+        if is_strict && options.has_header() && options.skip_rows_after_header.is_none() {
             sample.check_for_subheader(options)?;
         }
         if is_strict {
@@ -171,10 +171,15 @@ fn only_word<'a>(values: impl Iterator<Item = Value<'a>> + Clone) -> Option<Valu
     (values.len() > 2 && !is_code && !is_quoted_text(&values)).then_some(word)
 }
 
-/// Whether a column's numbers or dates are all in quotes that have no other purpose.
+/// Whether a column's numbers or dates are all in quotes that have no other purpose, or its
+/// name is.
 pub(super) fn is_quoted_text(values: &[Value]) -> bool {
     let is_marked = |value: &Value| {
-        value.field.is_quoted() && value.sample.head.quotes_sparingly && !value.text.contains(&b',')
+        let head = &value.sample.head;
+        let is_named_text = || head.text_columns.iter().any(|name| name == value.column);
+        value.field.is_quoted()
+            && head.quotes_sparingly
+            && (!value.text.contains(&b',') || is_named_text())
     };
     values.iter().any(is_marked)
         && values.iter().all(|value| value.field.is_quoted() || !value.kind().is_typed())

@@ -10,8 +10,9 @@ use arrow::error::ArrowError;
 use arrow::json::reader::{
     ArrayDecoder, DecoderContext, DecoderFactory, ReaderBuilder, Tape, TapeElement,
 };
+use arrow::util::display::{ArrayFormatter, FormatOptions};
 
-use crate::parse::{Notation, Spelling, misfits, shown};
+use crate::parse::{COMPACT_DATE_LEN, Notation, Spelling, misfits, shown};
 
 /// The name of the field that stands for a whole line.
 pub(super) const ROW: &str = "";
@@ -138,14 +139,22 @@ impl ArrayDecoder for Scalars {
         let texts: StringArray = positions.iter().map(text).collect::<Result<_, _>>()?;
         let mut values = self.notation.parse(&texts, &self.to)?;
 
-        // A number in place of a date or a time counts the type's units.
         let is_number = |&at: &u32| matches!(tape.get(at), TapeElement::Number(_));
-        if self.to.is_temporal() && positions.iter().any(is_number) {
+        let is_date =
+            matches!(self.to, DataType::Date32 | DataType::Date64 | DataType::Timestamp(..));
+        // A number does not say its unit. Only a time beyond the calendar is written as a count.
+        if is_date && positions.iter().any(is_number) {
             let is_narrow = self.to.primitive_width() == Some(4);
             let count_type = if is_narrow { DataType::Int32 } else { DataType::Int64 };
             let counts = cast(&self.notation.parse(&texts, &count_type)?, &self.to)?;
-            let is_count = BooleanArray::from(Vec::from_iter(positions.iter().map(is_number)));
-            values = zip(&is_count, &counts, &values)?;
+            let formatter = ArrayFormatter::try_new(&counts, &FormatOptions::new())?;
+            let is_count = |(row, at): (usize, &u32)| {
+                is_number(at)
+                    && texts.value(row).len() != COMPACT_DATE_LEN
+                    && formatter.value(row).try_to_string().is_err()
+            };
+            let is_count = Vec::from_iter(positions.iter().enumerate().map(is_count));
+            values = zip(&BooleanArray::from(is_count), &counts, &values)?;
         }
         let Some(&row) = misfits(&texts, &values).first() else { return Ok(values) };
         let (text, to) = (texts.value(row).as_bytes(), &self.to);
@@ -153,6 +162,11 @@ impl ArrayDecoder for Scalars {
             |date: Spelling| date.exists() && !date.has_short_year && date.read(None).is_none();
         let fix = match Spelling::of(text).is_some_and(is_open) {
             true => "say with `day_first` whether the day or the month is first",
+            false if is_date && is_number(&positions[row]) => {
+                "a number does not say its unit, so read it as Int64, and `cast` it to a type of \
+                 that unit"
+            }
+            false if self.notation.needs_zone(text, to) => "give the `schema` a type with a zone",
             false => "give the `schema` a type that holds it, and `cast` to change it",
         };
         Err(ArrowError::JsonError(format!("{} is not {to}; {fix}", shown(text))))

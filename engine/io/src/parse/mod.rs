@@ -17,7 +17,7 @@ use arrow::compute::kernels::zip::zip;
 use arrow::compute::{cast, concat, is_not_null};
 use arrow::datatypes::{DataType, Date32Type, TimeUnit};
 use arrow::error::ArrowError;
-use chrono::{NaiveDateTime, NaiveTime, Offset, TimeZone, Utc};
+use chrono::{NaiveDateTime, NaiveTime, Offset, TimeZone};
 use shardframe_kernels::{Error, convert};
 
 pub(crate) use number::{Amount, Digits, Marks, NumberRange, is_ambiguous, non_finite};
@@ -25,6 +25,9 @@ pub(crate) use time::{Moment, Spelling};
 
 /// The digits of the largest 64-bit integer.
 const INTEGER_DIGITS: u8 = 20;
+
+/// The length of a date such as `20240131`.
+pub(crate) const COMPACT_DATE_LEN: usize = 8;
 
 const LARGEST_FLOAT16: f32 = 65_504.0;
 
@@ -107,7 +110,7 @@ impl Notation {
         match Spelling::of(text) {
             Some(spelling) => spelling.read(self.day_first),
             None if self.is_guessed => None,
-            None if text.len() == 8 => Moment::in_format(text, "%Y%m%d"),
+            None if text.len() == COMPACT_DATE_LEN => Moment::in_format(text, "%Y%m%d"),
             None => in_named_zone(text),
         }
     }
@@ -119,6 +122,12 @@ impl Notation {
         is_midnight.then(|| Date32Type::from_naive_date(moment.date))
     }
 
+    /// Whether the text has an offset by which `to`, for lack of a zone, would shift it.
+    pub fn needs_zone(&self, text: &[u8], to: &DataType) -> bool {
+        matches!(to, DataType::Timestamp(_, None))
+            && self.moment(text).is_some_and(|moment| moment.is_off_utc())
+    }
+
     /// A time without an offset is one in `zone`, unless the clocks there skip or repeat it.
     fn timestamp(&self, text: &[u8], unit: TimeUnit, zone: Option<Tz>) -> Option<i64> {
         let moment = self.moment(text)?;
@@ -127,6 +136,7 @@ impl Notation {
         }
         let local = NaiveDateTime::new(moment.date, moment.time.unwrap_or(NaiveTime::MIN));
         let utc = match (moment.offset, zone) {
+            (Some(_), None) if moment.is_off_utc() => return None,
             (Some(offset), _) => local.checked_sub_offset(offset)?.and_utc(),
             (None, Some(zone)) => zone.from_local_datetime(&local).single()?.to_utc(),
             (None, None) => local.and_utc(),
@@ -256,8 +266,10 @@ pub(crate) fn shown(text: &[u8]) -> String {
 /// As in `2024-03-31 12:00:00 Europe/Oslo`.
 fn in_named_zone(text: &[u8]) -> Option<Moment> {
     let text = str::from_utf8(text).ok().filter(|text| text.contains('/'))?;
-    let utc = string_to_datetime(&Utc, text).ok()?;
-    Some(Moment { date: utc.date_naive(), time: Some(utc.time()), offset: Some(Utc.fix()) })
+    let zone: Tz = text.rsplit(' ').next()?.parse().ok()?;
+    let local = string_to_datetime(&zone, text).ok()?;
+    let offset = Some(local.offset().fix());
+    Some(Moment { date: local.date_naive(), time: Some(local.time()), offset })
 }
 
 fn time_of_day(text: &[u8], unit: TimeUnit) -> Option<i64> {

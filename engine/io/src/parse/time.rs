@@ -1,6 +1,6 @@
 //! Dates and times as people write them.
 
-use chrono::format::{Parsed, StrftimeItems};
+use chrono::format::{Item, Numeric, Parsed, StrftimeItems, parse_and_remainder};
 use chrono::{FixedOffset, NaiveDate, NaiveTime};
 
 const MONTHS: [&str; 12] = [
@@ -30,11 +30,27 @@ pub(crate) struct Moment {
 }
 
 impl Moment {
+    pub fn is_off_utc(&self) -> bool {
+        self.offset.is_some_and(|offset| offset.local_minus_utc() != 0)
+    }
+
     /// Reads text in a `strftime` format. A month without a day starts on the first.
     pub fn in_format(text: &[u8], format: &str) -> Option<Self> {
         let mut parsed = Parsed::new();
-        let text = str::from_utf8(text).ok()?;
-        chrono::format::parse(&mut parsed, text, StrftimeItems::new(format)).ok()?;
+        let mut text = str::from_utf8(text).ok()?;
+        for item in StrftimeItems::new(format) {
+            let rest = parse_and_remainder(&mut parsed, text, std::iter::once(&item)).ok()?;
+            // Chrono would take `24` for the year 24.
+            let is_year = matches!(item, Item::Numeric(Numeric::Year | Numeric::IsoYear, _));
+            let taken = text.bytes().take(text.len() - rest.len());
+            if is_year && taken.filter(u8::is_ascii_digit).count() < 4 {
+                return None;
+            }
+            text = rest;
+        }
+        if !text.is_empty() {
+            return None;
+        }
         if parsed.timestamp().is_some() {
             let utc = parsed.to_naive_datetime_with_offset(0).ok()?;
             return Some(Self { date: utc.date(), time: Some(utc.time()), offset: None });

@@ -1,9 +1,11 @@
 //! Writes CSV that reads back the same.
 //!
 //! Null is an empty field. Text has quotes wherever it could be taken for anything else, so empty
-//! text is `""`, and the text 12 is `"12"`.
+//! text is `""`, and the text 12 is `"12"`. The number 1,200 has quotes too, so a column with such
+//! text has them around its name as well.
 
 use std::io::Write;
+use std::ops::Range;
 
 use arrow::array::{Array, RecordBatch};
 use arrow::datatypes::{DataType, Schema};
@@ -12,12 +14,17 @@ use shardframe_kernels::{cast, plain_type};
 
 use super::text::INVALID_DURATION;
 use crate::Cause;
-use crate::csv::needs_quotes;
+use crate::csv::{is_number_with_comma, needs_quotes};
 use crate::parse::is_ambiguous;
 
 const BUFFER_BYTES: usize = 1 << 16;
 
+/// The rows that end within so many bytes decide which names have quotes. A reader looks further.
+const DECIDING_BYTES: usize = 1 << 15;
+
 pub(super) struct CsvWriter {
+    /// Where the names are in the buffer that have no quotes so far, until the first rows are in.
+    bare_names: Vec<Option<Range<usize>>>,
     delimiter: u8,
     /// What is not yet written. The last row's line break comes with the next row.
     buffer: Vec<u8>,
@@ -29,7 +36,7 @@ pub(super) struct CsvWriter {
 
 impl CsvWriter {
     pub fn new(schema: &Schema, delimiter: u8) -> Result<Self, Cause> {
-        let mut buffer = Vec::new();
+        let (mut buffer, mut bare_names) = (Vec::new(), Vec::new());
         for (at, field) in schema.fields().iter().enumerate() {
             let (name, data_type) = (field.name(), field.data_type());
             if data_type.is_nested() {
@@ -39,9 +46,11 @@ impl CsvWriter {
             if at > 0 {
                 buffer.push(delimiter);
             }
+            let start = buffer.len();
             push_text(&mut buffer, name.as_bytes(), "");
+            bare_names.push((buffer[start] != b'"').then_some(start..buffer.len()));
         }
-        Ok(Self { delimiter, buffer, is_point_shown: delimiter == b',', empty_rows: 0 })
+        Ok(Self { bare_names, delimiter, buffer, is_point_shown: delimiter == b',', empty_rows: 0 })
     }
 
     pub fn write(&mut self, batch: &RecordBatch, sink: &mut dyn Write) -> Result<(), Cause> {
@@ -50,7 +59,7 @@ impl CsvWriter {
             let formatter = ArrayFormatter::try_new(array, &options)?;
             columns.push((field, array.logical_nulls(), formatter));
         }
-        let mut value = String::new();
+        let (mut value, mut in_doubt) = (String::new(), Vec::new());
         for row in 0..batch.num_rows() {
             let start = self.buffer.len();
             for (at, (field, nulls, formatter)) in columns.iter().enumerate() {
@@ -65,16 +74,35 @@ impl CsvWriter {
                         value = array_value_to_string(&count, 0)?;
                     }
                     self.push_value(value.as_bytes(), field.data_type(), field.name());
+                    let is_deciding = !self.bare_names.is_empty();
+                    if is_deciding && is_number_with_comma(value.as_bytes(), field.name()) {
+                        in_doubt.push(at);
+                    }
                 }
             }
             let is_empty = columns.len() > 1 && self.buffer.len() - start == columns.len();
             self.empty_rows = if is_empty { self.empty_rows + 1 } else { 0 };
+            if self.buffer.len() >= DECIDING_BYTES {
+                self.bare_names.clear();
+            }
+            while let Some(at) = in_doubt.pop() {
+                self.quote_name(at);
+            }
             if self.buffer.len() >= BUFFER_BYTES {
                 sink.write_all(&self.buffer)?;
                 self.buffer.clear();
             }
         }
         Ok(())
+    }
+
+    fn quote_name(&mut self, at: usize) {
+        let Some(name) = self.bare_names.get_mut(at).and_then(Option::take) else { return };
+        self.buffer.insert(name.end, b'"');
+        self.buffer.insert(name.start, b'"');
+        for later in self.bare_names[at..].iter_mut().flatten() {
+            *later = later.start + 2..later.end + 2;
+        }
     }
 
     fn push_value(&mut self, value: &[u8], data_type: &DataType, column: &str) {

@@ -16,6 +16,7 @@ use arrow::util::display::{ArrayFormatter, FormatOptions};
 
 use super::text::INVALID_DURATION;
 use crate::Cause;
+use crate::parse::COMPACT_DATE_LEN;
 
 pub(super) fn write(batch: &RecordBatch, sink: &mut dyn Write) -> Result<(), Cause> {
     let builder = WriterBuilder::new().with_explicit_nulls(true);
@@ -70,7 +71,10 @@ impl Encoder for TimeEncoder<'_> {
         self.text.clear();
         if self.formatter.value(row).write(&mut self.text).is_err() || self.text == INVALID_DURATION
         {
-            return out.extend_from_slice(self.counts.value(row).to_string().as_bytes());
+            let count = self.counts.value(row).to_string();
+            // Without it, 99991231 would be read as a year, a month and a day.
+            let fraction = if count.len() == COMPACT_DATE_LEN { ".0" } else { "" };
+            return out.extend(count.bytes().chain(fraction.bytes()));
         }
         out.push(b'"');
         out.extend_from_slice(self.text.as_bytes());
