@@ -50,6 +50,11 @@ impl Column {
         column
     }
 
+    /// Whether its files have decimal commas, or dates that do not start with the year.
+    pub fn has_local_notation(&self) -> bool {
+        self.notation.marks == Marks::Comma || self.notation.day_first.is_some()
+    }
+
     fn is_null_value(&self, text: &[u8]) -> bool {
         self.null_values.iter().any(|null| null.as_bytes() == text)
     }
@@ -63,6 +68,9 @@ impl Column {
         let is_float =
             Notation { is_guessed: false, ..notation.clone() }.float::<f64>(text).is_some();
         let fix = match Spelling::of(text) {
+            _ if !notation.is_guessed && notation.needs_zone(text, data_type) => {
+                format!("a dtype with a zone, {}", dtype("Utf8"))
+            }
             _ if notation.date_format.is_some() => "another `date_format`".to_owned(),
             Some(date) if data_type.is_temporal() && date.has_short_year => "`date_format`".into(),
             Some(date)

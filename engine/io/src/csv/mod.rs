@@ -10,6 +10,7 @@ mod delimiter;
 mod file;
 mod footer;
 mod header;
+mod headless;
 mod infer;
 mod kind;
 mod records;
@@ -18,28 +19,31 @@ mod scan;
 mod short;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field};
-use chrono::format::StrftimeItems;
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use chrono::format::{Fixed, Item, StrftimeItems};
 use encoding_rs::Encoding;
 
-pub(crate) use kind::needs_quotes;
+pub(crate) use kind::{is_number_with_comma, needs_quotes};
 
 use crate::files::table;
 use crate::rejects::{self, Mode};
 use crate::saved_schema::saved_fields;
-use crate::storage::{Found, find};
+use crate::storage::{File, Found, find};
 use crate::text::BLOCK_BYTES;
 use crate::{Cause, Format, Location, Opened, Result};
 use column::Column;
 use file::CsvFile;
+use header::Head;
 
 /// How to read CSV. By default the first line has the names, and the rest is found out.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 #[must_use]
 pub struct Csv {
     delimiter: Option<u8>,
-    has_header: bool,
+    header: Option<bool>,
     skip_lines: usize,
     skip_rows_after_header: Option<usize>,
     skip_footer: Option<usize>,
@@ -58,7 +62,7 @@ impl Default for Csv {
     fn default() -> Self {
         Self {
             delimiter: None,
-            has_header: true,
+            header: None,
             skip_lines: 0,
             skip_rows_after_header: None,
             skip_footer: None,
@@ -80,9 +84,10 @@ impl Csv {
         Self { delimiter: Some(delimiter), ..self }
     }
 
-    /// Whether the first row has the names. If not, they are `column_1` and so on.
+    /// Whether the first row has the names. If not, they are `column_1` and so on. By default it
+    /// has, and one that looks like the rows below it is an error.
     pub fn header(self, has_header: bool) -> Self {
-        Self { has_header, ..self }
+        Self { header: Some(has_header), ..self }
     }
 
     /// Leaves out so many lines at the start of each file, such as a title.
@@ -153,6 +158,10 @@ impl Csv {
         Ok(self.encoding.as_ref().map(find).transpose()?)
     }
 
+    fn has_header(&self) -> bool {
+        self.header != Some(false)
+    }
+
     fn is_null_value(&self, text: &[u8]) -> bool {
         self.null_values.iter().any(|null| null.as_bytes() == text)
     }
@@ -160,6 +169,13 @@ impl Csv {
     fn check(&self) -> Result<(), Cause> {
         if let Some(byte @ (b'"' | b'\n' | b'\r')) = self.delimiter {
             return Err(format!("{:?} cannot be the delimiter", char::from(byte)).into());
+        }
+        if let Some(format) = self.date_formats.values().filter(|format| drops_zone(format)).min() {
+            let cause = format!(
+                "the `date_format` {format:?} has `%Z`, but a name such as CST does not tell the \
+                 offset; use `%z` for offsets, or if all rows have one name, put that in its place"
+            );
+            return Err(cause.into());
         }
         let is_wrong = |format: &&String| StrftimeItems::new(format).parse().is_err();
         match self.date_formats.values().filter(is_wrong).min() {
@@ -188,6 +204,17 @@ impl Csv {
     }
 }
 
+/// Chrono skips the name of a zone, so an offset must stand beside it.
+fn drops_zone(format: &str) -> bool {
+    let has = |wanted: Fixed| {
+        let wanted = Item::Fixed(wanted);
+        StrftimeItems::new(format)
+            .take_while(|item| *item != Item::Error)
+            .any(|item| item == wanted)
+    };
+    has(Fixed::TimezoneName) && !has(Fixed::TimezoneOffset) && !has(Fixed::TimezoneOffsetColon)
+}
+
 /// The options as they apply to some files, and the columns that the sample shows.
 type Settled = (Csv, HashMap<String, Column>);
 
@@ -203,6 +230,30 @@ pub fn read_csv_with_rejects(location: &Location, options: &Csv) -> Result<(Open
     let found = find(location, Format::Csv)?;
     let settled = settle(location, &found, options, false)?;
     rejects::open_both(found, |found, mode| open(location, found, settled.clone(), mode))
+}
+
+/// The columns of another program's files, if they are written as new parts would be.
+pub(crate) fn schema_for_append(files: &[(PathBuf, File)]) -> Result<SchemaRef, Cause> {
+    let (options, mut names) = (Csv::default(), None);
+    let fix = "write to another folder, or read this one and write it anew";
+    for (name, file) in files {
+        let head = Head::read(file, &options, 0).map_err(|cause| file.cannot_read(cause))?;
+        if head.dialect.delimiter != b',' {
+            let (name, delimiter) = (name.display(), char::from(head.dialect.delimiter));
+            let cause =
+                format!("{name} has {delimiter:?} between fields, but new parts have commas");
+            return Err(format!("{cause}; {fix}").into());
+        }
+        names.get_or_insert(head.names);
+    }
+    let columns = infer::columns(files.iter().map(|(_, file)| file), &options, true)?;
+    if columns.values().any(Column::has_local_notation) {
+        let cause = "its files have decimal commas or dates with the year last, unlike new parts";
+        return Err(format!("{cause}; {fix}").into());
+    }
+    let in_order = names.iter().flatten().filter_map(|name| columns.get(name));
+    let fields = in_order.map(|column| Field::new(&column.name, column.data_type.clone(), true));
+    Ok(Arc::new(Schema::new(Vec::from_iter(fields))))
 }
 
 fn settle(location: &Location, found: &Found, given: &Csv, is_strict: bool) -> Result<Settled> {
