@@ -74,7 +74,8 @@ mod linux {
     use std::time::{Duration, Instant};
 
     use benchgate_system::accounts::MainThread;
-    use libc::{cpu_set_t, pid_t};
+    use libc::pid_t;
+    use rustix::thread::{CpuSet, Pid, sched_getaffinity, sched_getcpu, sched_setaffinity};
 
     use super::Usage;
 
@@ -147,65 +148,62 @@ mod linux {
         }
     }
 
-    /// One CPU, as the set that holds it alone. The set is empty if it could not be told.
     #[derive(Clone, Copy)]
-    pub(crate) struct Cpu(cpu_set_t);
+    pub(crate) struct Cpu(usize);
 
     impl Cpu {
         /// The kernel woke us on it, so it is as free as any.
         pub(crate) fn here() -> Self {
-            // SAFETY: all zeroes is an empty set, and `cpu` is checked to fit one.
-            unsafe {
-                let (cpu, mut only) = (libc::sched_getcpu() as usize, mem::zeroed());
-                if cpu < libc::CPU_SETSIZE as usize {
-                    libc::CPU_SET(cpu, &mut only);
-                }
-                Self(only)
-            }
+            Self(sched_getcpu())
         }
 
         pub(crate) fn confine(self, command: &mut Command) {
             // SAFETY: the closure makes one async-signal-safe system call.
             unsafe {
                 command.pre_exec(move || {
-                    set_affinity(0, &self.0);
+                    self.hold(None);
                     Ok(())
                 })
             };
         }
+
+        /// Gives whether it could. No thread means the calling one.
+        fn hold(self, thread: Option<Pid>) -> bool {
+            let mut only = CpuSet::new();
+            self.0 < CpuSet::MAX_CPU && {
+                only.set(self.0);
+                sched_setaffinity(thread, &only).is_ok()
+            }
+        }
     }
 
-    /// Holds two main threads on one CPU, until dropped. Left free, each would
+    /// Holds two main threads and the calling one on one CPU, until dropped. Left free, each would
     /// settle on its own CPU, and one of those may be the busier.
-    pub(crate) struct Pin(Vec<(pid_t, cpu_set_t)>);
+    pub(crate) struct Pin {
+        saved: Vec<(Option<Pid>, CpuSet)>,
+        cpu: Option<usize>,
+    }
 
     impl Pin {
         pub(crate) fn to_one_cpu(processes: [pid_t; 2]) -> Self {
-            let (saved, cpu) =
-                (Vec::from_iter(processes.into_iter().filter_map(affinity)), Cpu::here());
-            saved.iter().for_each(|&(id, _)| set_affinity(id, &cpu.0));
-            Self(saved)
+            let threads = processes.map(Pid::from_raw).into_iter().chain([None]);
+            let saved = threads.filter_map(|id| Some((id, sched_getaffinity(id).ok()?)));
+            let (saved, cpu) = (Vec::from_iter(saved), Cpu::here());
+            let held = saved.iter().filter(|&&(id, _)| cpu.hold(id)).count();
+            Self { cpu: (held > processes.len()).then_some(cpu.0), saved }
+        }
+
+        /// The CPU's number, if all three are held there.
+        pub(crate) fn cpu(&self) -> Option<usize> {
+            self.cpu
         }
     }
 
     impl Drop for Pin {
         fn drop(&mut self) {
-            self.0.iter().for_each(|(id, set)| set_affinity(*id, set));
+            // It fails only for a process that has ended.
+            self.saved.iter().for_each(|(id, set)| _ = sched_setaffinity(*id, set));
         }
-    }
-
-    fn affinity(thread: pid_t) -> Option<(pid_t, cpu_set_t)> {
-        // SAFETY: all zeroes is an empty set, and the size given is the set's own.
-        unsafe {
-            let mut set = mem::zeroed();
-            (libc::sched_getaffinity(thread, size_of::<cpu_set_t>(), &mut set) == 0)
-                .then_some((thread, set))
-        }
-    }
-
-    fn set_affinity(thread: pid_t, set: &cpu_set_t) {
-        // SAFETY: the size given is the set's own, and the set is only read.
-        unsafe { libc::sched_setaffinity(thread, size_of::<cpu_set_t>(), set) };
     }
 }
 
@@ -242,6 +240,10 @@ mod portable {
     impl Pin {
         pub(crate) fn to_one_cpu(_: [pid_t; 2]) -> Self {
             Self
+        }
+
+        pub(crate) fn cpu(&self) -> Option<usize> {
+            None
         }
     }
 }

@@ -3,6 +3,7 @@
 
 mod hooked;
 mod pace;
+mod throttling;
 mod worker;
 
 use std::collections::HashMap;
@@ -14,6 +15,7 @@ use benchgate_stats::{Metric, Sample, Sampling, Side};
 use benchgate_system::accounts;
 
 use self::pace::{Pace, Turn};
+use self::throttling::{Monitor, UsualSpeeds};
 pub(crate) use self::worker::Worker;
 use crate::catalogue::{Address, Benchmark};
 use crate::cpu::{CpuClocks, Pin};
@@ -49,6 +51,7 @@ pub(crate) struct LockStep<'a> {
     /// The pair that served the last benchmark, and its programs' places.
     live: Option<([usize; 2], [Worker<'a>; 2])>,
     habits: HashMap<&'a str, Habits>,
+    speeds: UsualSpeeds,
 }
 
 /// What earlier pairs have shown of a benchmark.
@@ -64,7 +67,7 @@ struct Habits {
 
 impl<'a> LockStep<'a> {
     pub(crate) fn new(context: Context<'a>) -> Self {
-        Self { context, live: None, habits: HashMap::new() }
+        Self { context, live: None, habits: HashMap::new(), speeds: UsualSpeeds::default() }
     }
 }
 
@@ -95,7 +98,7 @@ impl<'a> Sampler<'a> for LockStep<'a> {
         };
         let entered = enter_both(&mut pair, benchmark)?;
         let habits = self.habits.entry(&benchmark.name).or_default();
-        let mut observation = habits.observe(&mut pair, order, start)?;
+        let mut observation = habits.observe(&mut pair, order, start, &mut self.speeds)?;
         // Last, so that the iteration is a warm one.
         observation.readings = in_random_order(|side| match entered[side as usize].reports {
             true => Ok(pair[side as usize].ask(Request::Report)?.readings),
@@ -142,6 +145,7 @@ impl Habits {
         pair: &mut [Worker<'_>; 2],
         order: &Order,
         start: Instant,
+        speeds: &mut UsualSpeeds,
     ) -> Result<Observation, Fault> {
         let ids = pair.each_ref().map(Worker::id);
         let clocks = ids.map(CpuClocks::read);
@@ -154,7 +158,8 @@ impl Habits {
         self.pace.overhead = start.elapsed() + order.shared_cost;
 
         let pin = is_serial.then(|| Pin::to_one_cpu(ids));
-        let mut turns = self.take_turns(pair, order, is_serial)?;
+        let monitor = pin.as_ref().and_then(Pin::cpu).map(|cpu| speeds.monitor(cpu));
+        let mut turns = self.take_turns(pair, order, is_serial, monitor)?;
         drop(pin);
         if is_serial && !are_serial() {
             // One CPU was unfair to it, and its waits for that CPU were partly its own doing.
@@ -191,12 +196,18 @@ impl Habits {
         pair: &mut [Worker<'_>; 2],
         order: &Order,
         is_serial: bool,
+        mut monitor: Option<Monitor<'_>>,
     ) -> Result<Vec<Turn>, Fault> {
         let Some(timing) = order.timing else { return Ok(Vec::new()) };
-        let (start, short_timing) = (Instant::now(), self.pace.short_timing(timing, is_serial));
+        let (mut spent, short_timing) = (Duration::ZERO, self.pace.short_timing(timing, is_serial));
         let (mut turns, mut calls, mut short) = (Vec::new(), 0, None);
-        while short.is_none() || self.pace.goes_on(start.elapsed(), calls, order) {
+        while short.is_none() || self.pace.goes_on(spent, calls, order) {
+            let start = Instant::now();
             let [a, b] = ask_both(pair, Request::Time(self.pace.batch))?;
+            if monitor.as_mut().is_some_and(|monitor| monitor.was_throttled(start.elapsed())) {
+                continue;
+            }
+            spent += start.elapsed();
             let Some(wall) = a.nanos.zip(b.nanos).map(<[u64; 2]>::from) else {
                 return Err(Fault::Failed("the probe sent no time".to_owned()));
             };
@@ -208,12 +219,12 @@ impl Habits {
             calls += self.pace.batch;
             let span = a.span.max(b.span).map_or(0.0, in_seconds);
             self.pace.fit_batch(seconds[0].max(seconds[1]), span, is_serial);
-            if start.elapsed() >= short_timing {
+            if spent >= short_timing {
                 short.get_or_insert(turns.len());
             }
         }
         self.pace.review(&turns, short.unwrap_or(turns.len()), order.threshold);
-        self.timing += start.elapsed();
+        self.timing += spent;
         Ok(turns)
     }
 
