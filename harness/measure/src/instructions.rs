@@ -6,6 +6,7 @@ use std::fs;
 
 use anyhow::Result;
 use benchgate_probe::protocol::Request;
+use benchgate_stats::judge::BuildLuck;
 use benchgate_stats::judge::MIN_PAIRS;
 use benchgate_stats::{Metric, Row, Sample, Sampling, Side, Verdict};
 use benchgate_system::{BadInput, say};
@@ -56,7 +57,7 @@ pub(crate) fn count(
         }
         say!("Counting the instructions of {name}");
         let programs = Side::BOTH.map(|side| benchmark.at(side).program);
-        let mut series = Series::new(name, metric, settings, suite, 0.0);
+        let mut series = Series::new(name, metric, settings, suite, BuildLuck::None);
         let mut count = || {
             let mut pair = match live.take() {
                 Some((running, pair)) if running == programs => pair,

@@ -10,7 +10,7 @@ use std::process::Command;
 use anyhow::{Context as _, Result, ensure};
 use benchgate_probe::scatter;
 use benchgate_stats::Side;
-use benchgate_stats::judge::LAYOUT_DOUBT;
+use benchgate_stats::judge::BuildLuck;
 use benchgate_system::process;
 
 use crate::Kind;
@@ -73,9 +73,17 @@ pub(crate) fn scatter(command: &mut Command, context: Context<'_>) {
     }
 }
 
-/// How far off the luck of two builds may put a benchmark, however many pairs are taken.
-pub(crate) fn doubt(benchmark: &Benchmark, context: Context<'_>) -> f64 {
+/// The luck of a benchmark's two builds that new pairs do not average out.
+pub(crate) fn luck(benchmark: &Benchmark, context: Context<'_>) -> BuildLuck {
     let [a, b] = Side::BOTH.map(|side| context.program(side, benchmark));
-    let is_averaged_out = a.link.is_some() && b.link.is_some() || a.executable == b.executable;
-    if is_averaged_out || benchmark.kind == Kind::Command { 0.0 } else { LAYOUT_DOUBT }
+    let origins = a.origin.as_ref().zip(b.origin.as_ref());
+    if benchmark.kind == Kind::Command || a.executable == b.executable {
+        BuildLuck::None
+    } else if a.link.is_none() || b.link.is_none() {
+        BuildLuck::LinkOrder
+    } else if origins.is_some_and(|(a, b)| a.digest == b.digest) {
+        BuildLuck::None
+    } else {
+        BuildLuck::Compiler
+    }
 }

@@ -31,6 +31,7 @@ mod untouched;
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 
+use benchgate_stats::judge::BuildLuck;
 use benchgate_stats::{Comparison, Method, Metric, Row, Side, Subject, Verdict, change};
 use benchgate_system::{interrupt, secrets};
 
@@ -97,17 +98,15 @@ pub fn compare(a: &Contender, b: &Contender, settings: &Settings) -> anyhow::Res
 
     let [a, b] = [a, b]
         .map(|side| Subject { label: secrets::mask(&side.subject.label), ..side.subject.clone() });
-    let built = benchmarks.iter().filter(|it| {
-        context.program(Side::B, it).link.is_some() || layout::doubt(it, context) > 0.0
-    });
-    let layouts = Vec::from_iter(built.map(|benchmark| layout::doubt(benchmark, context)));
+    let is_shuffled = |it| Side::BOTH.iter().all(|&side| context.program(side, it).link.is_some());
+    let is_unshuffled = |it| layout::luck(it, context) == BuildLuck::LinkOrder;
     Ok(Comparison {
         machine: machine::describe(),
         method: Method {
             budget_seconds: settings.budget.as_secs_f64(),
             total_seconds: settings.total.limit().map(|total| total.as_secs_f64()),
-            shuffled: layouts.contains(&0.0),
-            unshuffled: layouts.iter().any(|&doubt| doubt > 0.0),
+            shuffled: benchmarks.iter().any(is_shuffled),
+            unshuffled: benchmarks.iter().any(is_unshuffled),
             raised_priority: priority.is_raised(),
             ..Method::default()
         },

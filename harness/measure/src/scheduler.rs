@@ -46,8 +46,8 @@ pub(crate) fn run<'a>(
     let count = benchmarks.len().max(1) as u32;
     let share = settings.total.limit().map_or(Duration::MAX, |total| total / count);
     let trial = |benchmark: &'a Benchmark| {
-        let doubt = layout::doubt(benchmark, context);
-        (benchmark.name.as_str(), Trial::new(&benchmark.name, settings, suite, share, doubt))
+        let luck = layout::luck(benchmark, context);
+        (benchmark.name.as_str(), Trial::new(&benchmark.name, settings, suite, share, luck))
     };
     let mut scheduler = Scheduler {
         context,

@@ -1,6 +1,6 @@
 //! The samples of one metric of one benchmark.
 
-use benchgate_stats::judge::{Judge, Judgement};
+use benchgate_stats::judge::{BuildLuck, Judge, Judgement};
 use benchgate_stats::{Metric, Row, Sample, Sampling, Verdict, percent};
 
 use crate::Settings;
@@ -17,18 +17,17 @@ pub(crate) struct Series {
 }
 
 impl Series {
-    /// `doubt` is an error that more samples do not lessen.
     pub(crate) fn new(
         name: &str,
         metric: Metric,
         settings: &Settings,
         suite: usize,
-        doubt: f64,
+        luck: BuildLuck,
     ) -> Self {
         let is_gated = settings.gates(name, metric);
         let judge = Judge::new(metric, settings.threshold_of(name, metric), suite)
             .gated(settings.policy.allowance(name, metric).filter(|_| is_gated))
-            .doubting(doubt);
+            .allowing_for(luck);
         Self { metric, judge, samples: Vec::new(), judgement: None, is_offered: true, is_gated }
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use benchgate_stats::judge::{EXTRA_BUDGETS, FEWEST_CALLS, MIN_PAIRS};
+use benchgate_stats::judge::{BuildLuck, EXTRA_BUDGETS, FEWEST_CALLS, MIN_PAIRS};
 use benchgate_stats::{Estimate, Metric, Row, Sampling, Side, Verdict};
 use benchgate_system::interrupt::Interrupted;
 
@@ -49,17 +49,16 @@ pub(super) struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    /// `layout_doubt` is the error that the luck of the two builds adds to its times.
     pub(super) fn new(
         name: &'a str,
         settings: &'a Settings,
         suite: usize,
         share: Duration,
-        layout_doubt: f64,
+        luck: BuildLuck,
     ) -> Self {
         let series = |metric: Metric| {
-            let doubt = if metric.unit() == Metric::Time.unit() { layout_doubt } else { 0.0 };
-            Series::new(name, metric, settings, suite, doubt)
+            let luck = if metric.unit() == Metric::Time.unit() { luck } else { BuildLuck::None };
+            Series::new(name, metric, settings, suite, luck)
         };
         let others = Metric::measurable().into_iter().filter(|&metric| metric != Metric::Time);
         Self {
@@ -279,7 +278,7 @@ mod tests {
         cost: Duration,
         observe: impl Fn(usize) -> Result<Observation, Fault>,
     ) -> (Row, usize) {
-        let mut trial = Trial::new("x", settings, 1, Duration::MAX, 0.0);
+        let mut trial = Trial::new("x", settings, 1, Duration::MAX, BuildLuck::None);
         for attempt in 0.. {
             match observe(attempt) {
                 Ok(observation) => trial.record(observation, cost),

@@ -8,6 +8,7 @@ use crate::Sample;
 const LARGEST_LOGARITHM: f64 = 100.0;
 
 /// The logarithm of B's total over A's, and its uncertainty.
+#[derive(Clone, Copy)]
 pub(super) struct LogRatio {
     pub(super) mean: f64,
     pub(super) standard_error: f64,

@@ -37,9 +37,6 @@ pub const MIN_PAIRS: usize = 8;
 pub const FEWEST_CALLS: u64 = 300;
 /// A gated benchmark that is still in doubt gets up to this many more budgets, which halves its interval.
 pub const EXTRA_BUDGETS: u32 = 3;
-/// The standard error that two builds add to a ratio, if each is measured in only one link order.
-/// Small benchmarks scatter by up to 4% between orders, and most by less than 1%.
-pub const LAYOUT_DOUBT: f64 = 0.015;
 /// Heap use moves by a few percent with thread timing and growth steps.
 pub const MEMORY_THRESHOLD: f64 = 0.10;
 
@@ -49,6 +46,14 @@ const MEMORY_SHARE: f64 = 0.1;
 /// The part of each ration that all early looks share. They only need to catch
 /// the plain cases, and the last look should keep nearly its full power.
 const EARLY_SHARE: f64 = 0.2;
+/// The standard error that two builds add to a ratio, if each is measured in only one link order.
+/// Small benchmarks scatter by up to 4% between orders, and most by less than 1%.
+const LINK_ORDER_ERROR: f64 = 0.015;
+/// The same for what no link order changes. An unrelated edit can make the compiler add an
+/// instruction to a function, and so move a small benchmark by 2.5%.
+const COMPILER_ERROR: f64 = 0.008;
+/// Whoever asks for a finer threshold wants to hear of such changes too.
+const COMPILER_ERROR_PER_THRESHOLD: f64 = 0.4;
 /// A smaller change of memory matters to nobody, whatever its ratio.
 const MEMORY_FLOOR_BYTES: f64 = 1024.0 * 1024.0;
 
@@ -61,8 +66,18 @@ pub struct Judge {
     false_alarm_rate: f64,
     /// What the gate lets pass, if this is gated.
     allowance: Option<Allowance>,
-    /// A standard error that all samples share, so that more of them do not lessen it.
-    doubt: f64,
+    luck: BuildLuck,
+}
+
+/// The luck of two builds that all samples share, so that more samples do not lessen it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BuildLuck {
+    /// Both sides run the same code, or are commands that are compared as they are.
+    None,
+    /// Each was compiled once, and is linked anew for each sample.
+    Compiler,
+    /// Each was compiled and linked once.
+    LinkOrder,
 }
 
 /// What some samples show.
@@ -93,7 +108,7 @@ impl Judge {
             _ => (0.0, 1.0 - MEMORY_SHARE),
         };
         let false_alarm_rate = FALSE_ALARM_RATE * share / benchmarks.max(1) as f64;
-        Self { threshold, floor, false_alarm_rate, allowance: None, doubt: 0.0 }
+        Self { threshold, floor, false_alarm_rate, allowance: None, luck: BuildLuck::None }
     }
 
     /// With an allowance, it asks for samples until the gate's answer is clear too.
@@ -101,9 +116,9 @@ impl Judge {
         Self { allowance, ..self }
     }
 
-    /// Widens every interval by a standard error that all samples share.
-    pub fn doubting(self, doubt: f64) -> Self {
-        Self { doubt, ..self }
+    /// Allows for the luck of the two builds.
+    pub fn allowing_for(self, luck: BuildLuck) -> Self {
+        Self { luck, ..self }
     }
 
     /// The verdict, if it is clear already. Call it after each new sample.
@@ -162,9 +177,19 @@ impl Judge {
 
     /// The shares are those of the interval's ration, and of the firm bounds'.
     fn look(&self, samples: &[Sample], share: f64, firm_share: f64) -> Option<Judgement> {
-        let logs = log_ratio(samples)?.widened_by(self.doubt);
+        // The compiler's luck is a true difference between these two builds. So it leaves the
+        // interval alone, and only counts as chance.
+        let (of_linking, of_compiling) = match self.luck {
+            BuildLuck::None => (0.0, 0.0),
+            BuildLuck::Compiler => {
+                (0.0, COMPILER_ERROR.min(self.threshold * COMPILER_ERROR_PER_THRESHOLD))
+            }
+            BuildLuck::LinkOrder => (LINK_ORDER_ERROR, 0.0),
+        };
+        let logs = log_ratio(samples)?.widened_by(of_linking);
         let ordinary = logs.margin((1.0 - CONFIDENCE) / 2.0 * share);
-        let beyond_chance = logs.margin(self.false_alarm_rate * firm_share);
+        let beyond_chance =
+            logs.widened_by(of_compiling).margin(self.false_alarm_rate * firm_share);
         let a = mean(samples.iter().map(|sample| sample.a));
         let b = mean(samples.iter().map(|sample| sample.b));
         let estimate = Estimate {

@@ -3,7 +3,7 @@
 mod simulation;
 
 use benchgate_stats::decision::Outcome;
-use benchgate_stats::judge::{Judge, MEMORY_THRESHOLD, MIN_PAIRS};
+use benchgate_stats::judge::{BuildLuck, Judge, MEMORY_THRESHOLD, MIN_PAIRS};
 use benchgate_stats::{Metric, Sample, Verdict};
 use fastrand::Rng;
 
@@ -20,6 +20,21 @@ fn share_of(verdict: Verdict, noise: Noise, ratio: f64, suite: usize) -> f64 {
 fn steady(a: f64, b: f64) -> Vec<Sample> {
     let ratio = b / a;
     vec![Sample { a, b, ratio }; MIN_PAIRS]
+}
+
+#[test]
+fn the_luck_of_a_build_is_no_verdict_however_steady_it_is() {
+    let verdict = |luck, b| {
+        let judge = Judge::new(Metric::Time, THRESHOLD, 48).allowing_for(luck);
+        judge.last(&steady(1.0, b)).unwrap().verdict
+    };
+    assert_eq!(verdict(BuildLuck::None, 1.025), Verdict::Regressed);
+    assert_eq!(verdict(BuildLuck::Compiler, 1.025), Verdict::Inconclusive);
+    assert_eq!(verdict(BuildLuck::Compiler, 0.975), Verdict::Inconclusive);
+    assert_eq!(verdict(BuildLuck::Compiler, 1.015), Verdict::Unchanged);
+    assert_eq!(verdict(BuildLuck::Compiler, 1.035), Verdict::Regressed);
+    assert_eq!(verdict(BuildLuck::LinkOrder, 1.035), Verdict::Inconclusive);
+    assert_eq!(verdict(BuildLuck::LinkOrder, 1.07), Verdict::Regressed);
 }
 
 #[test]
