@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::allocator::heap_during;
 use crate::channel::{Channel, fail};
 use crate::protocol::{Reply, Request};
+use crate::scatter::fill_holes;
 use crate::stopwatch::Stopwatch;
 use crate::{Digest, Reading, reading};
 
@@ -79,6 +80,7 @@ impl<'a> Bencher<'a> {
             return;
         };
         let stopwatch = Stopwatch::new();
+        fill_holes();
         channel.send(Reply { reports, ..Reply::default() });
         loop {
             let mut reply = Reply::default();

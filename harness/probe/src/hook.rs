@@ -22,7 +22,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::unix::io::{FromRawFd, RawFd};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::scatter::scatter;
+use super::scatter::{fill_holes, scatter};
 use super::stopwatch::{Lap, Start, Stopwatch};
 
 /// Holds the socket and Benchgate's process id, as `3,1234`. Finding these bytes in an executable
@@ -138,6 +138,9 @@ impl Turns {
     #[inline(never)]
     pub fn new(own_size: u64) -> Self {
         let stopwatch = std::mem::take(&mut state().awaits_turns).then(Stopwatch::new);
+        if stopwatch.is_some() {
+            fill_holes();
+        }
         Self { own_size: Some(own_size), stopwatch, start: None, reply: "ok".to_owned() }
     }
 
