@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use benchgate_build::{Commands, Recipe, Selection};
+use benchgate_build::{BuildOptions, Commands, Selection};
 use benchgate_measure::{Rule, Settings, Total};
 use benchgate_stats::Metric;
 
@@ -139,14 +139,14 @@ impl Options {
         !(self.building.no_shuffle || config.cargo.no_shuffle)
     }
 
-    pub(crate) fn recipe(&self, config: &Config) -> Recipe {
+    pub(crate) fn build_options(&self, config: &Config) -> BuildOptions {
         let (flags, cargo) = (&self.building, &config.cargo);
         let either = |given: &[String], configured: &[String]| {
             let lists = if given.is_empty() { configured } else { given };
             let names = lists.iter().flat_map(|list| list.split([',', ' ']));
             names.filter(|name| !name.is_empty()).map(String::from).collect()
         };
-        Recipe {
+        BuildOptions {
             commands: (config.commands.as_ref()).map(|c| Commands {
                 folder: None,
                 build: c.build.clone(),

@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use benchgate_build::{Build, Recipe, Repository, Revision, Workshop};
+use benchgate_build::{Build, BuildOptions, Builder, Repository, Revision};
 use benchgate_measure::Settings;
 use benchgate_stats::Comparison;
 use benchgate_system::{BadInput, say};
@@ -20,8 +20,8 @@ pub(crate) struct Project<'a> {
 }
 
 /// What a command needs to build and measure. Other commands in the repository wait while it lives.
-pub(crate) struct Lab<'a> {
-    pub(crate) workshop: Workshop<'a>,
+pub(crate) struct Runner<'a> {
+    pub(crate) builder: Builder<'a>,
     pub(crate) settings: Settings,
 }
 
@@ -50,37 +50,42 @@ impl<'a> Project<'a> {
         Config::at(&self.repository, revision, &self.folder)
     }
 
-    pub(crate) fn lab(&self) -> Result<Lab<'_>> {
+    pub(crate) fn runner(&self) -> Result<Runner<'_>> {
         let (options, config) = (self.options, &self.config);
-        self.lab_for(options.recipe(config), options.settings(config), config.commands_folder())
+        self.runner_for(
+            options.build_options(config),
+            options.settings(config),
+            config.commands_folder(),
+        )
     }
 
-    /// If the recipe has commands, they run in `commands_folder`.
-    pub(crate) fn lab_for(
+    /// If `building` has commands, they run in `commands_folder`.
+    pub(crate) fn runner_for(
         &self,
-        recipe: Recipe,
+        building: BuildOptions,
         settings: Settings,
         commands_folder: Option<&Path>,
-    ) -> Result<Lab<'_>> {
-        if self.options.profile && recipe.commands.is_some() {
+    ) -> Result<Runner<'_>> {
+        if self.options.profile && building.commands.is_some() {
             bail!(BadInput("--profile works on Cargo's bench targets, and not on commands".into()));
         }
-        let folder = commands_folder.filter(|_| recipe.commands.is_some()).unwrap_or(&self.folder);
-        let workshop = Workshop::open(&self.repository, folder, recipe)?;
-        let profiler = self.options.profile.then(|| workshop.profiler()).transpose()?;
-        Ok(Lab { workshop, settings: Settings { profiler, ..settings } })
+        let folder =
+            commands_folder.filter(|_| building.commands.is_some()).unwrap_or(&self.folder);
+        let builder = Builder::open(&self.repository, folder, building)?;
+        let profiler = self.options.profile.then(|| builder.profiler()).transpose()?;
+        Ok(Runner { builder, settings: Settings { profiler, ..settings } })
     }
 }
 
-impl Lab<'_> {
+impl Runner<'_> {
     /// Fails with the cause if none of the builds has anything to measure.
     pub(crate) fn require_benchmarks<'b>(
         &self,
         builds: impl IntoIterator<Item = &'b Build>,
     ) -> Result<()> {
-        let selection = &self.workshop.recipe().selection;
+        let selection = &self.builder.options().selection;
         let is_empty =
-            |build: &Build| build.contender.programs.is_empty() && build.skipped.is_empty();
+            |build: &Build| build.executables.programs.is_empty() && build.skipped.is_empty();
         let is_chosen = !(selection.packages.is_empty() && selection.benches.is_empty());
         if is_chosen && builds.into_iter().all(is_empty) {
             bail!(BadInput("no bench target matches --package and --bench".into()));

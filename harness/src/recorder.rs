@@ -1,23 +1,29 @@
-//! Measures builds against the reference build of one lane, and makes runs of the results.
+//! Measures builds against the reference build of one environment, and makes runs of the results.
 
 use std::rc::Rc;
 
 use anyhow::Result;
-use benchgate_build::{Build, Lock, Repository};
+use benchgate_build::{Build, Lock, Repository, Revision};
 use benchgate_history::{self as history, Commit, Dependencies, Measurement, Outcome, Run};
 use benchgate_measure::{Settings, exactly, this_machine};
 use benchgate_stats::{Row, Verdict};
 use benchgate_system::{interrupt, say};
 
-use crate::matrix::{Cell, Variant};
-use crate::project::Lab;
+use crate::benches;
+use crate::matrix::Cell;
+use crate::project::Runner;
+use crate::variant::Variant;
 
 pub(crate) struct Recorder<'a> {
     pub(crate) cell: &'a Cell,
     machine_class: &'a str,
+    /// Whether it has no run yet.
+    is_first: bool,
     /// The reference that the history names, until it has been built.
     stored: Option<history::Build>,
     reference: Option<(history::Build, Variant)>,
+    /// Whether the build that it was last made for had the benchmarks of another revision.
+    has_other_benches: bool,
 }
 
 /// What came of measuring one build.
@@ -30,13 +36,25 @@ pub(crate) struct Record {
 
 impl<'a> Recorder<'a> {
     pub(crate) fn new(cell: &'a Cell, machine_class: &'a str, latest: Option<Run>) -> Self {
-        Self { cell, machine_class, stored: latest.and_then(|run| run.reference), reference: None }
+        let stored = latest.and_then(|run| run.reference);
+        Self {
+            cell,
+            machine_class,
+            is_first: stored.is_none(),
+            stored,
+            reference: None,
+            has_other_benches: false,
+        }
+    }
+
+    pub(crate) fn reference_commit(&self) -> Option<&str> {
+        Some(&self.stored.as_ref()?.commit)
     }
 
     pub(crate) fn record(
         &mut self,
-        repository: &Repository,
-        lab: &Lab<'_>,
+        runner: &Runner<'_>,
+        revision: &Revision,
         commit: &Commit,
         build: &Rc<Build>,
     ) -> Result<Record> {
@@ -45,10 +63,9 @@ impl<'a> Recorder<'a> {
             toolchain: build.toolchain.clone(),
             dependencies: versions(&build.lock),
         };
-        let is_first = self.stored.is_none() && self.reference.is_none();
-        self.rebuild_reference(repository, lab)?;
-        let new = self.cell.variant(build);
-        let settings = Settings { spend_budget: true, profiler: None, ..lab.settings.clone() };
+        let is_first = std::mem::take(&mut self.is_first);
+        let new = Variant::of_build(build, revision, self.cell);
+        let settings = Settings { spend_budget: true, profiler: None, ..runner.settings.clone() };
         let run = |reference: &history::Build, results| Run {
             toolchain: identity.toolchain.clone(),
             dependencies: identity.dependencies.clone(),
@@ -87,17 +104,28 @@ impl<'a> Recorder<'a> {
         Ok(Record { runs, problems })
     }
 
-    fn rebuild_reference(&mut self, repository: &Repository, lab: &Lab<'_>) -> Result<()> {
+    /// Makes sure that the reference is built, with the benchmarks of `source` if it can take them.
+    pub(crate) fn rebuild_reference(
+        &mut self,
+        repository: &Repository,
+        runner: &Runner<'_>,
+        source: Option<&Revision>,
+    ) -> Result<()> {
+        if std::mem::replace(&mut self.has_other_benches, source.is_some()) != source.is_some() {
+            let outdated = self.reference.take().map(|(identity, _)| identity);
+            self.stored = self.stored.take().or(outdated);
+        }
         let Some(stored) = self.stored.take() else { return Ok(()) };
-        let rebuild = || {
+        let rebuild = |cells: &[Cell]| {
             let mut revision = repository.resolve(&stored.commit)?;
             revision.subject.label = "the reference".to_owned();
-            let checkout = self.cell.check_out(&lab.workshop, &revision, false)?;
-            lab.workshop.restore_versions(&checkout, &stored.dependencies)?;
-            lab.workshop.build(checkout)
+            let checkout =
+                runner.builder.check_out(&cells[0].without_variables().side(&revision))?;
+            runner.builder.restore_versions(&checkout, &stored.dependencies)?;
+            Ok(Variant::of_build(&Rc::new(runner.builder.build(checkout)?), &revision, &cells[0]))
         };
-        match rebuild() {
-            Ok(build) => self.reference = Some((stored, self.cell.variant(&Rc::new(build)))),
+        match benches::or_each_sides_own(&[self.cell.with_benches(source)], rebuild) {
+            Ok((variant, _)) => self.reference = Some((stored, variant)),
             Err(error) => {
                 interrupt::check()?;
                 say!("warning: the reference build {:.10} is replaced: {error:#}", stored.commit);

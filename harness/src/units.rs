@@ -1,11 +1,14 @@
 //! Percentages, times, days and patterns, as flags and `benchgate.toml` write them.
 
 use std::str::FromStr;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use benchgate_stats::decision::Difference;
 pub(crate) use benchgate_stats::decision::Pattern;
 use benchgate_stats::{Metric, Sampling};
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::Offset;
 use serde::Deserialize;
 
 /// A share: `2%` is 0.02.
@@ -64,23 +67,23 @@ pub(crate) struct Day(pub(crate) String);
 impl Day {
     const EXPECTED: &str = "expected a day, such as 2031-01-31";
 
-    fn of(time: SystemTime) -> Self {
-        Self(format!("{:.10}", humantime::format_rfc3339_seconds(time).to_string()))
+    fn of(time: Timestamp) -> Self {
+        Self(Offset::UTC.to_datetime(time).date().to_string())
     }
 
     pub(crate) fn today() -> Self {
-        Self::of(SystemTime::now())
+        Self::of(Timestamp::now())
     }
 
     fn parse(text: &str) -> Option<Self> {
-        humantime::parse_rfc3339(&format!("{text}T00:00:00Z")).ok().map(Self::of)
+        text.parse::<Date>().ok().map(|day| Self(day.to_string())).filter(|day| day.0 == text)
     }
 
     /// A day that has not passed, or a time from now.
     pub(crate) fn ahead(text: &str) -> Result<Self, String> {
         const CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
         let wait = humantime::parse_duration(text).ok().filter(|wait| *wait < CENTURY);
-        let day = Self::parse(text).or(wait.map(|wait| Self::of(SystemTime::now() + wait)));
+        let day = Self::parse(text).or(wait.map(|wait| Self::of(Timestamp::now() + wait)));
         (day.filter(|day| day.0 >= Self::today().0))
             .ok_or_else(|| format!("{} that has not passed, or a time such as 30d", Self::EXPECTED))
     }

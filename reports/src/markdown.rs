@@ -93,9 +93,9 @@ pub fn findings_markdown(timeline: &Timeline) -> String {
 /// What got worse, what changed there, and what to run next.
 pub fn finding_markdown(timeline: &Timeline, finding: &Finding) -> String {
     let mut text = format!("This finding is **{}**.", finding.state);
-    let lane = timeline.lanes[finding.lane].to_string();
-    if !lane.is_empty() {
-        text += &format!(" It was measured on {}.", code(&lane));
+    let environment = timeline.environments[finding.environment].to_string();
+    if !environment.is_empty() {
+        text += &format!(" It was measured on {}.", code(&environment));
     }
     text += "\n\n| Benchmark | Metric | Change | State | Note |\n|---|---|---|---|---|\n";
     text += &listed(&finding.benchmarks, |each| {

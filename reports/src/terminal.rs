@@ -119,9 +119,5 @@ fn moves(comparison: &Comparison) -> String {
     if comparison.moved.len() > MOST_MOVES {
         lines.push(format!("  and {} more\n", comparison.moved.len() - MOST_MOVES));
     }
-    if lines.is_empty() {
-        String::new()
-    } else {
-        format!("\nDependencies that moved:\n{}", lines.concat())
-    }
+    if lines.is_empty() { String::new() } else { format!("\nWhat else moved:\n{}", lines.concat()) }
 }

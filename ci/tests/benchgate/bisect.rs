@@ -45,6 +45,15 @@ fn ends(run: &Run, outcome: &str, commits: &[String]) {
 }
 
 #[test]
+fn a_speed_up_is_found_on_request() {
+    let (fixture, commits) = history(&[SLOW, SLOW, FAST, FAST]);
+    ends(&fixture.quick("bisect", &[&commits[0], "HEAD"]).exits(0), "none", &[]);
+    let run = fixture.quick("bisect", &[&commits[0], "HEAD", "--faster"]).exits(1);
+    ends(&run, "found", &commits[2..3]);
+    assert!(run.json()["benchmarks"][0]["ratio"].as_f64().unwrap() < 1.0);
+}
+
+#[test]
 fn one_of_sixteen_commits_is_named_though_two_do_not_build() {
     let mut scripts = [[FAST; 5].as_slice(), &[SLOW; 11]].concat();
     (scripts[8], scripts[3]) = ("broken", "broken");

@@ -126,16 +126,3 @@ fn calibration_spends_its_budget_and_asks_more_for_a_finer_threshold() {
     };
     assert!(needs("--threshold=0.1%") > 100.0 * needs("--threshold=500%"));
 }
-
-#[test]
-fn a_commit_gets_its_large_files_and_not_their_pointers() {
-    let (fixture, id) = (Fixture::empty(), "ab".repeat(32));
-    fixture.write("benchgate.toml", "commands.benchmarks.read = 'grep -q real data'");
-    let pointer = format!("version https://git-lfs.github.com/spec/v1\noid sha256:{id}\nsize 4\n");
-    fixture.write("data", &pointer);
-    fixture.commit("Start");
-    fixture.write("data", "real");
-    fixture.quick("ab", &[]).exits(3).says("git lfs fetch");
-    fixture.write(&format!(".git/lfs/objects/ab/ab/{id}"), "real");
-    assert!(fixture.quick("ab", &[]).row("read", "time")["ratio"].is_number());
-}

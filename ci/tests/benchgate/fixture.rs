@@ -93,8 +93,15 @@ impl Fixture {
     }
 
     pub fn benchgate(&self, args: &[&str]) -> Command {
-        let mut command = isolated(env!("CARGO_BIN_EXE_benchgate-under-test"), &self.root);
-        command.env("XDG_CACHE_HOME", self.dir.path().join("the cache")).args(args);
+        let mut command = self.program(env!("CARGO_BIN_EXE_benchgate-under-test"));
+        command.args(args);
+        command
+    }
+
+    /// A program that may start Benchgate.
+    pub fn program(&self, name: &str) -> Command {
+        let mut command = isolated(name, &self.root);
+        command.env("XDG_CACHE_HOME", self.dir.path().join("the cache"));
         command
     }
 

@@ -57,7 +57,6 @@ fn a_project_in_a_subfolder_reaches_a_path_outside_the_repository() {
 }
 
 #[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "executables are signed here, so they stay as built")]
 fn paths_that_are_compiled_in_lead_to_each_sides_own_files() {
     let fixture = Fixture::new();
     fixture.write("millis", "5");

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::fixture::{BENCH, Fixture, Run};
+use crate::fixture::{BENCH, Fixture, LIB, Run};
 
 fn run(fixture: &Fixture, args: &[&str], code: i32) -> [u64; 2] {
     let mut command = fixture.benchgate(&["run", "--json", "--budget=200ms"]);
@@ -40,6 +40,23 @@ fn it_skips_what_it_has_steps_over_a_broken_commit_and_keeps_its_reference() {
 }
 
 #[test]
+fn an_import_between_two_runs_leaves_the_reference_and_uncommitted_results_stay_apart() {
+    let (fixture, commits) = five_commits();
+    run(&fixture, &["HEAD~1"], 0);
+    let result =
+        r#"{"commit_info": {"dirty": DIRTY}, "benchmarks": [{"name": "a", "stats": {"mean": 1}}]}"#;
+    for dirty in ["false", "true"] {
+        fixture.write("../results.json", &result.replace("DIRTY", dirty));
+        Run::of(&mut fixture.benchgate(&["import", "../results.json"])).exits(0);
+    }
+    run(&fixture, &["--again"], 0);
+    let runs = stored(&fixture);
+    assert_eq!(runs[3]["reference"]["commit"], *commits[3]);
+    assert!(runs[3]["results"][0]["workload"].is_null());
+    assert_eq!([1, 2].map(|at| runs[at]["settings"]["dirty"].as_str()), [None, Some("true")]);
+}
+
+#[test]
 fn tags_are_measured_in_each_cell_of_a_matrix() {
     let (fixture, commits) = five_commits();
     fixture.quick("run", &["--tags", "^v"]).exits(2).says("no matching tag");
@@ -50,11 +67,12 @@ fn tags_are_measured_in_each_cell_of_a_matrix() {
 }
 
 #[test]
-fn a_new_benchmark_makes_its_build_the_reference() {
+fn a_benchmark_that_the_reference_cannot_take_makes_its_build_the_reference() {
     let fixture = Fixture::with_registry();
     fixture.depend(1, &[]);
     let first = fixture.commit("One benchmark");
-    fixture.add_benchmark("fresh", "bencher.iter(fixture::work)");
+    fixture.add_benchmark("fresh", "bencher.iter(fixture::fresh)");
+    fixture.edit(LIB, "pub fn work", "pub use work as fresh;\npub fn work");
     let second = fixture.commit("Two");
     fixture.edit(BENCH, "fn main", "// Nothing new.\nfn main");
     fixture.commit("Still two");

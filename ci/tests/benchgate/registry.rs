@@ -48,6 +48,20 @@ impl Fixture {
         fixture
     }
 
+    /// With no dependencies, and a benchmark that sleeps for 2 ms.
+    pub fn sleeping() -> Self {
+        let fixture = Self::with_registry();
+        fs::remove_dir_all(fixture.root.join(".cargo")).unwrap();
+        fixture.sleep_for("2");
+        fixture
+    }
+
+    /// Makes the project's `work` sleep for the milliseconds of this expression.
+    pub fn sleep_for(&self, millis: &str) {
+        let nap = format!("std::thread::sleep(std::time::Duration::from_millis({millis}))");
+        self.write(LIB, &format!("#![allow(unexpected_cfgs)]\npub fn work() {{ {nap} }}\n"));
+    }
+
     pub fn publish(&self, release: &str, millis: u64, dependencies: &[&str]) {
         let dir = self.dir.path().join("registry").join(release);
         write_crate(&dir, release, millis, dependencies);

@@ -8,25 +8,24 @@
 //! calls [`run`] otherwise.
 
 mod baseline;
+mod commit;
 mod flags;
 
-use benchgate_system::say;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use benchgate_measure::{self as measure, Settings, exactly};
 use benchgate_stats::decision::{Decided, Outcome, Policy};
 use benchgate_stats::{Subject, Verdict};
+use benchgate_system::program::{Executables, Kind, Program};
+use benchgate_system::{self as output, BadInput, Exit, interrupt, say};
 use regex::Regex;
 
 use self::baseline::Baseline;
 use self::flags::Action;
-use benchgate_build::Repository;
-use benchgate_measure::{self as measure, Contender, Kind, Program, Settings, exactly};
-use benchgate_system::{self as output, interrupt};
-use benchgate_system::{BadInput, Exit};
 
 /// Keeps a dozen benchmarks within a minute. `benchgate ab` takes any budget.
 const BUDGET: Duration = Duration::from_secs(5);
@@ -82,7 +81,7 @@ fn try_run(target: &str, criterion: impl FnOnce() -> Selection) -> Result<Exit> 
         }
         (loaded, _) => loaded?,
     };
-    let subject = this_build();
+    let subject = commit::under_this_build();
     let filter = match criterion() {
         Selection::All => None,
         Selection::Only(names) if names.is_empty() => return Ok(Exit::Pass),
@@ -94,8 +93,8 @@ fn try_run(target: &str, criterion: impl FnOnce() -> Selection) -> Result<Exit> 
     let save = action == Action::Replace || (action == Action::SaveIfAbsent && saved.is_none());
     let mut exit = Exit::Pass;
     if let Some(saved) = saved {
-        let old = contender(target, saved, baseline.executable())?;
-        let new = contender(target, subject.clone(), executable.clone())?;
+        let old = executables(target, saved, baseline.executable())?;
+        let new = executables(target, subject.clone(), executable.clone())?;
         let Decided { comparison, decision, .. } = compare(old, new, filter, &report)?;
         // Replacing the baseline is how a user accepts a new answer.
         if decision.outcome == Outcome::Failure && (!save || comparison.has(Verdict::Failed)) {
@@ -112,8 +111,8 @@ fn try_run(target: &str, criterion: impl FnOnce() -> Selection) -> Result<Exit> 
 }
 
 fn compare(
-    old: Contender,
-    new: Contender,
+    old: Executables,
+    new: Executables,
     filter: Option<Regex>,
     report: &Path,
 ) -> Result<Decided> {
@@ -127,22 +126,13 @@ fn compare(
     Ok(result)
 }
 
-fn contender(target: &str, subject: Subject, executable: PathBuf) -> Result<Contender> {
+fn executables(target: &str, subject: Subject, executable: PathBuf) -> Result<Executables> {
     let folder = env::current_dir().context("cannot read the current folder")?;
     let programs = vec![Program::new(target.to_owned(), Kind::Probe, executable, folder)];
-    Ok(Contender { subject, programs })
+    Ok(Executables { subject, programs })
 }
 
 /// Cargo puts a bench executable in `target/release/deps`.
 fn target_dir(executable: &Path) -> &Path {
     executable.ancestors().take(4).last().unwrap_or(executable)
-}
-
-/// The commit under this build, where there is a repository to ask.
-fn this_build() -> Subject {
-    let work_tree = Repository::discover(Path::new(".")).and_then(|git| git.work_tree());
-    Subject {
-        label: "this build".to_owned(),
-        ..work_tree.map(|tree| tree.subject).unwrap_or_default()
-    }
 }

@@ -1,19 +1,15 @@
-//! Turns revisions into executables, away from the user's work tree. It is internal to Benchgate,
-//! and free to change in any release.
-//!
-//! Each repository has a workshop in the user's cache folder:
+//! Turns the description of a side into executables, away from the user's work tree. It is
+//! internal to Benchgate, and free to change in any release.
 //!
 //! ```text
-//! lock                        held for a whole command, so builds never overlap timings
-//! trees/common/project-source the one path at which every revision is built
-//! trees/common/project-target Cargo's output, shared, so dependencies are compiled once
-//! trees/Xa3k9Q/project-source one revision's own files, in which its executables run
-//! trees/Xa3k9Q/project-target its executables, copied out before the next build replaces them
+//! Side ── check_out ──> Checkout ── build ──> Build
+//!         the revision's files, with the      the executables, and all that
+//!         side's dependencies and benchmarks  they need to run
 //! ```
-//!
-//! It lies outside the repository because Cargo searches parent folders for
-//! configuration and workspaces, and would mix the work tree's into each side.
 
+mod benches;
+mod builder;
+pub mod cache;
 mod cargo;
 mod checkout;
 mod dependencies;
@@ -21,17 +17,28 @@ mod executable;
 mod git;
 mod manifests;
 mod mirror;
+mod options;
+mod outputs;
 mod profiler;
 mod programs;
-mod recipe;
 mod relinking;
+mod settings;
+mod side;
 mod targets;
-mod workshop;
 mod wrapper;
 
+pub use self::builder::{Builder, workspace_near};
+pub use self::cargo::Toolchain;
 pub use self::checkout::{Build, Checkout};
 pub use self::dependencies::{Dependency, Lock, Suspect, Wanted, suspects};
 pub use self::git::{Repository, Revision};
-pub use self::recipe::{Commands, Recipe, Selection};
-pub use self::workshop::{Workshop, workspace_near};
+pub use self::options::{BuildOptions, Commands, Selection};
+pub use self::settings::Setting;
+pub use self::side::{Configuration, Side};
 pub use self::wrapper::serve_as_wrapper;
+
+/// SHA-256, in hexadecimal.
+fn digest(bytes: impl AsRef<[u8]>) -> String {
+    use sha2::Digest;
+    sha2::Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}

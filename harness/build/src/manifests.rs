@@ -75,6 +75,24 @@ pub(crate) fn each_dependency(manifest: &mut DocumentMut, mut visit: impl FnMut(
     }
 }
 
+/// For every platform.
+pub(crate) fn remove_dev_dependencies(manifest: &mut DocumentMut, is_meant: impl Fn(&str) -> bool) {
+    let remove_from = |parent: &mut dyn TableLike| {
+        for name in DEPENDENCY_TABLES.into_iter().filter(|name| name.starts_with("dev")) {
+            let Some(table) = parent.get_mut(name).and_then(Item::as_table_like_mut) else {
+                continue;
+            };
+            let keys = Vec::from_iter(table.iter().map(|(key, _)| key.to_owned()));
+            keys.iter().filter(|key| is_meant(key)).for_each(|key| _ = table.remove(key));
+        }
+    };
+    remove_from(manifest.as_table_mut());
+    let platforms = manifest.get_mut("target").and_then(Item::as_table_like_mut);
+    for (_, platform) in platforms.into_iter().flat_map(TableLike::iter_mut) {
+        platform.as_table_like_mut().map(remove_from);
+    }
+}
+
 /// Points each path dependency that leaves the repository at its real place, since the copy in
 /// `tree` has none of the neighbours that the original in `root` has.
 pub(crate) fn anchor_outside_paths(tree: &Path, root: &Path) -> Result<()> {
@@ -105,7 +123,7 @@ pub(crate) fn anchor_outside_paths(tree: &Path, root: &Path) -> Result<()> {
 }
 
 /// Resolves `..` as Cargo does, without following links.
-fn normalised(path: &Path) -> PathBuf {
+pub(crate) fn normalised(path: &Path) -> PathBuf {
     path.components().fold(PathBuf::new(), |mut path, component| {
         match component {
             Component::ParentDir => drop(path.pop()),

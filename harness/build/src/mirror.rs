@@ -4,10 +4,9 @@
 //! changed file must get the present time, even when going back to an older
 //! commit, and an unchanged file must keep its time, or nothing is reused.
 
-use std::fs;
-use std::io::{self, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
+use std::{fs, io};
 
 pub(super) fn mirror(from: &Path, to: &Path) -> io::Result<()> {
     // Cargo sees only the time of a link's target, so a link that now leads to
@@ -18,34 +17,48 @@ pub(super) fn mirror(from: &Path, to: &Path) -> io::Result<()> {
     update(from, to)
 }
 
+/// Removes a file, a link or a folder, if there is one.
+pub(crate) fn remove(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    }
+}
+
+/// Copies a file or a link to where there is none, and gives it the present time.
+pub(crate) fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir_all(to.with_file_name(""))?;
+    if from.is_symlink() {
+        return symlink(fs::read_link(from)?, to);
+    }
+    // Not `fs::copy`, which keeps the source's time on macOS.
+    let (mut source, mut copy) = (fs::File::open(from)?, fs::File::create_new(to)?);
+    io::copy(&mut source, &mut copy)?;
+    copy.set_permissions(source.metadata()?.permissions())
+}
+
+/// Whether writing here could reach the user's own files.
+pub(crate) fn is_behind_a_link(path: &Path) -> bool {
+    path.ancestors().skip(1).any(Path::is_symlink)
+}
+
 fn update(from: &Path, to: &Path) -> io::Result<()> {
     fs::create_dir_all(to)?;
     for entry in fs::read_dir(to)? {
         let entry = entry?;
         let (source, copy) = (from.join(entry.file_name()), entry.path());
         if !is_current(&source, &copy)? {
-            if entry.file_type()?.is_dir() {
-                fs::remove_dir_all(copy)?;
-            } else {
-                fs::remove_file(copy)?;
-            }
+            remove(&copy)?;
         }
     }
     for entry in fs::read_dir(from)? {
         let entry = entry?;
         let (source, copy) = (entry.path(), to.join(entry.file_name()));
-        let kind = entry.file_type()?;
-        if kind.is_dir() {
+        if entry.file_type()?.is_dir() {
             update(&source, &copy)?;
-        } else if copy.symlink_metadata().is_ok() {
-            // It survived the first pass.
-        } else if kind.is_symlink() {
-            symlink(fs::read_link(source)?, copy)?;
-        } else {
-            // Not `fs::copy`, which keeps the source's time on macOS.
-            let mut file = fs::File::create_new(copy)?;
-            file.write_all(&fs::read(source)?)?;
-            file.set_permissions(entry.metadata()?.permissions())?;
+        } else if copy.symlink_metadata().is_err() {
+            copy_file(&source, &copy)?;
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use benchgate_measure::Link;
+use benchgate_system::program::Link;
 
 use crate::executable::relocate;
 use crate::wrapper::linker::{Record, folder_of};
@@ -59,11 +59,17 @@ impl Relinker<'_> {
     /// A library that the linker finds by itself in Cargo's output would be the last revision's.
     fn require_no_shared_library_path(&self, args: &[String]) -> Result<()> {
         let folders = args.iter().map(|arg| Path::new(arg.trim_start_matches("-L")));
-        let folders = Vec::from_iter(folders.filter(|folder| folder.starts_with(self.target)));
+        let is_copied = |path: &Path| self.paths.iter().any(|(shared, _)| path.starts_with(shared));
+        let is_shared = |folder: &&Path| folder.starts_with(self.target) && !is_copied(folder);
+        let folders = Vec::from_iter(folders.filter(is_shared));
         for name in args.iter().filter_map(|arg| arg.strip_prefix("-l")) {
-            let files = [format!("lib{name}.a"), name.trim_start_matches(':').to_owned()];
+            let files = [
+                format!("lib{name}.a"),
+                format!("lib{name}.so"),
+                name.trim_start_matches(':').to_owned(),
+            ];
             if folders.iter().any(|folder| files.iter().any(|file| folder.join(file).is_file())) {
-                bail!("it links {name} straight from a build script's output");
+                bail!("it links {name} straight from Cargo's output");
             }
         }
         Ok(())

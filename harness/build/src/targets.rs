@@ -1,33 +1,49 @@
 //! Chooses the bench targets that are worth building, and builds them.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use benchgate_system::interrupt;
-use cargo_metadata::{Artifact, Package, Target};
+use anyhow::{Context, Result};
+use benchgate_system::{interrupt, secrets};
+use cargo_metadata::{Artifact, Message, Package, Target};
 use memchr::memmem;
 use walkdir::WalkDir;
 
-use crate::cargo::{self, cargo};
-use crate::{Recipe, Selection, manifests, wrapper};
+use crate::cargo::{self, Cargo, Config};
+use crate::wrapper::runner::{self, Run};
+use crate::{BuildOptions, Configuration, Selection, manifests, outputs, wrapper};
 
 pub(crate) const UNKNOWN_HARNESS: &str =
     "this bench target uses none of criterion, divan, libtest and benchgate-probe";
+/// Aligns every function to 64 bytes. Without it, an edit elsewhere can move a
+/// hot loop across a cache line and change its time by 30%.
+pub(crate) const ALIGNMENT_FLAGS: [&str; 2] = ["-C", "llvm-args=-align-all-functions=6"];
+
+/// One side's build in the shared folder.
+pub(crate) struct Job<'a> {
+    pub(crate) cargo: &'a Cargo,
+    pub(crate) config: &'a Config,
+    pub(crate) configuration: &'a Configuration,
+    pub(crate) options: &'a BuildOptions,
+    /// The copy of the repository's root.
+    pub(crate) source: &'a Path,
+    pub(crate) workspace: &'a Path,
+    pub(crate) target: &'a Path,
+}
 
 pub(crate) struct BenchTarget {
     /// `package/target`.
     pub(crate) name: String,
-    pub(crate) package_dir: PathBuf,
     /// Or why it was not built.
-    pub(crate) executable: Result<PathBuf, String>,
+    pub(crate) run: Result<Run, String>,
 }
 
 pub(crate) struct Built {
     pub(crate) benches: Vec<BenchTarget>,
-    /// The packages' own programs, which a benchmark may run.
-    pub(crate) binaries: Vec<PathBuf>,
+    /// The other files and folders of Cargo's output that a benchmark may use while it runs.
+    pub(crate) needed: BTreeSet<PathBuf>,
 }
 
 /// A bench target, or a library with `#[bench]` functions.
@@ -38,35 +54,29 @@ struct Candidate<'a> {
     obstacle: Option<String>,
 }
 
-pub(crate) fn build(
-    source: &Path,
-    workspace: &Path,
-    target_dir: &Path,
-    recipe: &Recipe,
-) -> Result<Built> {
-    let metadata = cargo::metadata(workspace, ["--no-deps".to_owned()])?;
-    let selection = &with_optional_features(&recipe.selection, &metadata.packages);
-    let candidates = candidates(&metadata.packages, selection)?;
+pub(crate) fn build(job: &Job<'_>) -> Result<Built> {
+    let members = job.cargo.metadata(job.workspace, ["--no-deps"])?.packages;
+    let mut selection = with_optional_features(&job.options.selection, &members);
+    selection.features.extend(job.configuration.features.iter().cloned());
+    let candidates = candidates(&members, &selection)?;
     let wanted = Vec::from_iter(candidates.iter().filter(|it| it.obstacle.is_none()));
 
-    let mut variables = Vec::from(wrapper::install(source, workspace, target_dir, recipe)?);
-    if recipe.align && !wanted.is_empty() {
-        variables.push(("CARGO_ENCODED_RUSTFLAGS", cargo::aligned_rustflags(workspace)?.into()));
-    }
-    if recipe.keep_symbols {
-        variables.push(("CARGO_PROFILE_BENCH_STRIP", "debuginfo".into()));
-    }
-    let artifacts = build_what_builds(&wanted, |targets| {
-        let mut command = cargo(workspace, "bench");
-        command.arg("--no-run").args(selection.feature_flags()).envs(variables.iter().cloned());
+    let notes = tempfile::tempdir()?;
+    let mut variables = wrapper::install(job)?;
+    variables.push((runner::NOTES.to_owned(), notes.path().into()));
+    variables.extend(compiler_variables(job));
+    let messages = build_what_builds(&wanted, |targets| {
+        let mut command = job.cargo.command(job.workspace, "bench");
+        command.args(selection.feature_flags()).envs(variables.iter().cloned());
+        command.args(job.configuration.profile.iter().map(|name| format!("--profile={name}")));
         for Candidate { package, target, .. } in targets {
-            command.args(["--package", &package.id.repr]);
+            command.args(["--package", &specification(package)]);
             if target.is_bench() {
                 command.args(["--bench", &target.name]);
             }
         }
         command.args(targets.iter().any(|it| !it.target.is_bench()).then_some("--lib"));
-        cargo::artifacts(&mut command, target_dir)
+        cargo::build(&mut command, job.target)
     })?;
 
     let describe = |Candidate { package, target, obstacle, .. }: Candidate<'_>| {
@@ -74,24 +84,57 @@ pub(crate) fn build(
             (&built.package_id, &built.target.name) == (&package.id, &target.name)
                 && built.target.kind == target.kind
         };
-        let executable = artifacts.iter().filter(is_its).find_map(|built| built.executable.clone());
-        let executable = executable.map(PathBuf::from).ok_or("it does not compile".to_owned());
-        BenchTarget {
-            name: format!(
-                "{}/{}",
-                package.name,
-                if target.is_bench() { &target.name } else { "lib" }
-            ),
-            package_dir: package.manifest_path.with_file_name("").into(),
-            executable: obstacle.map_or(executable, Err),
-        }
+        let mut artifacts = outputs::artifacts(&messages).filter(is_its);
+        let kind = if target.is_bench() { &target.name } else { "lib" };
+        let name = format!("{}/{kind}", package.name);
+        let run = match (obstacle, artifacts.find_map(|built| built.executable.as_ref())) {
+            (Some(obstacle), _) => Err(obstacle),
+            (None, None) => Err("it does not compile".to_owned()),
+            (None, Some(executable)) => {
+                let run = Run::of(executable.as_ref(), notes.path()).context(name.clone())?;
+                Ok(without_our_variables(run, &variables))
+            }
+        };
+        Ok(BenchTarget { name, run })
     };
-    let binaries = artifacts.iter().filter(|built| built.target.is_bin());
-    let binaries = binaries.filter_map(|built| Some(PathBuf::from(built.executable.clone()?)));
-    Ok(Built {
-        binaries: BTreeSet::from_iter(binaries).into_iter().collect(),
-        benches: candidates.into_iter().map(describe).collect(),
-    })
+    let benches = candidates.into_iter().map(describe).collect::<Result<_>>()?;
+    Ok(Built { benches, needed: outputs::needed_at_run_time(&messages, job.target) })
+}
+
+fn compiler_variables(job: &Job<'_>) -> Vec<(String, OsString)> {
+    // Cargo reads only one source of flags, so ours alone would hide the user's.
+    let mut flags = [&job.config.rustflags[..], &job.configuration.rustflags].concat();
+    if job.options.align && !flags.iter().any(|flag| flag.contains("-align-all-functions")) {
+        flags.extend(ALIGNMENT_FLAGS.map(String::from));
+    }
+    let mut variables = Vec::new();
+    if flags != job.config.rustflags {
+        variables.push(("CARGO_ENCODED_RUSTFLAGS".to_owned(), flags.join("\x1f").into()));
+    }
+    if job.options.keep_symbols {
+        let profile = job.configuration.profile().to_uppercase().replace('-', "_");
+        variables.push((format!("CARGO_PROFILE_{profile}_STRIP"), "debuginfo".into()));
+    }
+    variables
+}
+
+fn without_our_variables(mut run: Run, ours: &[(String, OsString)]) -> Run {
+    let is_ours =
+        |key: &OsString| key == cargo::BUILD_DIR || ours.iter().any(|(name, _)| *key == **name);
+    run.env.retain(|(key, _)| !is_ours(key));
+    for (key, value) in &run.env {
+        secrets::note_variable(&key.to_string_lossy(), &value.to_string_lossy());
+    }
+    run
+}
+
+/// What `--package` takes. Before Cargo 1.77, an id was `name 1.0.0 (path+file:///folder)`.
+fn specification(package: &Package) -> String {
+    let id = &package.id.repr;
+    match id.strip_suffix(')').and_then(|id| id.split_once(" (path+")) {
+        Some((_, url)) => format!("{url}#{}:{}", package.name, package.version),
+        None => id.clone(),
+    }
 }
 
 fn candidates<'a>(members: &'a [Package], selection: &Selection) -> Result<Vec<Candidate<'a>>> {
@@ -135,8 +178,8 @@ fn has_bench_functions(manifest: &Path, target: &Target) -> Result<bool> {
 /// not keep the others from being measured.
 fn build_what_builds(
     wanted: &[&Candidate<'_>],
-    build: impl Fn(&[&Candidate<'_>]) -> Result<Vec<Artifact>>,
-) -> Result<Vec<Artifact>> {
+    build: impl Fn(&[&Candidate<'_>]) -> Result<Vec<Message>>,
+) -> Result<Vec<Message>> {
     let those = |test: fn(&Candidate<'_>) -> bool| {
         Vec::from_iter(wanted.iter().copied().filter(|candidate| test(candidate)))
     };
@@ -144,8 +187,8 @@ fn build_what_builds(
     // One invocation where possible, so that features are unified and dependencies built once.
     let (benches, mut apart) =
         (those(|it| it.target.is_bench()), those(|it| !it.target.is_bench()));
-    let (mut artifacts, mut failure) = match build_any(&benches) {
-        Ok(artifacts) => (artifacts, None),
+    let (mut messages, mut failure) = match build_any(&benches) {
+        Ok(messages) => (messages, None),
         Err(error) if benches.len() == 1 || benches.iter().all(|it| !it.uses_libtest) => {
             return Err(error);
         }
@@ -158,13 +201,13 @@ fn build_what_builds(
     for candidate in apart {
         interrupt::check()?;
         match build(&[candidate]) {
-            Ok(more) => artifacts.extend(more),
+            Ok(more) => messages.extend(more),
             Err(error) => failure = Some(error),
         }
     }
     match failure {
-        Some(error) if artifacts.is_empty() => Err(error),
-        _ => Ok(artifacts),
+        Some(error) if messages.is_empty() => Err(error),
+        _ => Ok(messages),
     }
 }
 

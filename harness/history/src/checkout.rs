@@ -76,10 +76,10 @@ impl Checkout {
     fn patch_id(&self, commit: &git2::Commit<'_>) -> Result<Option<String>> {
         // A root, or the edge of a shallow clone, has no patch that a rebase would keep.
         let (1, Ok(parent)) = (commit.parent_count(), commit.parent(0)) else { return Ok(None) };
-        let diff =
-            self.git.diff_tree_to_tree(Some(&parent.tree()?), Some(&commit.tree()?), None)?;
         // A partial clone may lack the files, and the commit is still worth storing.
-        let id = if diff.deltas().len() == 0 { None } else { diff.patchid(None).ok() };
+        let (Ok(old), Ok(new)) = (parent.tree(), commit.tree()) else { return Ok(None) };
+        let diff = self.git.diff_tree_to_tree(Some(&old), Some(&new), None).ok();
+        let id = diff.filter(|diff| diff.deltas().len() > 0).and_then(|it| it.patchid(None).ok());
         Ok(id.map(|id| id.to_string()))
     }
 

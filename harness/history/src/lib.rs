@@ -6,8 +6,9 @@
 
 mod branch;
 mod checkout;
+mod environments;
 mod export;
-mod lanes;
+pub mod import;
 mod machine;
 mod reference;
 mod run;
@@ -18,8 +19,8 @@ use std::path::PathBuf;
 
 pub use branch::{Pulled, Remote};
 pub use checkout::Checkout;
+pub use environments::Environments;
 pub use export::{Format, Table};
-pub use lanes::Lanes;
 pub use machine::machine_class;
 pub use run::{Build, Commit, Dependencies, Measurement, Outcome, Run, Settings};
 pub use store::{History, Wanted};

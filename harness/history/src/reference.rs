@@ -11,7 +11,7 @@ use std::collections::HashMap;
 
 use crate::run::median;
 
-/// A build, numbered within a lane.
+/// A build, numbered within an environment.
 pub(crate) type BuildKey = u32;
 
 /// One value of a series that was measured against a reference.

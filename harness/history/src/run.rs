@@ -2,9 +2,9 @@
 //! branch and the JSON export, so a field can be added but never changed.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use benchgate_stats::{Machine, Metric, Sample};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -177,14 +177,13 @@ pub(crate) fn digest(value: &impl Serialize) -> String {
 }
 
 pub(crate) fn now_ms() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
+    Timestamp::now().as_millisecond()
 }
 
 /// As in `2026-01-31T22:05:00Z`.
 pub(crate) fn timestamp(ms: i64) -> String {
-    const END_OF_9999_MS: i64 = 253_402_300_799_000;
-    let since = Duration::from_millis(ms.clamp(0, END_OF_9999_MS) as u64);
-    humantime::format_rfc3339_seconds(UNIX_EPOCH + since).to_string()
+    let time = Timestamp::from_millisecond(ms.max(0)).unwrap_or(Timestamp::MAX);
+    format!("{time:.0}")
 }
 
 pub(crate) fn median(values: impl Iterator<Item = f64>) -> Option<f64> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use benchgate_history::*;
-use benchgate_stats::timeline::Lane;
+use benchgate_stats::timeline::Environment;
 use benchgate_stats::{Machine, Metric, Sample};
 use parquet::file::reader::SerializedFileReader;
 use parquet::record::RowAccessor;
@@ -56,8 +56,8 @@ impl Project {
         assert_eq!(self.history.add(&[run]).unwrap(), 1);
     }
 
-    fn lane(&self) -> Lane {
-        self.history.lanes(Some(&self.checkout), None).unwrap().lanes.remove(0)
+    fn environment(&self) -> Environment {
+        self.history.environments(Some(&self.checkout), None).unwrap().environments.remove(0)
     }
 }
 
@@ -123,9 +123,9 @@ fn a_rebased_commit_keeps_its_results_and_a_dropped_one_stays() {
     project.git("rebase -q main");
 
     let rebased = project.checkout.commit("HEAD").unwrap();
-    let lane = project.lane();
+    let environment = project.environment();
     let (here, gone): (Vec<_>, Vec<_>) =
-        lane.points.iter().zip(&lane.series[0].values).partition(|(p, _)| !p.gone);
+        environment.points.iter().zip(&environment.series[0].values).partition(|(p, _)| !p.gone);
     assert_eq!((here.len(), *here[0].1, *here[1].1, *gone[0].1), (2, 1.0, 2.0, 3.0));
     assert_eq!(here[1].0.rebased_from, Some(kept.id));
     assert_eq!(Vec::from_iter(here[1].0.commits.iter().map(|c| &c.summary)), ["upstream", "kept"]);
@@ -153,10 +153,13 @@ fn parts_of_a_suite_make_one_point_and_an_upgrade_another() {
         let dependencies = [("hash".into(), [version.into()].into())].into();
         project.add(Run { dependencies, ..run(Some(&commit), name, value) });
     }
-    let lane = project.lane();
-    assert_eq!((&lane.series[0].points, &lane.series[1].points), (&vec![0, 1], &vec![0, 2]));
-    assert!(lane.points[2].commits.is_empty());
-    assert_eq!(lane.points[2].moved[0].to_string(), "hash 1.0 → 1.1");
+    let environment = project.environment();
+    assert_eq!(
+        (&environment.series[0].points, &environment.series[1].points),
+        (&vec![0, 1], &vec![0, 2])
+    );
+    assert!(environment.points[2].commits.is_empty());
+    assert_eq!(environment.points[2].moved[0].to_string(), "hash 1.0 → 1.1");
 }
 
 #[test]
@@ -178,7 +181,7 @@ fn ratios_make_one_series_across_references_and_machine_drift() {
         run.results[0].outcome = Outcome::Pairs(vec![Sample { a, b: a * ratio, ratio }]);
         project.add(run);
     }
-    let series = &project.lane().series[0];
+    let series = &project.environment().series[0];
     assert_eq!(series.values, [8.0, 12.0, 24.0, 24.0, 12.0, 50.0]);
     assert_eq!(series.unbridged, [5]);
 }
@@ -192,7 +195,7 @@ fn a_renamed_benchmark_keeps_its_past_in_every_clone() {
     first.history.rename("old", "new").unwrap();
     first.history.push(&first.checkout, ORIGIN).unwrap();
     second.history.pull(&second.checkout, ORIGIN).unwrap();
-    let [series] = &second.lane().series[..] else { panic!() };
+    let [series] = &second.environment().series[..] else { panic!() };
     assert_eq!((&*series.name, series.values.len()), ("new", 2));
 }
 
@@ -279,7 +282,7 @@ fn a_series_can_rise_from_a_reference_of_zero() {
     run.reference = Some(Build::default());
     run.results[0].outcome = Outcome::Pairs(vec![Sample { a: 0.0, b: 1e9, ratio: 1e9 }]);
     project.add(run);
-    assert_eq!(project.lane().series[0].values, [1e9]);
+    assert_eq!(project.environment().series[0].values, [1e9]);
 }
 
 #[test]
@@ -294,5 +297,5 @@ fn a_backport_is_not_the_commit_that_it_copies() {
     project.git("checkout -q main");
     project.add(run(Some(&root), "a", 1.0));
     project.add(run(Some(&backport), "a", 9.0));
-    assert_eq!(project.lane().series[0].values, [1.0]);
+    assert_eq!(project.environment().series[0].values, [1.0]);
 }

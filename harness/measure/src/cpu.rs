@@ -4,6 +4,8 @@
 use std::cell::Cell;
 
 use libc::pid_t;
+use rustix::io::Errno;
+use rustix::process::{Pid, setpriority_pgrp};
 
 #[cfg(target_os = "linux")]
 pub(crate) use self::linux::{Cpu, CpuClocks, Pin};
@@ -54,16 +56,14 @@ pub(crate) struct Usage {
 }
 
 fn raise_priority(group: pid_t) -> bool {
-    // SAFETY: `setpriority` takes only numbers.
-    let raised = unsafe { libc::setpriority(libc::PRIO_PGRP, group as libc::id_t, NICENESS) == 0 };
-    // A command that has ended already says nothing about what is allowed.
-    let is_gone = || std::io::Error::last_os_error().raw_os_error() == Some(libc::ESRCH);
-    if raised {
+    let raised = setpriority_pgrp(Pid::from_raw(group), NICENESS);
+    if raised.is_ok() {
         // Linux may share CPUs between sessions first, and by niceness only
         // within one. Where it does not, the file is absent.
         let _ = std::fs::write(format!("/proc/{group}/autogroup"), NICENESS.to_string());
     }
-    raised || is_gone()
+    // A command that has ended already says nothing about what is allowed.
+    matches!(raised, Ok(()) | Err(Errno::SRCH))
 }
 
 #[cfg(target_os = "linux")]

@@ -123,9 +123,8 @@ impl<'a> Counted<'a> {
             "--zero-before=*start_benchgate_turn*",
             "--dump-before=*stop_benchgate_turn*",
         ];
-        let args = flags.map(Into::into).into_iter().chain([program.executable.clone().into()]);
-        let args = args.chain(program.args.iter().cloned()).collect();
-        let program = Program { executable: "valgrind".into(), args, ..program.clone() };
+        let mut program = program.clone();
+        program.runner.extend(["valgrind"].into_iter().chain(flags).map(Into::into));
         Ok(Self {
             worker: Worker::start(side, &program, context)?,
             source: Source::Valgrind(folder),

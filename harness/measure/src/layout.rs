@@ -2,16 +2,12 @@
 //! more than the threshold, so each round gets executables that are linked in a new order.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::fs;
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result};
 use benchgate_probe::scatter;
 use benchgate_stats::Side;
 use benchgate_stats::judge::BuildLuck;
-use benchgate_system::process;
 
 use crate::Kind;
 use crate::catalogue::Benchmark;
@@ -20,33 +16,6 @@ use crate::sampler::Context;
 /// The environment lies on top of the stack, so its length moves all that is below.
 const STACK_PADDING: &str = "BENCHGATE_PADDING";
 const PAGE: u32 = 4096;
-
-/// The command that links a program, with LLVM's linker.
-#[derive(Clone, Debug)]
-pub struct Link {
-    /// A C compiler.
-    pub linker: PathBuf,
-    /// All but the output.
-    pub args: Vec<OsString>,
-    /// Where it runs.
-    pub folder: PathBuf,
-}
-
-impl Link {
-    /// Links with functions and constants in the order that the seed gives. It must not be zero.
-    pub fn run(&self, output: &Path, seed: u32) -> Result<()> {
-        let (log, draft) = (tempfile::tempfile()?, output.with_added_extension("new"));
-        let mut command = Command::new(&self.linker);
-        command.args(&self.args).current_dir(&self.folder).arg("-o").arg(&draft);
-        command
-            .args([".text*", ".rodata*"].map(|it| format!("-Wl,--shuffle-sections={it}={seed}")));
-        // Writing it out would take most of the time.
-        command.arg("-Wl,--strip-debug");
-        let status = process::run(command.stdout(log.try_clone()?).stderr(log.try_clone()?))?;
-        ensure!(status.success(), "the linker failed ({status})\n{}", process::tail(&log));
-        Ok(fs::rename(draft, output)?)
-    }
-}
 
 /// Gives a round its seed, and links its programs anew.
 ///

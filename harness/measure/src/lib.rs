@@ -16,7 +16,6 @@ mod layout;
 mod lockstep;
 mod machine;
 mod profile;
-mod program;
 mod progress;
 mod readings;
 mod sampler;
@@ -33,29 +32,19 @@ use std::collections::{HashMap, HashSet};
 
 use benchgate_stats::judge::BuildLuck;
 use benchgate_stats::{Comparison, Method, Metric, Row, Side, Subject, Verdict, change};
+use benchgate_system::program::{Executables, Kind, Program};
 use benchgate_system::{interrupt, secrets};
 
 use self::catalogue::Plan;
 use self::cpu::Priority;
-pub use self::layout::Link;
 pub use self::machine::describe as this_machine;
-pub use self::program::{Kind, Origin, Program};
 use self::sampler::Context;
 pub use self::settings::{Rule, Settings, Total, exactly};
 
-/// One side of a comparison.
-#[derive(Clone, Debug, Default)]
-pub struct Contender {
-    /// What it was built from.
-    pub subject: Subject,
-    /// Its programs.
-    pub programs: Vec<Program>,
-}
-
 /// The names of the benchmarks that the settings select. A program that cannot list its own is an error.
-pub fn list(contender: &Contender, settings: &Settings) -> anyhow::Result<Vec<String>> {
+pub fn list(side: &Executables, settings: &Settings) -> anyhow::Result<Vec<String>> {
     let (priority, seed) = (&Priority::new(false), &Cell::default());
-    let context = Context { programs: [&[], &contender.programs], settings, priority, seed };
+    let context = Context { programs: [&[], &side.programs], settings, priority, seed };
     let rows = catalogue::plan(context)?.unmeasured;
     if let Some(row) = rows.iter().find(|row| row.verdict == Verdict::Failed) {
         let reason = secrets::mask(row.reason.as_deref().unwrap_or_default());
@@ -66,7 +55,11 @@ pub fn list(contender: &Contender, settings: &Settings) -> anyhow::Result<Vec<St
 
 /// Compares B with A, showing progress on standard error. A benchmark that
 /// crashes or hangs is a `failed` row, not an error.
-pub fn compare(a: &Contender, b: &Contender, settings: &Settings) -> anyhow::Result<Comparison> {
+pub fn compare(
+    a: &Executables,
+    b: &Executables,
+    settings: &Settings,
+) -> anyhow::Result<Comparison> {
     let (priority, seed) = (&Priority::new(settings.raise_priority), &Cell::default());
     let context = Context { programs: [&a.programs, &b.programs], settings, priority, seed };
     let Plan { mut benchmarks, unmeasured, in_b, shard } = catalogue::plan(context)?;

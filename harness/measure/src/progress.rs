@@ -1,23 +1,18 @@
 //! Shows on standard error how far a comparison has come.
 
-use benchgate_system::say;
-use std::io::{IsTerminal, Write, stderr};
 use std::time::Duration;
 
 use benchgate_stats::{Metric, Row, change};
+use benchgate_system::say;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::Settings;
 
-const ERASE_LINE: &str = "\r\x1b[K";
-/// Keeps the status within 80 columns, since a wrapped line cannot be erased.
-const NAME_WIDTH: usize = 40;
+/// It is drawn only on a terminal, and only when it changes. So it has no thread that could
+/// disturb a timing.
+const STATUS: &str = "  [{pos}/{len}] {wide_msg}";
 
-pub(super) struct Progress {
-    total: usize,
-    decided: usize,
-    /// Whether a line can be rewritten. A log gets only the lines that stay.
-    live: bool,
-}
+pub(super) struct Progress(ProgressBar);
 
 impl Progress {
     pub(super) fn start(total: usize, settings: &Settings) -> Self {
@@ -29,27 +24,23 @@ impl Progress {
                 None => say!("Measuring {total} {noun}, with a budget of {budget:?} each"),
             }
         }
-        Self {
-            total,
-            decided: 0,
-            live: stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|t| t != "dumb"),
-        }
+        let style = ProgressStyle::with_template(STATUS).expect("the template is valid");
+        Self(ProgressBar::new(total as u64).with_style(style).with_finish(ProgressFinish::AndClear))
     }
 
     pub(super) fn sampling(&self, name: &str, pair: usize, left: Option<Duration>) {
-        let (decided, total) = (self.decided, self.total);
-        let left = left.map_or(String::new(), |left| format!(" {}s left,", left.as_secs()));
-        self.status(&format!("  [{decided}/{total}]{left} pair {pair} of {name:.NAME_WIDTH$}"));
+        let left = left.map_or(String::new(), |left| format!("{}s left, ", left.as_secs()));
+        self.0.set_message(format!("{left}pair {pair} of {name}"));
     }
 
-    pub(super) fn decided(&mut self, row: &Row) {
-        self.decided += 1;
-        self.status("");
-        say!("  [{}/{}] {}: {}", self.decided, self.total, row.name, row.verdict);
+    pub(super) fn decided(&self, row: &Row) {
+        self.0.inc(1);
+        let (decided, total) = (self.0.position(), self.0.length().unwrap_or_default());
+        self.0.suspend(|| say!("  [{decided}/{total}] {}: {}", row.name, row.verdict));
     }
 
     pub(super) fn interrupted(&self, rows: &[Row]) {
-        self.status("");
+        self.0.finish_and_clear();
         let timed = rows.iter().filter(|row| row.metric == Metric::Time);
         for (place, (row, e)) in timed.filter_map(|row| Some((row, row.estimate?))).enumerate() {
             if place == 0 {
@@ -58,18 +49,5 @@ impl Progress {
             let [ratio, low, high] = [e.ratio, e.low, e.high].map(change);
             say!("  {}: {ratio} ({low} to {high}), {}", row.name, row.verdict);
         }
-    }
-
-    fn status(&self, line: &str) {
-        if self.live {
-            // Progress that cannot be shown is no reason to stop measuring.
-            let _ = write!(stderr(), "{ERASE_LINE}{line}");
-        }
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        self.status("");
     }
 }

@@ -128,6 +128,12 @@ impl Settings {
         self.both().any(|it| it.filter.as_ref().is_none_or(|filter| filter.is_match(name)))
     }
 
+    /// With this filter, whatever the base's is.
+    pub fn only(mut self, filter: Regex) -> Self {
+        self.base.iter_mut().for_each(|base| base.filter = Some(filter.clone()));
+        Self { filter: Some(filter), ..self }
+    }
+
     /// The smallest change of a benchmark's metric that matters.
     pub fn threshold_of(&self, name: &str, metric: Metric) -> f64 {
         let gating = self.both().filter(|it| it.gates_alone(name, metric));

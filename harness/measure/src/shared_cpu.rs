@@ -13,6 +13,7 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use benchgate_system::process::ProcessGroup;
+use rustix::process::Signal;
 
 use crate::cpu::Cpu;
 use crate::sampler::{Context, Fault};
@@ -29,7 +30,7 @@ impl SharedCpu {
         spin.args(["-c", "while :; do :; done"]).stdout(Stdio::null()).stderr(Stdio::null());
         cpu.confine(&mut spin);
         let filler = ProcessGroup::spawn(&mut spin)?;
-        filler.signal(libc::SIGSTOP);
+        filler.signal(Signal::STOP);
         context.priority.apply(filler.id());
         Ok(Self { cpu, filler })
     }
@@ -49,7 +50,7 @@ impl SharedCpu {
         let wait = |process| {
             let result = wait(process);
             if !one_has_ended.swap(true, Ordering::Relaxed) {
-                self.filler.signal(libc::SIGCONT);
+                self.filler.signal(Signal::CONT);
             }
             result
         };
@@ -60,7 +61,7 @@ impl SharedCpu {
             };
             (join(a), join(b))
         });
-        self.filler.signal(libc::SIGSTOP);
+        self.filler.signal(Signal::STOP);
         // A gate may forgive A's fault, so that must not hide B's.
         let b = b?;
         Ok([a?, b])

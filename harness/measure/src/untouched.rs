@@ -5,6 +5,7 @@
 //! take very different times is measured all the same.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use benchgate_stats::{Estimate, Metric, Row, Side, Verdict};
 
@@ -31,7 +32,7 @@ pub(crate) fn take(benchmarks: &mut Vec<Benchmark>, context: Context<'_>) -> Vec
     for group in by_program.values() {
         let [a, b] = Side::BOTH.map(|side| context.program(side, group[0]));
         let Some((old, new)) = a.origin.as_ref().zip(b.origin.as_ref()) else { continue };
-        if old.digest != new.digest || a.args != b.args || own_variables(a) != own_variables(b) {
+        if old.digest != new.digest || start_of(a, &old.root) != start_of(b, &new.root) {
             continue;
         }
         // All of a side's programs have the same folders. Whatever goes wrong here, measuring
@@ -55,8 +56,13 @@ pub(crate) fn take(benchmarks: &mut Vec<Benchmark>, context: Context<'_>) -> Vec
         .collect()
 }
 
-fn own_variables(program: &Program) -> Vec<&(std::ffi::OsString, std::ffi::OsString)> {
-    program.env.iter().filter(|(_, value)| *value != program.folder).collect()
+/// How a program is started, apart from the name of its side's folder.
+fn start_of(program: &Program, root: &Path) -> String {
+    let Program { runner, args, folder, env, .. } = program;
+    // Cargo sets this one as soon as there is such a file.
+    let env = Vec::from_iter(env.iter().filter(|(key, _)| key != "CARGO_PKG_README"));
+    let name = root.file_name().unwrap_or_default().to_string_lossy();
+    format!("{runner:?} {args:?} {folder:?} {env:?}").replace(&format!("/{name}/"), "//")
 }
 
 /// Each benchmark's time for one call. None if any opens a file that differs.

@@ -28,6 +28,8 @@ use super::stopwatch::{Lap, Start, Stopwatch};
 /// Holds the socket and Benchgate's process id, as `3,1234`. Finding these bytes in an executable
 /// tells Benchgate that it has the hook.
 pub const VARIABLE: &str = "BENCHGATE_HOOK_SOCKET";
+/// In the place of that id, where the project's own runner starts the program.
+pub const ANY_PARENT: &str = "any";
 
 static STATE: Mutex<State> =
     Mutex::new(State { socket: None, is_set_up: false, awaits_turns: false, path: Vec::new() });
@@ -53,7 +55,8 @@ fn open_socket() -> Option<File> {
     let (descriptor, driver) = setting.split_once(',')?;
     let descriptor: RawFd = descriptor.parse().ok()?;
     // A benchmark's own children inherit the variable.
-    let is_for_us = driver.parse() == Ok(std::os::unix::process::parent_id());
+    let is_for_us =
+        driver == ANY_PARENT || driver.parse() == Ok(std::os::unix::process::parent_id());
     // SAFETY: Benchgate leaves this descriptor open for us alone, and it is taken only once.
     is_for_us.then(|| unsafe { File::from_raw_fd(descriptor) })
 }

@@ -5,19 +5,21 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use benchgate_build::Revision;
-use benchgate_measure::{Contender, Program, Settings};
+use benchgate_measure::Settings;
 use benchgate_stats::decision::{Decided, Policy};
 use benchgate_stats::{Comparison, FORMAT_VERSION, Subject};
+use benchgate_system::program::{Executables, Program};
 use benchgate_system::{BadInput, Exit, print, say};
 
 use crate::config::Config;
-use crate::gate;
-use crate::matrix::{self, Matrix, Variant};
+use crate::matrix::Matrix;
 use crate::options::Options;
 use crate::project::{self, Project};
 use crate::report_folder::ReportFolder;
+use crate::variant::Variant;
+use crate::{benches, gate};
 
-/// Compare two revisions, dependency versions, settings or commands
+/// Compare two revisions, dependency versions, toolchains, settings or commands
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -25,6 +27,8 @@ Examples:
   benchgate ab HEAD --filter 'q[12]$'   uncommitted changes only, two benchmarks
   benchgate ab v1.0 v1.1 --profile      two tags, and where the time went
   benchgate ab --dep regex=1.10,1.11    one revision, two versions of a dependency
+  benchgate ab --toolchain stable,beta  one revision, two compilers
+  benchgate ab v1.0 --benches-from .    today's benchmarks on both sides
   benchgate ab --env THREADS=1,2,4      one build; 2 and 4 against 1
   benchgate ab --cmd './old in.txt' --cmd './new in.txt'
 
@@ -36,10 +40,10 @@ pub(super) struct Args {
     /// The new revision [default: the work tree, with uncommitted and untracked files]
     b: Option<String>,
     /// A shell command to compare, in place of revisions; give it two or more times
-    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["a", "dep", "profile"])]
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["a", "dep", "profile", "toolchain", "cargo_profile", "feature_set", "rustflags", "benches_from"])]
     cmd: Vec<String>,
     /// Name the benchmarks, and measure nothing
-    #[arg(long, conflicts_with_all = ["cmd", "dep", "env"])]
+    #[arg(long, conflicts_with = "cmd")]
     list: bool,
     #[command(flatten)]
     matrix: Matrix,
@@ -53,19 +57,24 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     }
     let has_report = args.cmd.is_empty() || args.options.out.is_some();
     let reports = has_report.then(|| ReportFolder::clear(&args.options, &[])).transpose()?;
-    let cells = args.matrix.cells()?;
     if args.cmd.is_empty() {
         let project = Project::open(&args.options)?;
+        let cells = args.matrix.cells(Some(&project.repository))?;
         let revisions = revisions(args, cells.len(), &project)?;
-        let mut lab = project.lab()?;
-        let profiler = lab.settings.profiler.take();
-        lab.settings = Settings { profiler, ..args.options.settings_for_a_change(&project.config) };
+        let mut runner = project.runner()?;
+        let profiler = runner.settings.profiler.take();
+        runner.settings =
+            Settings { profiler, ..args.options.settings_for_a_change(&project.config) };
         // Whoever compares a commit with itself wants to see the noise.
-        lab.settings.skip_untouched &= !matches!(&revisions[..], [a, b] if is_the_same_code(a, b));
-        let variants = matrix::build(&lab.workshop, &revisions, &cells)?;
-        lab.require_benchmarks(variants.iter().filter_map(|variant| variant.build.as_deref()))?;
-        return conclude(&variants, &lab.settings, reports, args, json);
+        runner.settings.skip_untouched &=
+            !matches!(&revisions[..], [a, b] if is_the_same_code(a, b));
+        let build = |cells: &[_]| Variant::build_all(&runner.builder, &revisions, cells);
+        let (variants, _) = benches::or_each_sides_own(&cells, build)?;
+        runner
+            .require_benchmarks(variants.iter().filter_map(|variant| variant.build.as_deref()))?;
+        return conclude(&variants, &runner.settings, reports, args, json);
     }
+    let cells = args.matrix.cells(None)?;
     if args.cmd.len() * cells.len() < 2 {
         bail!(BadInput(
             "there is nothing to compare the command with; give --cmd twice, or --env KEY=V1,V2"
@@ -76,13 +85,13 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     let settings = args.options.settings(&Config::find(&folder)?);
     let variants = args.cmd.iter().flat_map(|line| {
         let (tag, folder) = (if args.cmd.len() > 1 { line.as_str() } else { "" }, &folder);
-        cells.iter().map(move |cell| cell.with_variables(command(line, folder), tag))
+        cells.iter().map(move |cell| Variant::of_command(command(line, folder), tag, cell))
     });
     conclude(&Vec::from_iter(variants), &Settings { filter: None, ..settings }, reports, args, json)
 }
 
-pub(super) fn command(line: &str, folder: &Path) -> Contender {
-    Contender {
+pub(super) fn command(line: &str, folder: &Path) -> Executables {
+    Executables {
         subject: Subject { label: line.to_owned(), ..Subject::default() },
         programs: vec![Program::shell("command".to_owned(), line, folder.to_owned())],
     }
@@ -93,7 +102,7 @@ fn revisions(args: &Args, cells: usize, project: &Project<'_>) -> Result<Vec<Rev
     if cells > 1 {
         if args.b.is_some() {
             bail!(BadInput(
-                "several values of --dep or --env are compared on one revision; name only that"
+                "several values of a flag such as --dep are compared on one revision; name only that"
                     .into()
             ));
         }
@@ -123,11 +132,12 @@ fn list(args: &Args, json: bool) -> Result<Exit> {
     let project = Project::open(&args.options)?;
     let revision =
         project.repository.resolve_or_work_tree(args.b.as_deref().or(args.a.as_deref()))?;
-    let lab = project.lab()?;
-    let build = lab.workshop.build_revision(&revision)?;
-    lab.require_benchmarks([&build])?;
+    let cell = args.matrix.only_cell(&project.repository)?;
+    let runner = project.runner()?;
+    let build = runner.builder.build_side(&cell.side(&revision))?;
+    runner.require_benchmarks([&build])?;
     build.skipped.iter().for_each(|(name, reason)| say!("{name} is skipped: {reason}"));
-    let names = benchgate_measure::list(&build.contender, &lab.settings)?;
+    let names = benchgate_measure::list(&build.executables, &runner.settings)?;
     print(&match json {
         true => serde_json::json!({ "format": FORMAT_VERSION, "benchmarks": names }).to_string(),
         false => names.join("\n"),

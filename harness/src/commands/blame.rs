@@ -1,22 +1,24 @@
-//! `benchgate blame`: whether the code or a dependency made it slower.
+//! `benchgate blame`: whether the code, a dependency, the toolchain or a setting made it slower.
 
 use anyhow::Result;
 use benchgate_stats::FORMAT_VERSION;
 use benchgate_stats::decision::{Decided, Policy};
 use benchgate_system::{Exit, print};
 
+use crate::matrix::Matrix;
 use crate::options::Options;
 use crate::project::Project;
 use crate::report_folder::ReportFolder;
 use crate::search::Outcome;
 use crate::search::blame::{Blame, Cause, blame};
 
-/// Find whether your code or a dependency made the benchmarks slower, and which dependency
+/// Find what made the benchmarks slower: your code, a dependency, the toolchain or the profile
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   benchgate blame v1.0 HEAD
   benchgate blame HEAD        after a `cargo update` that is not committed yet
+  benchgate blame v1.0 HEAD --toolchain 1.90.0,stable    the first value is GOOD's
 
 Exit codes: 0 nothing is slower, 1 a cause was found, 2 bad usage or input,
 3 the ends could not be measured, 4 inconclusive under --strict")]
@@ -30,6 +32,8 @@ pub(super) struct Args {
     update: bool,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    matrix: Matrix,
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
@@ -37,8 +41,10 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     let project = Project::open(&args.options)?;
     let good = project.repository.resolve(&args.good)?;
     let bad = project.repository.resolve_or_work_tree(args.bad.as_deref())?;
-    let lab = project.lab()?;
-    let found = blame(&lab, [&good, &bad], args.update)?;
+    let mut cells = args.matrix.two_cells(&project.repository)?;
+    cells[1].configuration.update = args.update;
+    let runner = project.runner()?;
+    let found = blame(&runner, [&good, &bad], &cells)?;
     let evidence = Decided::new(found.evidence.clone(), Policy::default());
     reports.write_html(&evidence)?;
     if json {
@@ -59,22 +65,25 @@ fn text(evidence: &Decided, found: &Blame) -> String {
     };
     let [culprits, inseparable] = [&found.culprits, &found.inseparable]
         .map(|moves| moves.iter().map(ToString::to_string).collect());
-    match (found.outcome, found.cause) {
+    let words = |cause: &Cause| match cause {
+        Cause::Setting(setting) => format!("the {setting}"),
+        Cause::Dependency => "the dependencies".to_owned(),
+        Cause::Code | Cause::Both => "the project's own code".to_owned(),
+    };
+    match (found.outcome, &found.causes[..]) {
         (Outcome::None, _) => list("Nothing is slower, so nothing is to blame.", Vec::new()),
         (Outcome::Inconclusive, _) => {
             list("No cause stood out from the noise. A larger --budget may find one.", Vec::new());
         }
-        (_, Some(Cause::Code)) => {
-            list(
-                "The cause is the project's own code. `benchgate bisect` finds the commit.",
-                Vec::new(),
-            );
+        (_, []) => {}
+        (_, [Cause::Code]) => {
+            let text = "The cause is the project's own code. `benchgate bisect` finds the commit.";
+            list(text, Vec::new());
         }
-        (_, Some(Cause::Dependency)) => list("The cause is in the dependencies:", culprits),
-        (_, Some(Cause::Both)) => {
-            list("The project's own code is slower, and so are these dependencies:", culprits)
+        (_, causes) => {
+            let places = Vec::from_iter(causes.iter().map(words)).join(" and in ");
+            list(&format!("The cause is in {places}:"), culprits);
         }
-        (_, None) => {}
     }
     if !found.inseparable.is_empty() {
         list(
@@ -85,7 +94,7 @@ fn text(evidence: &Decided, found: &Blame) -> String {
     match found.pinning_restores {
         Some(true) => list("Pinning brings the speed back:", found.pins.clone()),
         Some(false) => list("Pinning brings only a part of the speed back:", found.pins.clone()),
-        None if found.culprits.is_empty() => {}
+        None if found.pins.is_empty() => {}
         None => list(
             "The slow revision does not build with just these pinned to their old versions.",
             Vec::new(),

@@ -3,9 +3,10 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use benchgate_measure::{Contender, Settings};
+use benchgate_measure::Settings;
 use benchgate_stats::judge::Judge;
 use benchgate_stats::{FORMAT_VERSION, Metric, Row, Sampling, Verdict, percent};
+use benchgate_system::program::Executables;
 use benchgate_system::{Exit, print};
 use serde::Serialize;
 
@@ -52,16 +53,16 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     }
     let project = Project::open(&args.options)?;
     let revision = project.repository.resolve_or_work_tree(args.revision.as_deref())?;
-    let lab = project.lab()?;
-    let build = lab.workshop.build_revision(&revision)?;
-    lab.require_benchmarks([&build])?;
-    calibrate(&build.contender, lab.settings.clone(), json)
+    let runner = project.runner()?;
+    let build = runner.builder.build_side(&revision.into())?;
+    runner.require_benchmarks([&build])?;
+    calibrate(&build.executables, runner.settings.clone(), json)
 }
 
-fn calibrate(contender: &Contender, settings: Settings, json: bool) -> Result<Exit> {
+fn calibrate(side: &Executables, settings: Settings, json: bool) -> Result<Exit> {
     let settings = Settings { spend_budget: true, profiler: None, ..settings };
     let start = Instant::now();
-    let comparison = benchgate_measure::compare(contender, contender, &settings)?;
+    let comparison = benchgate_measure::compare(side, side, &settings)?;
     let is_timed = |row: &&Row| row.metric == Metric::Time && row.estimate.is_some();
     let timed: Vec<_> = comparison.results.iter().filter(is_timed).collect();
     // Slow benchmarks overrun the budget to reach the fewest pairs.

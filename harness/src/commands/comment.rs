@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
+use crate::github::{Comment, Commented, Head, Service};
 use anyhow::{Context, Result, bail};
-use benchgate_github::{Comment, Commented, Head, Service};
 use benchgate_stats::FORMAT_VERSION;
 use benchgate_system::{BadInput, Exit, print};
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use benchgate_import::Results;
+use benchgate_history::import::Results;
 use benchgate_stats::decision::{Decided, Policy};
 use benchgate_stats::judge::unpaired;
 use benchgate_stats::{Comparison, Metric, Row, Subject, Verdict, change};

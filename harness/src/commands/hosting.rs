@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use crate::github::{Error, Service, Tracker};
 use anyhow::Result;
-use benchgate_github::{Error, Service, Tracker};
 use benchgate_system::{BadInput, interrupt, say};
 
 pub(super) fn repository(text: &str) -> Result<String, &'static str> {

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use benchgate_history::import::Results;
 use benchgate_history::{Checkout, Commit, Measurement, Outcome, Run};
-use benchgate_import::Results;
 use benchgate_measure::this_machine;
 use benchgate_stats::imported::{Evidence, Reading};
 use benchgate_stats::{FORMAT_VERSION, Machine};
@@ -52,7 +52,13 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
     for path in &args.files {
         for results in read(path)? {
             let commit = given.clone().or_else(|| commit_of(&results, checkout));
+            let is_dirty = results.dirty && given.is_none();
             let mut run = into_run(results, commit, &here);
+            if is_dirty {
+                let shown = path.display();
+                say!("{shown} is of uncommitted changes, so it gets the setting dirty=true");
+                run.settings.insert("dirty".to_owned(), "true".to_owned());
+            }
             run.settings.extend(args.setting.iter().cloned());
             run.machine_class = args.machine.clone().unwrap_or(run.machine_class);
             // Files keep their order, in any history that they are pulled into.
@@ -84,7 +90,7 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
 
 pub(super) fn read(path: &Path) -> Result<Vec<Results>> {
     interrupt::check()?;
-    Ok(benchgate_import::read(path).map_err(|error| BadInput(error.to_string()))?)
+    Ok(benchgate_history::import::read(path).map_err(|error| BadInput(error.to_string()))?)
 }
 
 fn commit_of(results: &Results, checkout: Option<&Checkout>) -> Option<Commit> {

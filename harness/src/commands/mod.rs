@@ -5,6 +5,7 @@ mod accept;
 mod bisect;
 mod blame;
 mod calibrate;
+mod clean;
 mod comment;
 mod compare;
 mod detect;
@@ -12,6 +13,7 @@ mod gate;
 mod history;
 mod hosting;
 mod import;
+mod init;
 mod report;
 mod run;
 
@@ -49,6 +51,8 @@ enum Command {
     History(history::Args),
     Import(import::Args),
     Compare(compare::Args),
+    Init(init::Args),
+    Clean(clean::Args),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  benchgate completions bash > ~/.local/share/bash-completion/completions/benchgate"
@@ -82,6 +86,8 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> ExitCode {
             Command::Detect(args) => detect::run(args, cli.json),
             Command::History(args) => history::run(args, cli.json),
             Command::Import(args) => import::run(args, cli.json),
+            Command::Init(args) => init::run(args, cli.json),
+            Command::Clean(_) => clean::run(cli.json),
             Command::Report(args) => report::run(args, cli.json),
         }
     };

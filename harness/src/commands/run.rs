@@ -12,9 +12,10 @@ use benchgate_system::{BadInput, Exit, interrupt, print, say, secrets};
 use serde::Serialize;
 
 use super::history::source::{Location, blamed};
-use crate::matrix::{self, Matrix};
+use crate::benches;
+use crate::matrix::{self, Cell, Matrix};
 use crate::options::Options;
-use crate::project::{Lab, Project};
+use crate::project::{Project, Runner};
 use crate::recorder::{self, Recorder};
 use crate::units::Pattern;
 
@@ -55,9 +56,9 @@ pub(super) struct Args {
     #[command(flatten)]
     location: Location,
     #[command(flatten)]
-    matrix: Matrix,
-    #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    matrix: Matrix,
 }
 
 /// Counts are of commits in cells.
@@ -72,22 +73,23 @@ struct Tally {
 struct Job<'a> {
     args: &'a Args,
     repository: &'a Repository,
-    lab: Lab<'a>,
+    runner: Runner<'a>,
     history: History,
     machine_class: &'a str,
     tally: Tally,
 }
 
 pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
-    let cells = args.matrix.cells()?;
     let project = Project::open(&args.options)?;
     let repository = &project.repository;
+    let cells = args.matrix.cells(Some(repository))?;
     let revisions = revisions(args, repository)?;
     let git = Checkout::discover(repository.root())?.context("the repository has gone")?;
     let machine_class = &args.machine.clone().unwrap_or_else(|| machine_class(&this_machine()));
     let history = args.location.open_or_create(Some(&git))?;
     let tally = Tally { format: FORMAT_VERSION, ..Tally::default() };
-    let mut job = Job { args, repository, lab: project.lab()?, history, machine_class, tally };
+    let mut job =
+        Job { args, repository, runner: project.runner()?, history, machine_class, tally };
 
     for cells in matrix::sharing_a_build(&cells) {
         let mut recorders = Vec::new();
@@ -95,8 +97,9 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
             let latest = job.history.latest(machine_class, &cell.settings())?;
             recorders.push(Recorder::new(cell, machine_class, latest));
         }
+        let mut chosen = None;
         for revision in &revisions {
-            job.measure(revision, &git.commit(revision.id())?, &mut recorders)?;
+            job.measure(revision, &git.commit(revision.id())?, &mut recorders, &mut chosen)?;
         }
     }
 
@@ -127,34 +130,44 @@ fn revisions(args: &Args, repository: &Repository) -> Result<Vec<Revision>> {
 }
 
 impl Job<'_> {
-    /// One commit, in cells that share its build.
+    /// One commit, in cells that share its build. `chosen` is that build's cell, once the first
+    /// commit to be measured has settled whose benchmarks it has.
     fn measure(
         &mut self,
         revision: &Revision,
         commit: &Commit,
         recorders: &mut [Recorder<'_>],
+        chosen: &mut Option<Cell>,
     ) -> Result<()> {
         // Commands resolve their own dependencies, and one nightly job serves both kinds of project.
-        let update = self.args.update && self.lab.workshop.recipe().commands.is_none();
-        let cell = recorders[0].cell;
+        let update = self.args.update && self.runner.builder.options().commands.is_none();
         let mut wanting = Vec::from_iter(recorders);
         if !update && self.drop_measured(&mut wanting, commit, None)? {
             return Ok(());
         }
-        let checkout = match cell.check_out(&self.lab.workshop, revision, update) {
-            Ok(checkout) => checkout,
-            Err(error) => return self.step_over(commit, &error),
+        let mut cell = match chosen {
+            Some(cell) => cell.clone(),
+            None => chosen.insert(self.choose_benches(revision, wanting[0])?).clone(),
         };
-        let versions = recorder::versions(&checkout.lock().unwrap_or_default());
-        if update && self.drop_measured(&mut wanting, commit, Some(&versions))? {
-            return Ok(());
-        }
-        let build = match self.lab.workshop.build(checkout) {
-            Ok(build) => Rc::new(build),
+        cell.configuration.update = update;
+        let built = benches::or_each_sides_own(&[cell], |cells| {
+            let checkout = self.runner.builder.check_out(&cells[0].side(revision))?;
+            let versions = recorder::versions(&checkout.lock().unwrap_or_default());
+            if update && self.drop_measured(&mut wanting, commit, Some(&versions))? {
+                return Ok(None);
+            }
+            self.runner.builder.build(checkout).map(Some)
+        });
+        let (build, benches) = match built {
+            Ok((Some(build), mut cells)) => {
+                (Rc::new(build), cells.remove(0).configuration.benches_from)
+            }
+            Ok((None, _)) => return Ok(()),
             Err(error) => return self.step_over(commit, &error),
         };
         for recorder in wanting {
-            let mut record = recorder.record(self.repository, &self.lab, commit, &build)?;
+            recorder.rebuild_reference(self.repository, &self.runner, benches.as_ref())?;
+            let mut record = recorder.record(&self.runner, revision, commit, &build)?;
             if record.runs.is_empty() {
                 record.problems.push("it has no benchmark that is selected".to_owned());
             }
@@ -164,6 +177,14 @@ impl Job<'_> {
             self.tally.problems.extend(record.problems.iter().map(at_commit));
         }
         Ok(())
+    }
+
+    /// The work tree's, if the oldest commit or the reference lacks any of them.
+    fn choose_benches(&self, oldest: &Revision, recorder: &Recorder<'_>) -> Result<Cell> {
+        let reference = recorder.reference_commit().and_then(|id| self.repository.resolve(id).ok());
+        let old = Vec::from_iter([oldest].into_iter().chain(&reference));
+        let cell = recorder.cell.without_variables();
+        benches::for_old_commits(&self.runner, &cell, &old, &[&self.repository.work_tree()?])
     }
 
     /// Leaves the cells that the history lacks, and says whether none is left.
@@ -177,7 +198,7 @@ impl Job<'_> {
             let (machine_class, settings) = (self.machine_class, &recorder.cell.settings());
             let has =
                 self.history.measured(Wanted { commit, machine_class, settings, dependencies })?;
-            if !self.args.again && has.iter().any(|name| self.lab.settings.selects(name)) {
+            if !self.args.again && has.iter().any(|name| self.runner.settings.selects(name)) {
                 self.tally.skipped += 1;
             } else {
                 recorders.push(recorder);

@@ -3,25 +3,24 @@
 pub(crate) mod base;
 pub(crate) mod last;
 pub(crate) mod merge;
+mod sides;
 mod stricter;
 
 use anyhow::Result;
-use benchgate_build::{Build, Recipe, Revision};
-use benchgate_measure::{Contender, Settings};
+use benchgate_build::{Build, BuildOptions, Revision};
+use benchgate_measure::Settings;
 use benchgate_stats::decision::{Decided, Difference, Gate, Limits, Policy};
-use benchgate_stats::{Comparison, Row, Side, Subject, Verdict};
-use benchgate_system::{BadInput, interrupt, say};
+use benchgate_stats::{Row, Side, Verdict};
 use regex::Regex;
 
 use self::base::Base;
+use self::sides::Sides;
 use crate::accepted;
 use crate::config::Config;
+use crate::matrix::Matrix;
 use crate::options::Options;
-use crate::project::{Lab, Project};
+use crate::project::Project;
 use crate::units::{Day, Percentage, Shard};
-
-/// A base that does not build is replaced by one of this many commits before it.
-const OLDER_BASES: usize = 3;
 
 /// The flags of `benchgate gate`.
 #[derive(clap::Args)]
@@ -40,6 +39,8 @@ pub(crate) struct Flags {
     pub(crate) shard: Option<Shard>,
     #[command(flatten)]
     pub(crate) options: Options,
+    #[command(flatten)]
+    matrix: Matrix,
 }
 
 /// Compares the work tree with its base, and decides. With `closely`, only those benchmarks are
@@ -65,7 +66,8 @@ pub(crate) fn run(
     let strict = options.strict || configs.iter().any(|config| config.gate.strict);
     let accepted = accepted::in_force(repository, base.as_ref(), flags.release, &mut notes)?;
 
-    let (mut settings, mut recipe) = (options.settings_for_a_change(own), options.recipe(own));
+    let (mut settings, mut building) =
+        (options.settings_for_a_change(own), options.build_options(own));
     let mut deleted = Vec::new();
     if let Some((base, bases)) = base.as_ref().zip(bases.as_ref()) {
         let mut loosened = stricter::settings(&mut settings, options.settings_for_a_change(bases));
@@ -73,13 +75,13 @@ pub(crate) fn run(
         if strict && !options.strict && !own.gate.strict {
             loosened.push("turns `gate.strict` off".to_owned());
         }
-        let mut old_recipe = options.recipe(bases);
-        if let Some((old, folder)) = old_recipe.commands.as_mut().zip(bases.folder.as_ref()) {
+        let mut old_building = options.build_options(bases);
+        if let Some((old, folder)) = old_building.commands.as_mut().zip(bases.folder.as_ref()) {
             old.folder = folder.strip_prefix(repository.root()).ok().map(Into::into);
         }
-        notes.extend(stricter::build_line(&recipe, &old_recipe));
-        deleted = stricter::deleted_commands(&recipe, &old_recipe);
-        loosened.extend(stricter::recipe(&mut recipe, old_recipe, |cargo| {
+        notes.extend(stricter::build_line(&building, &old_building));
+        deleted = stricter::deleted_commands(&building, &old_building);
+        loosened.extend(stricter::build_options(&mut building, old_building, |cargo| {
             has_benchmarks(project, cargo, base)
         }));
         notes.extend(loosened.iter().map(|edit| stricter::note(edit)));
@@ -91,26 +93,27 @@ pub(crate) fn run(
     settings.policy = Policy { strict, may_compare_nothing, gate: Some(gate) };
     settings.shard = flags.shard.map(|shard| shard.0);
     if let Some(names) = closely {
-        settings.base.iter_mut().for_each(|base| base.filter = Some(names.clone()));
+        let settings_for_these = settings.only(names);
         settings = Settings {
-            filter: Some(names),
             spend_budget: true,
             skip_untouched: false,
             shard: None,
-            ..settings
+            ..settings_for_these
         };
     }
 
     let home = configs.iter().find_map(|config| config.commands_folder());
-    let lab = project.lab_for(recipe, settings, home)?;
-    let (mut comparison, note) = compare(project, &lab, base.as_ref())?;
-    crate::project::explain_if_empty(&comparison, &lab.settings);
+    let cell = flags.matrix.only_cell(repository)?;
+    let runner = project.runner_for(building, settings, home)?;
+    let mut sides = Sides { project, runner: &runner, is_release, notes: Vec::new() };
+    let mut comparison = sides.compare(base.as_ref(), &cell)?;
+    crate::project::explain_if_empty(&comparison, &runner.settings);
 
-    let mut policy = lab.settings.policy.clone();
+    let mut policy = runner.settings.policy.clone();
     if let Some(gate) = &mut policy.gate {
         deleted.iter().for_each(|name| count_as_removed(name, &mut comparison.results, gate));
-        gate.notes.extend(note);
-        let loosened = stricter::rules(&comparison.results, &lab.settings, &gate.limits);
+        gate.notes.extend(sides.notes);
+        let loosened = stricter::rules(&comparison.results, &runner.settings, &gate.limits);
         gate.notes.extend(loosened.map(|edit| stricter::note(&edit)));
         gate.expected.extend(comparison.results.iter().map(|row| (row.name.clone(), row.metric)));
     }
@@ -127,56 +130,14 @@ fn limits_of(config: &Config, flags: &Flags) -> Limits {
     }
 }
 
-fn has_benchmarks(project: &Project<'_>, recipe: Recipe, revision: &Revision) -> bool {
-    let build =
-        || project.lab_for(recipe, Settings::default(), None)?.workshop.build_base(revision);
-    build().is_ok_and(|build: Build| !build.contender.programs.is_empty())
-}
-
-/// Gives a note too, if the base had to be replaced.
-fn compare(
-    project: &Project<'_>,
-    lab: &Lab<'_>,
-    base: Option<&Revision>,
-) -> Result<(Comparison, Option<String>)> {
-    interrupt::check()?;
-    let checkout = lab.workshop.check_out(&project.repository.work_tree()?)?;
-    let old = base.map(|base| build_base(project, lab, base)).transpose()?;
-    let new = lab.workshop.build(checkout)?;
-    lab.require_benchmarks(old.iter().map(|(build, _)| build).chain([&new]))?;
-    let Some((old, note)) = old else {
-        let subject = Subject { label: "no base".to_owned(), ..Subject::default() };
-        let nothing = Contender { subject, programs: Vec::new() };
-        let comparison = benchgate_measure::compare(&nothing, &new.contender, &lab.settings)?;
-        return Ok((new.annotate(&new, comparison, &lab.settings), None));
+fn has_benchmarks(project: &Project<'_>, building: BuildOptions, revision: &Revision) -> bool {
+    let build = || {
+        project
+            .runner_for(building, Settings::default(), None)?
+            .builder
+            .build_base(&revision.clone().into())
     };
-    Ok((old.compare(&new, &lab.settings)?, note))
-}
-
-/// A broken base must not block the change that mends it, nor let that change pass unmeasured.
-fn build_base(
-    project: &Project<'_>,
-    lab: &Lab<'_>,
-    base: &Revision,
-) -> Result<(Build, Option<String>)> {
-    let error = match lab.workshop.build_base(base) {
-        Ok(build) => return Ok((build, None)),
-        Err(error) if error.is::<BadInput>() => return Err(error),
-        Err(error) => error,
-    };
-    let parent = |revision: &Revision| project.repository.parent(revision).ok().flatten();
-    for older in std::iter::successors(parent(base), parent).take(OLDER_BASES) {
-        interrupt::check()?;
-        say!("The base does not build, so an older commit is tried");
-        if let Ok(build) = lab.workshop.build_base(&older) {
-            let note = format!(
-                "The base, {:.10}, does not build. A is the last commit that does.",
-                base.id()
-            );
-            return Ok((build, Some(note)));
-        }
-    }
-    Err(error.context("the base does not build; give an older commit that does with --base"))
+    build().is_ok_and(|build: Build| !build.executables.programs.is_empty())
 }
 
 /// A command that is gone from the configuration is still measured, so that a slowdown is named as

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use benchgate_build::{Recipe, Selection};
+use benchgate_build::{BuildOptions, Selection};
 use benchgate_measure::{Settings, Total};
 use benchgate_stats::decision::Limits;
 use benchgate_stats::{Row, percent};
@@ -76,11 +76,11 @@ pub(super) fn rules(rows: &[Row], own: &Settings, limits: &[Limits]) -> Option<S
     Some(format!("loosens the [[benchmark]] rules for {}{others}", names[0]))
 }
 
-/// Makes B's recipe cover all that the base's does. `has_benchmarks` tries a recipe on the base.
-pub(super) fn recipe(
-    own: &mut Recipe,
-    base: Recipe,
-    has_benchmarks: impl FnOnce(Recipe) -> bool,
+/// Makes B's options cover all that the base's do. `has_benchmarks` tries options on the base.
+pub(super) fn build_options(
+    own: &mut BuildOptions,
+    base: BuildOptions,
+    has_benchmarks: impl FnOnce(BuildOptions) -> bool,
 ) -> Vec<String> {
     let deleted = deleted_commands(own, &base);
     let mut edits =
@@ -114,14 +114,14 @@ pub(super) fn recipe(
 }
 
 /// Each side is built by its own line, so this edit cannot be overruled.
-pub(super) fn build_line(own: &Recipe, base: &Recipe) -> Option<String> {
+pub(super) fn build_line(own: &BuildOptions, base: &BuildOptions) -> Option<String> {
     let (own, base) = own.commands.as_ref().zip(base.commands.as_ref())?;
     let note =
         "In benchgate.toml, the change edits `commands.build`. Each side is built by its own line.";
     (own.build != base.build).then(|| note.to_owned())
 }
 
-pub(super) fn deleted_commands(own: &Recipe, base: &Recipe) -> Vec<String> {
+pub(super) fn deleted_commands(own: &BuildOptions, base: &BuildOptions) -> Vec<String> {
     let is_kept = |name: &str| own.commands.iter().any(|it| it.benchmarks.contains_key(name));
     let names = base.commands.iter().flat_map(|commands| commands.benchmarks.keys());
     names.filter(|name| !is_kept(name)).cloned().collect()

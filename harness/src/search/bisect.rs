@@ -1,4 +1,4 @@
-//! Which commit made it slower.
+//! Which commit made it slower, or faster.
 //!
 //! Each candidate is measured against GOOD, and is bad if it has half of the slowdown. So the
 //! machine's drift over a long search does not matter, and no mistake is passed on to a later step.
@@ -11,9 +11,11 @@ use benchgate_measure::Settings;
 use benchgate_stats::Comparison;
 use benchgate_system::say;
 
-use super::journal::Journal;
-use super::{Outcome, Symptom, compare_ends, if_it_builds, midpoint, symptom};
-use crate::project::Lab;
+use super::checkpoint::Checkpoint;
+use super::{Change, Direction, Outcome, change, compare_ends, if_it_builds, midpoint};
+use crate::benches;
+use crate::matrix::Cell;
+use crate::project::Runner;
 
 const HALF: f64 = 0.5;
 /// The culprit need not explain everything, but it must be more than a step of a slow drift.
@@ -26,18 +28,20 @@ pub(crate) struct Bisection {
     /// The last good commit.
     pub(crate) base: Option<Revision>,
     /// What the culprit does.
-    pub(crate) explained: Vec<Symptom>,
+    pub(crate) explained: Vec<Change>,
     /// What else is worse at the bad end, or is much worse there.
-    pub(crate) unexplained: Vec<Symptom>,
+    pub(crate) unexplained: Vec<Change>,
     pub(crate) skipped: Vec<String>,
     /// The culprit against its parent, or else the two ends.
     pub(crate) evidence: Comparison,
 }
 
 struct Search<'a> {
-    lab: &'a Lab<'a>,
+    runner: &'a Runner<'a>,
     repository: &'a Repository,
-    journal: Journal,
+    /// How every commit is built.
+    cell: Cell,
+    checkpoint: Checkpoint,
     /// Only the last comparison is profiled.
     unprofiled: Settings,
     reference: Build,
@@ -46,28 +50,41 @@ struct Search<'a> {
 }
 
 pub(crate) fn bisect(
-    lab: &Lab<'_>,
+    runner: &Runner<'_>,
     repository: &Repository,
     [good, bad]: [&Revision; 2],
+    cell: &Cell,
+    direction: Direction,
     restart: bool,
 ) -> Result<Bisection> {
+    let cell = benches::for_old_commits(runner, cell, &[good], &[&repository.work_tree()?, bad])?;
+    let ([reference, last], mut cells) = benches::or_each_sides_own(&[cell], |cells| {
+        let build = |revision| runner.builder.build_side(&cells[0].side(revision));
+        Ok([build(good)?, build(bad)?])
+    })?;
+    let cell = cells.remove(0);
+    // The work tree's benchmarks may have been edited since, and then it is another search.
+    let programs = reference.executables.programs.iter();
+    let digests = Vec::from_iter(programs.filter_map(|it| Some(&it.origin.as_ref()?.digest)));
+    let open =
+        || Checkpoint::open(runner, [good, bad], &(&cell.configuration, direction, &digests));
     if restart {
-        Journal::open(lab, good, bad).discard();
+        open().discard();
     }
     let mut search = Search {
-        lab,
+        runner,
         repository,
-        journal: Journal::open(lab, good, bad),
-        unprofiled: Settings { profiler: None, ..lab.settings.clone() },
-        reference: lab.workshop.build_revision(good)?,
+        checkpoint: open(),
+        cell,
+        unprofiled: Settings { profiler: None, ..runner.settings.clone() },
+        reference,
         kept: HashMap::new(),
     };
-    let journal = &mut search.journal;
-    if journal.followed.is_empty() {
-        let build = lab.workshop.build_revision(bad)?;
-        match compare_ends(lab, &search.reference, &build)? {
-            (_, Ok(symptoms)) => {
-                (journal.at_the_end, journal.followed) = (symptoms.clone(), symptoms)
+    let checkpoint = &mut search.checkpoint;
+    if checkpoint.followed.is_empty() {
+        match compare_ends(runner, &search.reference, &last, direction)? {
+            (_, Ok(changes)) => {
+                (checkpoint.at_the_end, checkpoint.followed) = (changes.clone(), changes)
             }
             (evidence, Err(outcome)) => {
                 let (commits, explained, unexplained, skipped) = Default::default();
@@ -82,14 +99,14 @@ pub(crate) fn bisect(
                 });
             }
         }
-        (journal.good, journal.bad) = (vec![good.id().to_owned()], bad.id().to_owned());
-        search.kept.insert(bad.id().to_owned(), build);
+        (checkpoint.good, checkpoint.bad) = (vec![good.id().to_owned()], bad.id().to_owned());
     } else {
         say!("Resuming an earlier search; --restart begins again");
     }
+    search.kept.insert(bad.id().to_owned(), last);
     let commits = search.narrow()?;
     let bisection = search.confirm(commits)?;
-    search.journal.discard();
+    search.checkpoint.discard();
     Ok(bisection)
 }
 
@@ -97,8 +114,8 @@ impl Search<'_> {
     /// Gives the commits that are left. The last is bad, and none of the others can be measured.
     fn narrow(&mut self) -> Result<Vec<Revision>> {
         loop {
-            self.journal.save()?;
-            let Journal { good, bad, skipped, .. } = &self.journal;
+            self.checkpoint.save()?;
+            let Checkpoint { good, bad, skipped, .. } = &self.checkpoint;
             let good: Vec<_> =
                 good.iter().map(|id| self.repository.resolve(id)).collect::<Result<_>>()?;
             let commits = self.repository.between(&good, &self.repository.resolve(bad)?)?;
@@ -112,42 +129,49 @@ impl Search<'_> {
     }
 
     fn test(&mut self, commit: &Revision) -> Result<()> {
-        let (id, journal) = (commit.id().to_owned(), &mut self.journal);
-        let Some(build) = if_it_builds(self.lab.workshop.build_revision(commit))? else {
-            journal.skipped.push(id);
+        let (id, checkpoint) = (commit.id().to_owned(), &mut self.checkpoint);
+        let Some(build) = if_it_builds(self.runner.builder.build_side(&self.cell.side(commit)))?
+        else {
+            checkpoint.skipped.push(id);
             return Ok(());
         };
         let reading =
-            symptom::read(&self.reference, &build, &journal.followed, HALF, &self.unprofiled)?;
-        let slow = [reading.present, reading.likely].concat();
+            change::read(&self.reference, &build, &checkpoint.followed, HALF, &self.unprofiled)?;
+        let found = [reading.present, reading.likely].concat();
         let label = &commit.subject.label;
         if !reading.is_usable {
             say!("Stepping over {label}, whose benchmarks could not be compared");
-            journal.skipped.push(id.clone());
-        } else if slow.is_empty() {
-            say!("{label} is good");
-            journal.good.push(id.clone());
+            checkpoint.skipped.push(id.clone());
+        } else if found.is_empty() {
+            say!("{label} is like {}", self.reference.executables.subject.label);
+            checkpoint.good.push(id.clone());
         } else {
-            say!("{label} is bad: {}", slow[0]);
+            say!("{label} has changed: {}", found[0]);
             // Benchmarks may have different culprits. This follows the earliest.
-            if journal.followed.iter().any(|followed| slow.iter().any(|s| s.is_same_as(followed))) {
-                journal.followed.retain(|followed| slow.iter().any(|s| s.is_same_as(followed)));
+            if checkpoint
+                .followed
+                .iter()
+                .any(|followed| found.iter().any(|s| s.is_same_as(followed)))
+            {
+                checkpoint.followed.retain(|followed| found.iter().any(|s| s.is_same_as(followed)));
             }
-            journal.bad.clone_from(&id);
+            checkpoint.bad.clone_from(&id);
         }
         self.kept.insert(id, build);
-        self.kept.retain(|id, _| *id == journal.bad || Some(id) == journal.good.last());
+        self.kept.retain(|id, _| *id == checkpoint.bad || Some(id) == checkpoint.good.last());
         Ok(())
     }
 
     fn take_build(&mut self, commit: &Revision) -> Result<Build> {
-        self.kept.remove(commit.id()).map_or_else(|| self.lab.workshop.build_revision(commit), Ok)
+        self.kept
+            .remove(commit.id())
+            .map_or_else(|| self.runner.builder.build_side(&self.cell.side(commit)), Ok)
     }
 
     fn confirm(&mut self, commits: Vec<Revision>) -> Result<Bisection> {
         let first_bad = self.take_build(&commits[commits.len() - 1])?;
         // The first commit of a merged history has no parent, and a branch may start from a broken one.
-        let mut base = self.repository.resolve(&self.journal.good[0])?;
+        let mut base = self.repository.resolve(&self.checkpoint.good[0])?;
         let mut before = None;
         if let Some(parent) = self.repository.parent(&commits[0])?.filter(|p| p.id() != base.id()) {
             before = if_it_builds(self.take_build(&parent))?;
@@ -155,11 +179,11 @@ impl Search<'_> {
         }
         say!("Confirming against {}", base.subject);
         let (before, followed) =
-            (before.as_ref().unwrap_or(&self.reference), &self.journal.followed);
+            (before.as_ref().unwrap_or(&self.reference), &self.checkpoint.followed);
         let reading =
-            symptom::read(before, &first_bad, followed, CONFIRMING_SHARE, &self.lab.settings)?;
+            change::read(before, &first_bad, followed, CONFIRMING_SHARE, &self.runner.settings)?;
         let explained = reading.present;
-        let is_explained = |whole: &&Symptom| {
+        let is_explained = |whole: &&Change| {
             explained.iter().any(|s| s.is_same_as(whole) && !s.is_a_part_of(whole))
         };
         Ok(Bisection {
@@ -171,14 +195,14 @@ impl Search<'_> {
             commits,
             base: Some(base),
             unexplained: self
-                .journal
+                .checkpoint
                 .at_the_end
                 .iter()
                 .filter(|s| !is_explained(s))
                 .cloned()
                 .collect(),
             explained,
-            skipped: self.journal.skipped.clone(),
+            skipped: self.checkpoint.skipped.clone(),
             evidence: reading.comparison,
         })
     }

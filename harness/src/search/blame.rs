@@ -1,21 +1,26 @@
-//! Whether the project's code or a dependency made it slower, and which dependency.
+//! Whether the project's code, a dependency or a setting of the build made it slower, and which.
 
 use std::rc::Rc;
 
 use anyhow::Result;
-use benchgate_build::{Build, Revision, Suspect};
+use benchgate_build::{Build, Revision, Setting, Suspect};
 use benchgate_stats::{Comparison, Move};
 use benchgate_system::say;
 use serde::Serialize;
 
-use super::ladder::{self, Ladder};
-use super::{Outcome, Symptom, compare_ends};
-use crate::project::Lab;
+use super::versions::{self, VersionSearch};
+use super::{Change, Direction, Outcome, compare_ends, if_it_builds};
+use crate::benches;
+use crate::matrix::Cell;
+use crate::project::Runner;
 
 #[derive(Serialize)]
 pub(crate) struct Blame {
     pub(crate) outcome: Outcome,
+    /// The only one of `causes`, or `both` if there are several.
     pub(crate) cause: Option<Cause>,
+    pub(crate) causes: Vec<Cause>,
+    /// The settings to blame, and then the crates.
     pub(crate) culprits: Vec<Move>,
     /// Crates that may share the code's blame, since neither revision builds with the other's version.
     pub(crate) inseparable: Vec<Move>,
@@ -24,7 +29,7 @@ pub(crate) struct Blame {
     /// The commands that pin them.
     pub(crate) pins: Vec<String>,
     /// What is worse in BAD.
-    pub(crate) benchmarks: Vec<Symptom>,
+    pub(crate) benchmarks: Vec<Change>,
     /// The two ends.
     #[serde(skip)]
     pub(crate) evidence: Comparison,
@@ -36,41 +41,93 @@ pub(crate) enum Cause {
     Code,
     Dependency,
     Both,
+    #[serde(untagged)]
+    Setting(Setting),
 }
 
-/// With `update`, BAD's dependencies are first updated as far as its manifests allow.
-pub(crate) fn blame(lab: &Lab<'_>, [good, bad]: [&Revision; 2], update: bool) -> Result<Blame> {
-    let workshop = &lab.workshop;
-    let (good, mut bad) = (workshop.check_out(good)?, workshop.check_out(bad)?);
-    if update {
-        workshop.update_dependencies(&bad)?;
-        bad.subject.label += ", updated";
-    }
-    let (good, bad) = (Rc::new(workshop.build(good)?), Rc::new(workshop.build(bad)?));
-    let (evidence, symptoms) = compare_ends(lab, &good, &bad)?;
+pub(crate) fn blame(runner: &Runner<'_>, ends: [&Revision; 2], cells: &[Cell; 2]) -> Result<Blame> {
+    let builder = &runner.builder;
+    let ([good, bad], _) = benches::or_each_sides_own(cells, |cells| {
+        let good = builder.check_out(&cells[0].side(ends[0]))?;
+        let bad = builder.check_out(&cells[1].side(ends[1]))?;
+        Ok([builder.build(good)?, builder.build(bad)?].map(Rc::new))
+    })?;
+    let (evidence, changes) = compare_ends(runner, &good, &bad, Direction::Slower)?;
     let mut blame = Blame {
-        outcome: symptoms.as_ref().err().copied().unwrap_or(Outcome::Found),
+        outcome: changes.as_ref().err().copied().unwrap_or(Outcome::Found),
         cause: None,
+        causes: Vec::new(),
         culprits: Vec::new(),
         inseparable: Vec::new(),
         pinning_restores: None,
         pins: Vec::new(),
-        benchmarks: symptoms.unwrap_or_default(),
+        benchmarks: changes.unwrap_or_default(),
         evidence,
     };
-    if blame.outcome == Outcome::Found {
-        search(lab, &good, &bad, &mut blame)?;
+    if blame.outcome != Outcome::Found {
+        return Ok(blame);
     }
+
+    let bad = search_settings(runner, &good, bad, &mut blame)?;
+    let is_explained = !blame.causes.is_empty()
+        && versions::is_slower(runner, &blame.benchmarks, &good, &bad)? == Some(false);
+    if !is_explained {
+        search_crates(runner, &good, &bad, &mut blame)?;
+    }
+    blame.cause =
+        if blame.causes.len() > 1 { Some(Cause::Both) } else { blame.causes.first().copied() };
+    blame.outcome = match blame.cause {
+        _ if !blame.inseparable.is_empty() => Outcome::Range,
+        None => Outcome::Inconclusive,
+        Some(_) => Outcome::Found,
+    };
     Ok(blame)
 }
 
-fn search(lab: &Lab<'_>, good: &Rc<Build>, bad: &Rc<Build>, blame: &mut Blame) -> Result<()> {
-    let symptoms = &blame.benchmarks;
-    let is_slower = |old: &Build, new: &Build| ladder::is_slower(lab, symptoms, old, new);
-    let suspects = benchgate_build::suspects(good, bad, lab.workshop.recipe())?;
+/// Takes the settings back one by one, and gives BAD with all of GOOD's that it builds with.
+fn search_settings(
+    runner: &Runner<'_>,
+    good: &Build,
+    mut bad: Rc<Build>,
+    blame: &mut Blame,
+) -> Result<Rc<Build>> {
+    let builder = &runner.builder;
+    for setting in Setting::ALL {
+        let moves = setting.moves(good, &bad);
+        if moves.is_empty() {
+            continue;
+        }
+        let built = builder.with_setting(&bad, setting, good).and_then(|mut checkout| {
+            checkout.subject.label +=
+                &format!(" with the {setting} of {}", good.executables.subject.label);
+            builder.build(checkout)
+        });
+        let Some(reverted) = if_it_builds(built)? else {
+            blame.inseparable.extend(moves);
+            continue;
+        };
+        if versions::is_slower(runner, &blame.benchmarks, &reverted, &bad)? == Some(true) {
+            blame.causes.push(Cause::Setting(setting));
+            blame.culprits.extend(moves);
+        }
+        bad = Rc::new(reverted);
+    }
+    Ok(bad)
+}
+
+fn search_crates(
+    runner: &Runner<'_>,
+    good: &Rc<Build>,
+    bad: &Rc<Build>,
+    blame: &mut Blame,
+) -> Result<()> {
+    let changes = &blame.benchmarks;
+    let is_slower = |old: &Build, new: &Build| versions::is_slower(runner, changes, old, new);
+    let suspects = benchgate_build::suspects(good, bad, runner.builder.options())?;
     say!("{} crates moved", suspects.iter().map(|suspect| suspect.crates.len()).sum::<usize>());
 
-    let mut back = Ladder::new(lab, symptoms, [bad, good], true, &Vec::from_iter(&suspects))?;
+    let mut back =
+        VersionSearch::new(runner, changes, [bad, good], true, &Vec::from_iter(&suspects))?;
     let mut culprits = back.culprits()?;
     let mut lost_track = back.lost_track;
     if !culprits.is_empty() {
@@ -81,35 +138,28 @@ fn search(lab: &Lab<'_>, good: &Rc<Build>, bad: &Rc<Build>, blame: &mut Blame) -
     }
 
     // With every old version that it can take, is BAD still slower?
-    let oldest = back.top();
+    let oldest = back.all_moved();
     let mut code_is_slower = blame.pinning_restores != Some(true)
         && (Rc::ptr_eq(&oldest, bad) || is_slower(good, &oldest)? != Some(false));
     if code_is_slower && !back.stuck.is_empty() {
         // BAD needs these crates' new versions, but GOOD may build with them too.
         let stuck = Vec::from_iter(back.stuck.iter().rev().copied());
-        let mut forward = Ladder::new(lab, symptoms, [good, bad], false, &stuck)?;
+        let mut forward = VersionSearch::new(runner, changes, [good, bad], false, &stuck)?;
         let found = forward.culprits()?;
         lost_track |= forward.lost_track;
         if !found.is_empty() {
-            code_is_slower = is_slower(&forward.top(), &oldest)? != Some(false);
+            code_is_slower = is_slower(&forward.all_moved(), &oldest)? != Some(false);
             culprits.extend(found);
         }
-        blame.inseparable = moves_of(&forward.stuck).filter(|_| code_is_slower).collect();
+        blame.inseparable.extend(moves_of(&forward.stuck));
     }
+    blame.inseparable.retain(|_| code_is_slower);
 
-    blame.culprits = moves_of(&culprits).collect();
+    blame.culprits.extend(moves_of(&culprits));
     blame.pins = culprits.iter().flat_map(|suspect| &suspect.crates).map(pin_command).collect();
-    blame.cause = match (code_is_slower && blame.inseparable.is_empty(), !culprits.is_empty()) {
-        (true, true) => Some(Cause::Both),
-        (true, false) => (!lost_track).then_some(Cause::Code),
-        (false, true) => Some(Cause::Dependency),
-        (false, false) => None,
-    };
-    blame.outcome = match blame.cause {
-        _ if !blame.inseparable.is_empty() => Outcome::Range,
-        None => Outcome::Inconclusive,
-        Some(_) => Outcome::Found,
-    };
+    let is_sure_of_code = blame.inseparable.is_empty() && !(lost_track && culprits.is_empty());
+    blame.causes.extend((!culprits.is_empty()).then_some(Cause::Dependency));
+    blame.causes.extend((code_is_slower && is_sure_of_code).then_some(Cause::Code));
     Ok(())
 }
 

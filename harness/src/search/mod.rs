@@ -1,11 +1,11 @@
-//! Finds the cause of a slowdown by measuring: among commits, or among dependencies.
+//! Finds the cause of a slowdown by measuring: among commits, dependencies or settings.
 
 pub(crate) mod bisect;
 pub(crate) mod blame;
-mod journal;
-mod ladder;
+mod change;
+mod checkpoint;
 mod midpoint;
-mod symptom;
+mod versions;
 
 use anyhow::Result;
 use benchgate_build::Build;
@@ -14,8 +14,9 @@ use benchgate_stats::{Comparison, Verdict};
 use benchgate_system::{Exit, interrupt, say};
 use serde::Serialize;
 
-pub(crate) use self::symptom::Symptom;
-use crate::project::{self, Lab};
+pub(crate) use self::change::{Change, Direction};
+use crate::project::{self, Runner};
+use crate::variant;
 
 /// How a search ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -39,23 +40,24 @@ impl Outcome {
     }
 }
 
-/// What is worse in BAD than in GOOD or, if nothing is, how the search ends.
+/// What has changed from GOOD to BAD or, if nothing has, how the search ends.
 fn compare_ends(
-    lab: &Lab<'_>,
+    runner: &Runner<'_>,
     good: &Build,
     bad: &Build,
-) -> Result<(Comparison, Result<Vec<Symptom>, Outcome>)> {
-    lab.require_benchmarks([good, bad])?;
+    direction: Direction,
+) -> Result<(Comparison, Result<Vec<Change>, Outcome>)> {
+    runner.require_benchmarks([good, bad])?;
     say!("Checking that the ends differ");
-    let comparison = good.compare(bad, &lab.settings)?;
-    let symptoms = Symptom::all_in(&comparison);
-    if !symptoms.is_empty() {
-        return Ok((comparison, Ok(symptoms)));
+    let comparison = variant::compare(good, bad, &runner.settings)?;
+    let changes = Change::all_in(&comparison, direction);
+    if !changes.is_empty() {
+        return Ok((comparison, Ok(changes)));
     }
     let result = Decided::new(comparison.clone(), Policy::default());
     if result.decision.outcome == decision::Outcome::Failure {
         say!("{}", benchgate_reports::table(&result));
-        project::explain_if_empty(&comparison, &lab.settings);
+        project::explain_if_empty(&comparison, &runner.settings);
         anyhow::bail!("the two ends could not be compared");
     }
     let outcome =

@@ -1,11 +1,12 @@
-//! Benchgate's result types, the statistics that judge samples, and the decision that they lead
-//! to. Nothing here reads a clock, a file or a process.
+//! Benchgate's result types, the statistics that judge samples and find change points, and the
+//! decision. Nothing here reads a clock, a file or a process.
 //!
 //! Serialised, a [`Decided`](decision::Decided) comparison is what `benchgate ab --json` prints.
 //! That JSON is stable; these Rust types follow the harness's version.
 
 mod cause;
 pub mod decision;
+pub mod detect;
 pub mod imported;
 pub mod judge;
 mod metric;
@@ -41,7 +42,7 @@ pub struct Comparison {
     pub method: Method,
     /// One `time` row for each benchmark, followed by its other metrics.
     pub results: Vec<Row>,
-    /// The dependencies that differ between the two builds.
+    /// The settings and dependencies that differ between the two builds.
     pub moved: Vec<Move>,
     /// Where the time went, if that was asked.
     pub profiles: Vec<Profile>,

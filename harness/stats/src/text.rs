@@ -53,7 +53,8 @@ impl fmt::Display for Verdict {
 impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.label)?;
-        if let Some(commit) = &self.commit {
+        let is_named_by = |commit: &str| self.label.starts_with(&format!("{commit:.SHORT_ID$}"));
+        if let Some(commit) = self.commit.as_deref().filter(|commit| !is_named_by(commit)) {
             write!(f, ", {commit:.SHORT_ID$}")?;
         }
         if let Some(summary) = &self.summary {

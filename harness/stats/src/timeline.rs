@@ -1,6 +1,6 @@
 //! Results over time, and what was found in them.
 //!
-//! The history fills in the [`Lane`]s, detection adds each series' steps and
+//! The history fills in the [`Environment`]s, detection adds each series' steps and
 //! drifts and makes the [`Finding`]s, and the reports only show them.
 
 use std::collections::BTreeMap;
@@ -18,14 +18,14 @@ pub const TOOLCHAIN: &str = "(toolchain)";
 #[derive(Clone, Debug, Default)]
 pub struct Timeline {
     /// The results.
-    pub lanes: Vec<Lane>,
+    pub environments: Vec<Environment>,
     /// What needs attention comes first.
     pub findings: Vec<Finding>,
 }
 
 /// Results that can be compared: those of one class of machine, with one set of settings.
 #[derive(Clone, Debug, Default)]
-pub struct Lane {
+pub struct Environment {
     /// The class of machine.
     pub machine: String,
     /// The cell of the matrix: pinned dependencies and other settings.
@@ -70,7 +70,7 @@ pub struct CommitLine {
     pub summary: String,
 }
 
-/// One metric of one benchmark. An *index* counts its values, and a *point* its lane's points.
+/// One metric of one benchmark. An *index* counts its values, and a *point* its environment's points.
 #[derive(Clone, Debug)]
 pub struct Series {
     /// The benchmark.
@@ -157,9 +157,9 @@ pub struct Finding {
     pub state: State,
     /// Sudden or slow.
     pub shape: Shape,
-    /// Its place in [`Timeline::lanes`].
+    /// Its place in [`Timeline::environments`].
     #[serde(skip)]
-    pub lane: usize,
+    pub environment: usize,
     /// The last point known to be good, and the first known to be bad.
     #[serde(skip)]
     pub points: (usize, usize),
@@ -255,7 +255,7 @@ impl Finding {
     }
 }
 
-impl fmt::Display for Lane {
+impl fmt::Display for Environment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.machine)?;
         self.settings.iter().try_for_each(|(key, value)| write!(f, "; {key}={value}"))

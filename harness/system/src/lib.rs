@@ -6,6 +6,7 @@ mod exit;
 pub mod interrupt;
 mod output;
 pub mod process;
+pub mod program;
 pub mod secrets;
 mod watchdog;
 

@@ -7,6 +7,11 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use rustix::io::retry_on_intr;
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, kill_process_group, setsid, test_kill_process_group, waitid,
+};
+
 use crate::accounts::MainThread;
 use crate::interrupt::{self, Interrupted};
 use crate::{secrets, watchdog};
@@ -47,26 +52,17 @@ impl ProcessGroup {
     /// Starts the command, with no standard input.
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
         let detach = || {
-            // SAFETY: `setsid` takes no arguments and touches no memory.
-            if unsafe { libc::setsid() } < 0 {
-                return Err(io::Error::last_os_error());
-            }
+            setsid()?;
             // Covers the moment before the watchdog knows of it.
             #[cfg(target_os = "linux")]
-            // SAFETY: this option takes a signal number and touches no memory.
-            unsafe {
-                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong)
-            };
+            let _ = rustix::process::set_parent_process_death_signal(Some(Signal::KILL));
             Ok(())
         };
         // SAFETY: the closure makes only async-signal-safe system calls.
         unsafe { command.pre_exec(detach) };
         // What a child leaves running becomes our child, so that we can wait for it.
         #[cfg(target_os = "linux")]
-        // SAFETY: this option takes a flag and touches no memory.
-        unsafe {
-            libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong)
-        };
+        let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
         // Starting the watchdog must not fall into a timing.
         watchdog::update(|_| ())?;
         // Before the spawn, since a quick child may be done by the time that it returns.
@@ -82,10 +78,9 @@ impl ProcessGroup {
     }
 
     /// Signals the whole group.
-    pub fn signal(&self, signal: libc::c_int) {
-        // SAFETY: `killpg` touches no memory. A group's id is not reused while
-        // any member lives, and an empty group gives an error that we can ignore.
-        unsafe { libc::killpg(self.id(), signal) };
+    pub fn signal(&self, signal: Signal) {
+        // A group's id is not reused while any member lives, and an empty group gives an error.
+        let _ = kill_process_group(Pid::from_child(&self.leader), signal);
     }
 
     /// Waits for the end of the leader and of all that it left running, and times that exactly.
@@ -140,11 +135,8 @@ impl ProcessGroup {
 
 fn reap_leader(id: libc::pid_t, started: Instant) -> Option<Ended> {
     // Its accounts can be read between its end and its reaping.
-    // SAFETY: all zeroes is a valid `siginfo_t`, and `waitid` writes only to that.
-    retrying(|| unsafe {
-        let mut details = std::mem::zeroed();
-        libc::waitid(libc::P_PID, id as libc::id_t, &mut details, libc::WEXITED | libc::WNOWAIT)
-    })?;
+    let (leader, flags) = (Pid::from_raw(id)?, WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+    retry_on_intr(|| waitid(WaitId::Pid(leader), flags)).ok()?;
     let (wall, main_thread) = (started.elapsed(), MainThread::of(id));
     let (status, usage) = reap(id)?;
     let cpu = cpu_time(&usage);
@@ -165,8 +157,7 @@ fn reap_followers(group: libc::pid_t, ended: &mut Ended) {
 }
 
 fn has_members(group: libc::pid_t) -> bool {
-    // SAFETY: `killpg` touches no memory, and signal 0 is never delivered.
-    unsafe { libc::killpg(group, 0) == 0 }
+    Pid::from_raw(group).is_some_and(|group| test_kill_process_group(group).is_ok())
 }
 
 /// Waits for a child, or for any child in the group `-id`. None if there is none.
@@ -174,16 +165,10 @@ fn reap(id: libc::pid_t) -> Option<(ExitStatus, libc::rusage)> {
     // SAFETY: all zeroes is a valid `rusage`.
     let (mut status, mut usage) = (0, unsafe { std::mem::zeroed::<libc::rusage>() });
     // SAFETY: it writes only through the references that it is given.
-    retrying(|| unsafe { libc::wait4(id, &mut status, 0, &mut usage) })?;
-    Some((ExitStatus::from_raw(status), usage))
-}
-
-/// Repeats a system call that a signal interrupts. None if it fails.
-fn retrying(mut call: impl FnMut() -> libc::c_int) -> Option<()> {
-    while call() < 0 {
+    while unsafe { libc::wait4(id, &mut status, 0, &mut usage) } < 0 {
         (io::Error::last_os_error().kind() == io::ErrorKind::Interrupted).then_some(())?;
     }
-    Some(())
+    Some((ExitStatus::from_raw(status), usage))
 }
 
 fn cpu_time(usage: &libc::rusage) -> Duration {
@@ -197,7 +182,7 @@ fn resident_bytes(usage: &libc::rusage) -> u64 {
 
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        self.signal(libc::SIGKILL);
+        self.signal(Signal::KILL);
         // A failure here means that the child has been reaped already.
         let _ = self.leader.wait();
         let id = self.id();

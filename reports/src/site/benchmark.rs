@@ -1,7 +1,7 @@
-//! One benchmark: a chart and a list of changes for each of its metrics and lanes.
+//! One benchmark: a chart and a list of changes for each of its metrics and environments.
 
 use askama::Template;
-use benchgate_stats::timeline::{Change, Lane, Point, Series, Timeline};
+use benchgate_stats::timeline::{Change, Environment, Point, Series, Timeline};
 
 use super::links::Links;
 use super::{Badge, Placed, chart, render, size};
@@ -20,7 +20,7 @@ struct Page<'a> {
 }
 
 struct Section<'a> {
-    lane: &'a Lane,
+    environment: &'a Environment,
     series: &'a Series,
     whole: String,
     recent: Option<String>,
@@ -44,8 +44,8 @@ pub(super) fn page<'a>(
     links: &'a Links<'a>,
 ) -> Result<String, Error> {
     let section = |&(index, series): &Placed<'a>| {
-        let lane = &timeline.lanes[index];
-        let chart = |first| chart::history(lane, (index, series), first, links);
+        let environment = &timeline.environments[index];
+        let chart = |first| chart::history(environment, (index, series), first, links);
         let line = |change: &'a Change| {
             let point = series.points[change.index] as usize;
             Line {
@@ -55,16 +55,16 @@ pub(super) fn page<'a>(
                 levels: [change.before, change.after]
                     .map(|v| series.metric.quantity(v))
                     .join(" to "),
-                point: &lane.points[point],
+                point: &environment.points[point],
                 link: links.run(index, point),
             }
         };
-        let long = lane.points.len() > 2 * RECENT;
+        let long = environment.points.len() > 2 * RECENT;
         Ok(Section {
-            lane,
+            environment,
             series,
             whole: chart(0)?,
-            recent: long.then(|| chart(lane.points.len() - RECENT)).transpose()?,
+            recent: long.then(|| chart(environment.points.len() - RECENT)).transpose()?,
             lines: series.changes.iter().rev().map(line).collect(),
         })
     };

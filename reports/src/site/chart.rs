@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use askama::Template;
-use benchgate_stats::timeline::{Change, Lane, Series, Shape, State};
+use benchgate_stats::timeline::{Change, Environment, Series, Shape, State};
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
@@ -47,22 +47,23 @@ struct Dot<'a> {
 
 /// The part of a series from the point `first` on.
 pub(super) fn history(
-    lane: &Lane,
-    (lane_index, series): super::Placed<'_>,
+    environment: &Environment,
+    (environment_index, series): super::Placed<'_>,
     first: usize,
     links: &Links<'_>,
 ) -> Result<String, Error> {
     let mut svg = String::new();
-    let link = |point| links.run(lane_index, point);
-    let dots = draw(&mut svg, lane, series, first, link).map_err(|e| Error(e.to_string()))?;
-    let radius = if lane.points.len() - first > 150 { 1.5 } else { 3.0 };
+    let link = |point| links.run(environment_index, point);
+    let dots =
+        draw(&mut svg, environment, series, first, link).map_err(|e| Error(e.to_string()))?;
+    let radius = if environment.points.len() - first > 150 { 1.5 } else { 3.0 };
     svg.insert_str(svg.rfind("</svg>").unwrap_or(0), &render(&Dots { dots, radius })?);
     Ok(svg)
 }
 
 fn draw<'a>(
     svg: &mut String,
-    lane: &Lane,
+    environment: &Environment,
     series: &Series,
     first: usize,
     link: impl Fn(usize) -> &'a str,
@@ -75,8 +76,8 @@ fn draw<'a>(
         "B" => 1024_f64.powf(range.end.max(1.0).log(1024.0).floor()),
         _ => 1.0,
     };
-    let commit = |point: usize| lane.points[point].commit.as_ref().map_or("", |c| c.short());
-    let x_label = |&x: &f64| match lane.points.get(x as usize) {
+    let commit = |point: usize| environment.points[point].commit.as_ref().map_or("", |c| c.short());
+    let x_label = |&x: &f64| match environment.points.get(x as usize) {
         Some(point) if x.fract() == 0.0 && point.commit.is_some() => {
             format!("{:.7}", commit(x as usize))
         }
@@ -92,7 +93,7 @@ fn draw<'a>(
         .x_label_area_size(28)
         .y_label_area_size(88)
         .build_cartesian_2d(
-            first as f64 - 0.5..lane.points.len() as f64 - 0.5,
+            first as f64 - 0.5..environment.points.len() as f64 - 0.5,
             range.start / unit..range.end / unit,
         )?;
     (chart.configure_mesh())
@@ -149,8 +150,10 @@ fn draw<'a>(
     canvas.present()?;
 
     let mut dots = Vec::new();
-    for point in (first..lane.points.len()).filter(|&point| !lane.points[point].moved.is_empty()) {
-        let moved = &lane.points[point].moved;
+    for point in (first..environment.points.len())
+        .filter(|&point| !environment.points[point].moved.is_empty())
+    {
+        let moved = &environment.points[point].moved;
         let mut names: Vec<_> = moved.iter().take(3).map(ToString::to_string).collect();
         names.extend((moved.len() > 3).then(|| format!("and {} more", moved.len() - 3)));
         let at = (pixel(point as f64, range.start).0, bottom - 3);

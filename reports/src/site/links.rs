@@ -11,20 +11,24 @@ const MAX_SLUG: usize = 40;
 
 pub(super) struct Links<'a> {
     benchmarks: HashMap<&'a str, String>,
-    /// By lane and point.
+    /// By environment and point.
     runs: Vec<Vec<String>>,
     repository: Option<&'a str>,
 }
 
 impl<'a> Links<'a> {
     pub(super) fn new(timeline: &'a Timeline, repository: Option<&'a str>) -> Self {
-        let names = timeline.lanes.iter().flat_map(|lane| &lane.series).map(|s| s.name.as_str());
-        let runs = timeline.lanes.iter().enumerate().map(|(index, lane)| {
+        let names = timeline
+            .environments
+            .iter()
+            .flat_map(|environment| &environment.series)
+            .map(|s| s.name.as_str());
+        let runs = timeline.environments.iter().enumerate().map(|(index, environment)| {
             let page = |point: usize| {
-                let id = lane.points[point].runs.first().cloned();
+                let id = environment.points[point].runs.first().cloned();
                 format!("runs/{}.html", digest(&id.unwrap_or_else(|| format!("{index} {point}"))))
             };
-            (0..lane.points.len()).map(page).collect()
+            (0..environment.points.len()).map(page).collect()
         });
         let on_the_web =
             |address: &&str| address.starts_with("https://") || address.starts_with("http://");
@@ -41,8 +45,8 @@ impl<'a> Links<'a> {
         &self.benchmarks[name]
     }
 
-    pub(super) fn run(&self, lane: usize, point: usize) -> &str {
-        &self.runs[lane][point]
+    pub(super) fn run(&self, environment: usize, point: usize) -> &str {
+        &self.runs[environment][point]
     }
 
     /// Its page on the project's host.

@@ -21,7 +21,7 @@ use crate::Error;
 
 const FOLDERS: [&str; 2] = ["benchmarks", "runs"];
 
-/// A series, and the place of its lane.
+/// A series, and the place of its environment.
 type Placed<'a> = (usize, &'a Series);
 
 /// Writes the site, and gives its first page. Commits link to `repository/commit/ID`.
@@ -33,8 +33,11 @@ pub fn save_site(
     dir: &Path,
 ) -> Result<PathBuf, Error> {
     let mut benchmarks = BTreeMap::<&str, Vec<Placed<'_>>>::new();
-    for (index, lane) in timeline.lanes.iter().enumerate() {
-        lane.series.iter().for_each(|s| benchmarks.entry(&s.name).or_default().push((index, s)));
+    for (index, environment) in timeline.environments.iter().enumerate() {
+        environment
+            .series
+            .iter()
+            .for_each(|s| benchmarks.entry(&s.name).or_default().push((index, s)));
     }
     let links = Links::new(timeline, repository);
     for folder in FOLDERS.map(|folder| dir.join(folder)) {
@@ -51,8 +54,8 @@ pub fn save_site(
     for (name, series) in &benchmarks {
         save(links.benchmark(name), &benchmark::page(timeline, name, series, &links)?)?;
     }
-    for (index, lane) in timeline.lanes.iter().enumerate() {
-        run::pages(lane, index, &links, &mut save)?;
+    for (index, environment) in timeline.environments.iter().enumerate() {
+        run::pages(environment, index, &links, &mut save)?;
     }
     save("index.html", &overview::page(timeline, &benchmarks, &links)?)?;
 

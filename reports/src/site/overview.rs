@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use askama::Template;
-use benchgate_stats::timeline::{Finding, Lane, State, Timeline};
+use benchgate_stats::timeline::{Environment, Finding, State, Timeline};
 
 use super::links::Links;
 use super::{Badge, Placed, chart, render, size};
@@ -17,7 +17,7 @@ const MAX_LISTED: usize = 10;
 struct Page<'a> {
     root: &'static str,
     links: &'a Links<'a>,
-    lanes: &'a [Lane],
+    environments: &'a [Environment],
     headline: String,
     tone: &'static str,
     benchmarks: usize,
@@ -29,7 +29,7 @@ struct Page<'a> {
 struct Line<'a> {
     name: &'a str,
     metric: String,
-    lane: usize,
+    environment: usize,
     latest: String,
     sparkline: String,
     /// Its most pressing change, or else its last.
@@ -51,17 +51,17 @@ pub(super) fn page(
     render(&Page {
         root: "",
         links,
-        lanes: &timeline.lanes,
+        environments: &timeline.environments,
         headline,
         tone,
         benchmarks: benchmarks.len(),
-        points: timeline.lanes.iter().map(|lane| lane.points.len()).sum(),
+        points: timeline.environments.iter().map(|environment| environment.points.len()).sum(),
         findings: &timeline.findings,
         lines: benchmarks.values().flatten().copied().map(line).collect::<Result<_, _>>()?,
     })
 }
 
-fn line((lane, series): Placed<'_>) -> Result<Line<'_>, Error> {
+fn line((environment, series): Placed<'_>) -> Result<Line<'_>, Error> {
     let standing = series.changes.iter().rev().filter(|c| c.state.is_some_and(|s| !s.is_over()));
     let change =
         standing.min_by_key(|change| change.state).or(series.changes.iter().rfind(|c| c.confirmed));
@@ -70,7 +70,7 @@ fn line((lane, series): Placed<'_>) -> Result<Line<'_>, Error> {
     Ok(Line {
         name: &series.name,
         metric: series.metric.to_string(),
-        lane,
+        environment,
         latest: latest
             .map_or_else(|| "✕ failed".to_owned(), |&value| series.metric.quantity(value)),
         sparkline: chart::sparkline(series)?,

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use benchgate_stats::change;
-use benchgate_stats::timeline::{Lane, Point, Series};
+use benchgate_stats::timeline::{Environment, Point, Series};
 
 use super::links::Links;
 use super::{Badge, render, size};
@@ -13,7 +13,7 @@ use crate::Error;
 struct Page<'a> {
     root: &'static str,
     links: &'a Links<'a>,
-    lane: &'a Lane,
+    environment: &'a Environment,
     point: &'a Point,
     earlier: Option<&'a str>,
     later: Option<&'a str>,
@@ -29,24 +29,27 @@ struct Line<'a> {
 }
 
 pub(super) fn pages(
-    lane: &Lane,
-    lane_index: usize,
+    environment: &Environment,
+    environment_index: usize,
     links: &Links<'_>,
     save: &mut impl FnMut(&str, &str) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    let link = |point: usize| links.run(lane_index, point);
+    let link = |point: usize| links.run(environment_index, point);
     // How far each series has come.
-    let mut cursors = vec![0; lane.series.len()];
-    for (index, point) in lane.points.iter().enumerate() {
-        let lines =
-            lane.series.iter().zip(&mut cursors).filter_map(|(s, at)| line(s, index as u32, at));
+    let mut cursors = vec![0; environment.series.len()];
+    for (index, point) in environment.points.iter().enumerate() {
+        let lines = environment
+            .series
+            .iter()
+            .zip(&mut cursors)
+            .filter_map(|(s, at)| line(s, index as u32, at));
         let mut lines: Vec<_> = lines.collect();
         lines.sort_by_key(|line| line.change.is_none());
         let earlier = index.checked_sub(1).map(link);
-        let later = (index + 1 < lane.points.len()).then(|| link(index + 1));
+        let later = (index + 1 < environment.points.len()).then(|| link(index + 1));
         save(
             link(index),
-            &render(&Page { root: "../", links, lane, point, earlier, later, lines })?,
+            &render(&Page { root: "../", links, environment, point, earlier, later, lines })?,
         )?;
     }
     Ok(())

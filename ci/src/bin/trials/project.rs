@@ -7,10 +7,11 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use benchgate_build::{Build, Recipe, Repository, Workshop};
-use benchgate_measure::{Kind, Settings, exactly};
+use benchgate_build::{Build, BuildOptions, Builder, Repository};
+use benchgate_measure::{Settings, compare, exactly};
 use benchgate_stats::change;
 use benchgate_stats::decision::decide;
+use benchgate_system::program::Kind;
 use clap::ValueEnum;
 
 use crate::{Conditions, busy};
@@ -71,19 +72,19 @@ pub(crate) fn run(args: &Args, conditions: &Conditions) -> Result<()> {
     let root = std::env::current_exe()?.with_file_name("trials-project");
     create(&root)?;
     let repository = Repository::discover(&root)?;
-    let workshop = Workshop::open(
+    let builder = Builder::open(
         &repository,
         &root,
-        Recipe {
+        BuildOptions {
             align: !args.no_align,
             shuffle: true,
             one_codegen_unit: true,
-            ..Recipe::default()
+            ..BuildOptions::default()
         },
     )?;
     let build = |library: String| {
         fs::write(root.join("src/lib.rs"), library)?;
-        workshop.build_revision(&repository.work_tree()?)
+        builder.build_side(&repository.work_tree()?.into())
     };
     let with_more_code = |layout: usize| {
         let code: String =
@@ -168,7 +169,7 @@ fn create(root: &Path) -> Result<()> {
 
 fn benchgate(old: &Build, new: &Build, name: &str, settings: Settings) -> Result<(String, String)> {
     let settings = Settings { filter: Some(exactly([name])?), ..settings };
-    let comparison = old.compare(new, &settings)?;
+    let comparison = compare(&old.executables, &new.executables, &settings)?;
     let outcome = decide(&comparison.results, &settings.policy).0.outcome;
     let row = comparison.results.first().context("nothing was compared")?;
     let estimate = row.estimate.with_context(|| format!("{:?}", row.reason))?;
@@ -182,7 +183,7 @@ fn benchgate(old: &Build, new: &Build, name: &str, settings: Settings) -> Result
 
 fn criterion_alone(build: &Build, root: &Path, flag: &str) -> Result<(String, String)> {
     let program =
-        build.contender.programs.iter().find(|program| program.fallback == Some(Kind::Criterion));
+        build.executables.programs.iter().find(|program| program.fallback == Some(Kind::Criterion));
     let mut command = program.context("criterion's benchmark was not built")?.command();
     command.env("CRITERION_HOME", root.with_extension("criterion")).args(["--bench", flag, "base"]);
     let output = command.output()?;

@@ -5,9 +5,10 @@ use std::env;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use benchgate_measure::{self as measure, Contender, Kind, Program, Settings};
+use benchgate_measure::{self as measure, Settings};
 use benchgate_stats::decision::decide;
 use benchgate_stats::{Comparison, Metric, Subject, Verdict, change};
+use benchgate_system::program::{Executables, Kind, Program};
 use suites::h2o::WORKLOADS;
 
 use crate::{Conditions, busy};
@@ -84,13 +85,13 @@ pub(crate) fn run(args: &Args, conditions: &Conditions) -> Result<()> {
 }
 
 fn compare(args: &Args, slowed: Option<&String>, settings: &Settings) -> Result<Comparison> {
-    let side = |percent: u16| -> Result<Contender> {
+    let side = |percent: u16| -> Result<Executables> {
         let slowdown = slowed.map(|name| format!("{name}={}", f64::from(percent) / 100.0));
         let program = Program {
             env: vec![(SLOWDOWN.into(), slowdown.unwrap_or("=0".to_owned()).into())],
             ..Program::new("h2o".to_owned(), Kind::Probe, env::current_exe()?, env::current_dir()?)
         };
-        Ok(Contender { subject: Subject::default(), programs: vec![program] })
+        Ok(Executables { subject: Subject::default(), programs: vec![program] })
     };
     measure::compare(&side(0)?, &side(args.by)?, settings)
 }

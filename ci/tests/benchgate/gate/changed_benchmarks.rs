@@ -28,7 +28,7 @@ fn a_removed_or_renamed_benchmark_blocks_until_it_is_accepted() {
     fixture.edit(BENCH, "\"table\"", "\"tables\"");
     let run = blocks_until_accepted(&fixture, "table");
     run.verdict("table", "missing");
-    assert_eq!(run.verdict("tables", "missing"), "only B has it; B ran once");
+    assert!(run.row("tables", "time")["ratio"].is_number());
 
     merge(&fixture);
     fixture.edit(
@@ -56,9 +56,9 @@ fn a_skipped_bench_target_blocks_until_it_is_accepted() {
 #[test]
 fn another_input_blocks_until_that_input_is_accepted() {
     let fixture = cargo_pull_request();
-    fixture.edit(BENCH, "16_000", "80_000");
+    fixture.edit(LIB, "(0..rows)", "(0..rows * 5)");
     blocks_until_accepted(&fixture, APPLY).verdict(APPLY, "workload-changed");
-    fixture.edit(BENCH, "80_000", "100");
+    fixture.edit(LIB, "rows * 5", "rows / 5");
     let reason = gate(&fixture, &[]).exits(3).verdict(APPLY, "workload-changed");
     assert!(reason.contains("another workload was accepted"), "{reason}");
 }
@@ -82,12 +82,8 @@ fn an_accepted_answer_is_still_timed() {
     let fixture = cargo_pull_request();
     fixture.edit(LIB, "group.truncate(2)", "group.truncate(1)");
     blocks_until_accepted(&fixture, APPLY).verdict(APPLY, "wrong-answer");
-    let slower = "std::thread::sleep(std::time::Duration::from_millis(100)); fixture::apply(";
-    fixture.edit(
-        BENCH,
-        "|| fixture::apply(&table, fixture::two_largest)",
-        &format!("|| {{ {slower}&table, fixture::two_largest) }}"),
-    );
+    let slower = "std::thread::sleep(std::time::Duration::from_millis(100));";
+    fixture.edit(LIB, "let mut joined", &format!("{slower} let mut joined"));
     gate(&fixture, &[]).exits(1).verdict(APPLY, "regressed");
 }
 
@@ -99,6 +95,7 @@ fn a_new_benchmark_that_panics_blocks_and_the_change_that_mends_it_passes() {
     accept(&fixture, &[]).exits(2).says("must be mended");
 
     merge(&fixture);
-    fixture.edit(BENCH, "panic!(\"out of cheese\")", "fixture::table(10)");
+    fixture.edit(BENCH, "panic!(\"out of cheese\")", "fixture::mended()");
+    fixture.edit(LIB, "pub type Row", "pub fn mended() {}\npub type Row");
     assert!(gate(&fixture, &[]).exits(0).verdict("new", "failed").contains("only the base fails"));
 }

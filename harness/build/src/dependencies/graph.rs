@@ -19,10 +19,12 @@ pub(super) struct Graph {
 impl Graph {
     pub(super) fn read(checkout: &Checkout, selection: &Selection) -> Result<Self> {
         let project = checkout.project_dir();
-        let platform = format!("--filter-platform={}", cargo::platform(&project)?.0);
+        let platform = format!("--filter-platform={}", cargo::Config::read(&project)?.triple);
         // Features cannot be given for a whole workspace as they can for some of its packages.
-        let features = (selection.feature_flags().next()).map(|_| "--all-features".to_owned());
-        let metadata = cargo::metadata(&project, [platform].into_iter().chain(features))?;
+        let has_features = selection.feature_flags().next().is_some()
+            || !checkout.configuration.features.is_empty();
+        let features = has_features.then(|| "--all-features".to_owned());
+        let metadata = checkout.cargo.metadata(&project, [platform].into_iter().chain(features))?;
         let places: HashMap<&PackageId, usize> =
             metadata.packages.iter().map(|p| &p.id).zip(0..).collect();
         let nodes = metadata.resolve.iter().flat_map(|resolve| &resolve.nodes);

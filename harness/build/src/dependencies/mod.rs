@@ -4,6 +4,7 @@ mod family;
 mod graph;
 mod lock;
 mod repin;
+mod shared_lock;
 mod suspects;
 mod wanted;
 
@@ -14,21 +15,36 @@ use benchgate_system::BadInput;
 
 use self::graph::Graph;
 pub use self::lock::{Dependency, Lock};
+pub(crate) use self::repin::source_keys;
 use self::repin::{Destination, Pin};
+pub(crate) use self::shared_lock::SharedLock;
 pub use self::suspects::{Suspect, suspects};
 pub use self::wanted::Wanted;
-use crate::cargo::{self, cargo};
-use crate::{Build, Checkout, Workshop, mirror};
+use crate::{Build, Builder, Checkout, cargo};
 
-impl Workshop<'_> {
+/// Locks the crates that a checkout's manifests have gained, in the versions of another lock file.
+pub(crate) fn lock_new_crates_as_in(checkout: &Checkout, other: &Lock) -> Result<()> {
+    let own = checkout.lock()?;
+    let is_locked = |theirs: &Dependency| {
+        let mut alike = own.dependencies().filter(|it| it.name == theirs.name);
+        alike.any(|it| lock::are_compatible(&it.version, &theirs.version))
+    };
+    repin::apply(checkout, &[], &Vec::from_iter(other.dependencies().filter(|it| !is_locked(it))))
+}
+
+impl Builder<'_> {
     /// Moves a dependency, and the crates that must move with it. `name@version` picks one of
     /// several that are locked.
-    pub fn set_dependency(&self, checkout: &Checkout, name: &str, wanted: &Wanted) -> Result<()> {
-        if self.recipe().commands.is_some() {
+    pub(crate) fn set_dependency(
+        &self,
+        checkout: &Checkout,
+        name: &str,
+        wanted: &Wanted,
+    ) -> Result<()> {
+        if self.options().commands.is_some() {
             bail!(BadInput("only a Cargo project's dependencies can be set; try --env".into()));
         }
-        self.lend_lock(checkout)?;
-        let graph = Graph::read(checkout, &self.recipe().selection)?;
+        let graph = Graph::read(checkout, &self.options().selection)?;
         let package = graph.find(name)?;
         let Some(destination) = wanted.destination(package)? else { return Ok(()) };
         family::move_with(checkout, &graph, package, &destination)
@@ -42,8 +58,7 @@ impl Workshop<'_> {
         suspects: &[&Suspect],
         other: &Build,
     ) -> Result<Checkout> {
-        let checkout = self.empty_checkout(own.contender.subject.clone())?;
-        mirror::mirror(&own.checkout.tree(), &checkout.tree())?;
+        let checkout = self.copy_of(own, &own.checkout.configuration)?;
         // Crates that the other versions need may be absent from this lock file.
         let mut hints = other.lock.dropped_by(&own.lock);
         let mut pins = Vec::new();
@@ -64,10 +79,9 @@ impl Workshop<'_> {
         checkout: &Checkout,
         stored: &BTreeMap<String, BTreeSet<String>>,
     ) -> Result<()> {
-        if self.recipe().commands.is_some() {
+        if self.options().commands.is_some() {
             return Ok(());
         }
-        self.lend_lock(checkout)?;
         let lock = checkout.lock()?;
         let pins = Vec::from_iter(lock.dependencies().filter_map(|now| {
             let then = stored.get(&now.name).filter(|then| !then.contains(&now.exact_version()))?;
@@ -78,10 +92,10 @@ impl Workshop<'_> {
     }
 
     /// Updates every dependency as far as the manifests allow, as `cargo update` does.
-    pub fn update_dependencies(&self, checkout: &Checkout) -> Result<()> {
-        if self.recipe().commands.is_some() {
+    pub(crate) fn update_dependencies(&self, checkout: &Checkout) -> Result<()> {
+        if self.options().commands.is_some() {
             bail!(BadInput("only a Cargo project's dependencies can be updated".into()));
         }
-        cargo::run(&mut cargo(&checkout.project_dir(), "update")).map(drop)
+        cargo::run(&mut checkout.cargo("update")).map(drop)
     }
 }

@@ -14,7 +14,6 @@ use toml_edit::{DocumentMut, InlineTable, Item, value};
 
 use super::Dependency;
 use super::lock::are_compatible;
-use crate::cargo::{self, cargo};
 use crate::{Checkout, manifests};
 
 const CRATES_IO: &str = "https://github.com/rust-lang/crates.io-index";
@@ -87,6 +86,21 @@ pub(super) fn index_of(source: &str) -> Option<&str> {
     index.filter(|&index| index != CRATES_IO)
 }
 
+/// The keys of a manifest's entry that say where a dependency comes from, if not from a path.
+pub(crate) fn source_keys(declared: &cargo_metadata::Dependency) -> Vec<(String, String)> {
+    let source = declared.source.as_ref().map_or("", |source| &source.repr);
+    let Some(address) = source.strip_prefix("git+") else {
+        let index = index_of(source).map(|index| ("registry-index".to_owned(), index.to_owned()));
+        return [("version".to_owned(), declared.req.to_string())]
+            .into_iter()
+            .chain(index)
+            .collect();
+    };
+    let (url, query) = address.split_once('?').unwrap_or((address, ""));
+    let reference = form_urlencoded::parse(query.as_bytes()).into_owned();
+    [("git".to_owned(), url.to_owned())].into_iter().chain(reference).collect()
+}
+
 /// `hints` are lock entries for Cargo to prefer. After an error, the checkout is as it was.
 pub(super) fn apply(checkout: &Checkout, pins: &[Pin], hints: &[&Dependency]) -> Result<()> {
     let mut originals = Originals(Vec::new());
@@ -117,7 +131,7 @@ fn rewrite_and_resolve(
     originals: &mut Originals,
 ) -> Result<()> {
     let project = checkout.project_dir();
-    let members = cargo::metadata(&project, ["--no-deps".to_owned()])?.packages;
+    let members = checkout.members()?;
     let member: &Path =
         members.first().context("the workspace has no package")?.manifest_path.as_ref();
     for (path, mut manifest) in manifests::all_under(&checkout.tree()) {
@@ -143,11 +157,14 @@ fn rewrite_and_resolve(
     }
     originals.replace(&project.join("Cargo.lock"), &lock)?;
 
+    if pins.is_empty() {
+        return resolve(checkout);
+    }
     let plain = manifests::read(member)?;
     originals.replace(member, &with_pins(plain.clone(), pins))?;
-    resolve(&project)?;
+    resolve(checkout)?;
     originals.replace(member, &plain)?;
-    resolve(&project)
+    resolve(checkout)
 }
 
 /// Whether a manifest's entry is one that resolved to this crate.
@@ -197,9 +214,9 @@ fn with_pins(mut manifest: DocumentMut, pins: &[Pin]) -> DocumentMut {
 }
 
 /// Brings the lock file in line with the manifests, and changes no more than that takes.
-fn resolve(project: &Path) -> Result<()> {
+fn resolve(checkout: &Checkout) -> Result<()> {
     let log = tempfile::tempfile()?;
-    let mut update = cargo(project, "update");
+    let mut update = checkout.cargo("update");
     update.args(["--workspace", "--quiet", "--color=never"]).stderr(log.try_clone()?);
     if !process::run(&mut update)?.success() {
         let log = process::tail(&log);

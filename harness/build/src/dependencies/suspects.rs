@@ -9,7 +9,7 @@ use benchgate_stats::Move;
 use super::Dependency;
 use super::graph::Graph;
 use super::lock::describe;
-use crate::{Build, Recipe};
+use crate::{Build, BuildOptions};
 
 /// One crate that moved, or several that can only move together.
 #[derive(Debug)]
@@ -27,14 +27,14 @@ impl Suspect {
 
 /// Users come before what they use. A new version often needs the new versions below it, and an
 /// old one rarely minds them, so any number from the front can be taken back together.
-pub fn suspects(old: &Build, new: &Build, recipe: &Recipe) -> Result<Vec<Suspect>> {
+pub fn suspects(old: &Build, new: &Build, options: &BuildOptions) -> Result<Vec<Suspect>> {
     let changes = old.lock.changes_to(&new.lock);
     let pairs = changes.into_iter().filter_map(|[old, new]| Some([old?, new?]));
     let pairs: Vec<_> = pairs.filter(|pair| pair.iter().all(|d| d.source.is_some())).collect();
-    if pairs.is_empty() || recipe.commands.is_some() {
+    if pairs.is_empty() || options.commands.is_some() {
         return Ok(Vec::new());
     }
-    let [before, after] = [old, new].map(|build| Graph::read(&build.checkout, &recipe.selection));
+    let [before, after] = [old, new].map(|build| Graph::read(&build.checkout, &options.selection));
     let (before, after) = (before?, after?);
     // Crates for other platforms are never built.
     let moved: Vec<_> = (pairs.into_iter())

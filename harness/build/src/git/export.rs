@@ -1,160 +1,167 @@
 //! Copies a revision's files out, with those of its submodules.
+//!
+//! Git checks a commit out, so line ends, filters and partial clones work as they do for the user.
+//! The work tree is HEAD with the user's changes on top, so a clean one gives the same bytes.
 
-use std::ffi::OsStr;
 use std::fs;
-use std::io::{self, ErrorKind};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use benchgate_system::{interrupt, say};
-use git2::{FileMode, ObjectType, Oid, Status, Tree};
 use walkdir::WalkDir;
 
+use super::command::{Entry, Git};
 use super::{Repository, Revision};
+use crate::mirror;
+
+/// Every file is wanted, in an index that stands alone, and none of the user's hooks is to run.
+const OVERRIDES: [&str; 7] = [
+    "core.sparseCheckout=false",
+    "index.sparse=false",
+    "core.splitIndex=false",
+    "core.fsmonitor=",
+    "core.hooksPath=/dev/null",
+    "submodule.recurse=false",
+    "gc.auto=0",
+];
+
+/// Where the objects of a repository or of a submodule are.
+struct Store {
+    git_dir: PathBuf,
+    common_dir: PathBuf,
+}
 
 impl Repository {
     /// Writes a revision's files into a new folder.
     pub(crate) fn export(&self, revision: &Revision, into: &Path) -> Result<()> {
-        fs::create_dir_all(into)?;
-        match revision.commit {
-            Some(id) => {
-                self.export_tree(&self.git, &self.git.find_commit(id)?.tree()?, &self.root, into)
-            }
+        match revision.commit() {
+            Some(commit) => self.store().check_out(commit, &self.root, into),
             None => self.export_work_tree(into),
         }
     }
 
-    /// Git keeps a submodule's objects in its own folder or, even after its removal, in `modules`.
-    fn export_submodule(&self, commit: Oid, original: &Path, into: &Path) -> Result<()> {
-        fs::create_dir(into)?;
-        let kept = WalkDir::new(self.git.commondir().join("modules")).into_iter();
-        let kept =
-            kept.filter_entry(|entry| entry.file_type().is_dir() && entry.file_name() != "objects");
-        let kept = kept
-            .flatten()
-            .map(|entry| entry.into_path())
-            .filter(|dir| dir.join("objects").is_dir());
-        // Opened as bare, since a removed submodule's work tree is gone.
-        for git in [git2::Repository::open(original)]
-            .into_iter()
-            .chain(kept.map(git2::Repository::open_bare))
-        {
-            if let Ok(git) = git
-                && let Ok(commit) = git.find_commit(commit)
-            {
-                return self.export_tree(&git, &commit.tree()?, original, into);
-            }
-        }
-        // Many hold only test data or documents, so the build may well succeed.
-        say!(
-            "warning: the submodule {} is left empty, since its commit {commit} is not here; \
-             run `git submodule update --init --recursive`, or fetch in it",
-            original.display()
-        );
-        Ok(())
-    }
-
-    /// `original` is the place of `tree` in the user's work tree.
-    fn export_tree(
-        &self,
-        git: &git2::Repository,
-        tree: &Tree<'_>,
-        original: &Path,
-        into: &Path,
-    ) -> Result<()> {
-        for entry in tree {
-            interrupt::check()?;
-            let name = OsStr::from_bytes(entry.name_bytes());
-            let path = into.join(name);
-            if Path::new(name).file_name() != Some(name) || path.symlink_metadata().is_ok() {
-                bail!("the commit holds a path that cannot be written: {name:?}");
-            }
-            match entry.kind() {
-                Some(ObjectType::Tree) => {
-                    fs::create_dir(&path)?;
-                    self.export_tree(
-                        git,
-                        &git.find_tree(entry.id())?,
-                        &original.join(name),
-                        &path,
-                    )?;
-                }
-                Some(ObjectType::Blob) => {
-                    let blob = git.find_blob(entry.id())?;
-                    let large = large_file(git, blob.content(), &original.join(name));
-                    write_blob(&path, large.as_deref().unwrap_or(blob.content()), entry.filemode())
-                        .with_context(|| format!("cannot write {}", path.display()))?;
-                }
-                _ => self.export_submodule(entry.id(), &original.join(name), &path)?,
-            }
-        }
-        Ok(())
+    fn store(&self) -> Store {
+        Store { git_dir: self.git_dir.clone(), common_dir: self.common_dir.clone() }
     }
 
     fn export_work_tree(&self, into: &Path) -> Result<()> {
-        let mut paths: Vec<_> = self.git.index()?.iter().map(|entry| entry.path).collect();
-        let changes = self.changes()?;
-        let untracked = (changes.iter()).filter(|entry| entry.status().contains(Status::WT_NEW));
-        paths.extend(untracked.map(|entry| entry.path_bytes().to_vec()));
-        // A file in conflict is in the index several times.
+        match self.find("HEAD") {
+            Some(head) => self.store().check_out(head.id(), &self.root, into)?,
+            None => fs::create_dir_all(into)?,
+        }
+        let mut paths = Vec::from_iter(self.changes()?.into_iter().map(|changed| changed.path));
+        // A folder then comes before what is in it.
         paths.sort();
-        paths.dedup();
-        for path in &paths {
+        for path in paths {
             interrupt::check()?;
-            let path = Path::new(OsStr::from_bytes(path));
-            let (from, to) = (self.root.join(path), into.join(path));
-            // Where a link has replaced a tracked folder, the index still lists the old
-            // files. Writing them through the link would overwrite the user's own.
-            if to.ancestors().skip(1).any(Path::is_symlink) {
+            // Git ends the name of a repository within this one with a slash.
+            let path = PathBuf::from_iter(path.components());
+            let (from, to) = (self.root.join(&path), into.join(&path));
+            // Where a link has replaced a folder, git still lists the old files. Writing them
+            // through the link would overwrite the user's own.
+            if mirror::is_behind_a_link(&to) {
                 continue;
             }
+            mirror::remove(&to)?;
             if !from.is_symlink() && from.join(".git").exists() {
                 Self::discover(&from)?.export_work_tree(&to)?;
-            } else {
-                copy_if_present(&from, &to)
-                    .with_context(|| format!("cannot copy {}", path.display()))?;
+            } else if from.is_symlink() || from.is_file() {
+                let copied = mirror::copy_file(&from, &to);
+                copied.with_context(|| format!("cannot copy {}", path.display()))?;
             }
         }
         Ok(())
     }
 }
 
-/// What a Git LFS pointer stands for. The work tree has the real file, so a commit needs it too.
-fn large_file(git: &git2::Repository, blob: &[u8], path: &Path) -> Option<Vec<u8>> {
-    let pointer = blob.strip_prefix(b"version https://git-lfs.github.com/spec/v1\n")?;
-    let id = str::from_utf8(pointer).ok()?.lines().find_map(|l| l.strip_prefix("oid sha256:"))?;
-    if id.len() != 64 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        return None;
+impl Store {
+    fn git(&self, work_tree: &Path) -> Git {
+        let git = Git::in_folder(work_tree).env("GIT_DIR", &self.git_dir);
+        git.env("GIT_WORK_TREE", work_tree).args(OVERRIDES.into_iter().flat_map(|it| ["-c", it]))
     }
-    let object = git.commondir().join(format!("lfs/objects/{}/{}/{id}", &id[..2], &id[2..4]));
-    let fix = "run `git lfs fetch --all` if a benchmark reads it";
-    fs::read(object)
-        .inspect_err(|_| say!("warning: {} is only a pointer; {fix}", path.display()))
-        .ok()
-}
 
-fn write_blob(path: &Path, content: &[u8], mode: i32) -> io::Result<()> {
-    if mode == i32::from(FileMode::Link) {
-        return symlink(OsStr::from_bytes(content), path);
-    }
-    fs::write(path, content)?;
-    if mode == i32::from(FileMode::BlobExecutable) {
-        fs::set_permissions(path, fs::Permissions::from_mode(0o755))?;
-    }
-    Ok(())
-}
-
-/// Copies a file or a link. A deleted file is left out.
-fn copy_if_present(from: &Path, to: &Path) -> io::Result<()> {
-    let kind = match from.symlink_metadata() {
-        Ok(metadata) if metadata.is_file() || metadata.is_symlink() => metadata.file_type(),
-        Err(error) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            return Err(error);
+    /// `original` is the place of the commit's root in the user's work tree.
+    fn check_out(&self, commit: &str, original: &Path, into: &Path) -> Result<()> {
+        self.write_git_folder(commit, into)?;
+        let with_own_index = || self.git(into).env("GIT_INDEX_FILE", into.join(".git/index"));
+        let mut read_tree = with_own_index().args(["read-tree", "--reset", "-u", commit]);
+        if !self.has_large_files() {
+            // The work tree has pointers too, and the files may be many gigabytes.
+            read_tree = read_tree.env("GIT_LFS_SKIP_SMUDGE", "1");
         }
-        _ => return Ok(()),
-    };
-    fs::create_dir_all(to.parent().unwrap_or(to))?;
-    if kind.is_symlink() { symlink(fs::read_link(from)?, to) } else { fs::copy(from, to).map(drop) }
+        read_tree.bytes()?;
+
+        let files = with_own_index().args(["ls-files", "--stage", "-z"]).records(0)?;
+        let entries = files.iter().filter_map(|record| Entry::parse(record));
+        for Entry { id, path, .. } in entries.filter(|entry| entry.mode == Entry::SUBMODULE) {
+            let (original, into) = (original.join(&path), into.join(&path));
+            match self.submodule_with(&id, &original, &into)? {
+                Some(store) => store.check_out(&id, &original, &into)?,
+                // Many hold only test data or documents, so the build may well succeed.
+                None => say!(
+                    "warning: the submodule {} is left empty; if it is needed, run \
+                     `git submodule update --init --recursive`",
+                    original.display()
+                ),
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes a repository that borrows the user's objects, so that a build script which asks git
+    /// hears of its own revision.
+    fn write_git_folder(&self, commit: &str, into: &Path) -> Result<()> {
+        const SHA_1_DIGITS: usize = 40;
+        let folder = into.join(".git");
+        fs::create_dir_all(folder.join("objects/info"))?;
+        fs::create_dir(folder.join("refs"))?;
+        let tags = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"];
+        fs::write(folder.join("packed-refs"), self.git(into).args(tags).bytes()?)?;
+        fs::write(folder.join("HEAD"), format!("{commit}\n"))?;
+        let objects = self.common_dir.join("objects").into_os_string();
+        fs::write(folder.join("objects/info/alternates"), objects.as_encoded_bytes())?;
+        let config = match commit.len() {
+            SHA_1_DIGITS => "[core]\nrepositoryformatversion = 0\n",
+            _ => "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n",
+        };
+        fs::write(folder.join("config"), config)?;
+        if self.common_dir.join("shallow").exists() {
+            fs::copy(self.common_dir.join("shallow"), folder.join("shallow"))?;
+        }
+        Ok(())
+    }
+
+    /// Whether Git LFS has fetched any.
+    fn has_large_files(&self) -> bool {
+        let mut stored = WalkDir::new(self.common_dir.join("lfs/objects")).into_iter().flatten();
+        stored.any(|entry| entry.file_type().is_file())
+    }
+
+    /// Git keeps a submodule's objects in its own folder or, even after its removal, in `modules`.
+    /// None if the user has not set it up.
+    fn submodule_with(&self, commit: &str, original: &Path, into: &Path) -> Result<Option<Self>> {
+        let has_it =
+            |store: &Self| store.git(into).args(["cat-file", "-e", commit]).bytes().is_ok();
+        let current = original.join(".git").exists().then(|| Repository::discover(original));
+        let current = current.transpose()?.map(|repository| repository.store());
+        if current.as_ref().is_some_and(has_it) {
+            return Ok(current);
+        }
+        let folders = WalkDir::new(self.common_dir.join("modules")).into_iter();
+        let folders = folders.filter_entry(|it| it.path().is_dir() && it.file_name() != "objects");
+        let kept = folders.flatten().map(|entry| entry.into_path());
+        let mut kept = (kept.filter(|dir| dir.join("objects").is_dir()))
+            .map(|dir| Self { git_dir: dir.clone(), common_dir: dir });
+        if let Some(found) = kept.find(has_it) {
+            return Ok(Some(found));
+        }
+        // To leave it empty on one side alone would change what that side measures.
+        if let Some(store) = &current {
+            let fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "origin"];
+            store.git(into).args(fetch).args([commit]).bytes().with_context(|| {
+                format!("the submodule {} cannot fetch its commit {commit}", original.display())
+            })?;
+        }
+        Ok(current)
+    }
 }

@@ -1,44 +1,67 @@
 //! Walks the commits between revisions.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use benchgate_stats::Subject;
 use benchgate_system::BadInput;
-use git2::{FileMode, Oid, Sort};
 
+use super::command::Entry;
 use super::{DEEPEN, Repository, Revision};
 
+const OLDEST_FIRST: [&str; 2] = ["--topo-order", "--reverse"];
+
 impl Revision {
-    /// The full id of its commit, or of the commit under a work tree.
-    pub fn id(&self) -> &str {
-        self.subject.commit.as_deref().unwrap_or_default()
+    fn committed(&self) -> Result<&str> {
+        self.commit().context("the work tree has no place in the history; commit it first")
     }
 
-    fn oid(&self) -> Result<Oid> {
-        self.commit.context("the work tree has no place in the history; commit it first")
+    /// As git names the commits that are to be left out.
+    fn excluded(&self) -> Result<String> {
+        Ok(format!("^{}", self.committed()?))
     }
 }
 
 impl Repository {
+    /// What `git rev-list` gives for these arguments.
+    pub(super) fn commits(
+        &self,
+        args: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    ) -> Result<Vec<Revision>> {
+        let listing = self.git(["rev-list", "--encoding=UTF-8", "--format=%H %s"]).args(args);
+        let revision = |line: &str| {
+            // Git puts a heading before each line.
+            let (id, summary) = line.split_once(' ').filter(|&(id, _)| id != "commit")?;
+            let (commit, summary) = (Some(id.to_owned()), Some(summary.to_owned()));
+            let subject = Subject { label: format!("{id:.10}"), commit, summary, dirty: false };
+            Some(Revision { is_work_tree: false, subject })
+        };
+        Ok(listing.text()?.lines().filter_map(revision).collect())
+    }
+
     /// The commits that `new` has and none of `old` has, parents before children.
     pub fn between(&self, old: &[Revision], new: &Revision) -> Result<Vec<Revision>> {
-        let mut walk = self.git.revwalk()?;
-        walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
-        walk.push(new.oid()?)?;
-        old.iter().try_for_each(|old| anyhow::Ok(walk.hide(old.oid()?)?))?;
-        walk.map(|id| self.unnamed(id?)).collect()
+        let excluded = old.iter().map(Revision::excluded).collect::<Result<Vec<_>>>()?;
+        let ends = excluded.iter().map(String::as_str).chain([new.committed()?, "--"]);
+        self.commits(OLDEST_FIRST.into_iter().chain(ends))
     }
 
     /// The first parent, unless it is the first commit.
     pub fn parent(&self, revision: &Revision) -> Result<Option<Revision>> {
-        let parent = self.git.find_commit(revision.oid()?)?.parent_ids().next();
-        parent.map(|id| self.unnamed(id)).transpose()
+        let flags = ["--first-parent", "--skip=1", "--max-count=1", revision.committed()?, "--"];
+        Ok(self.commits(flags)?.pop())
     }
 
     /// Whether `old` comes before `new` in its history.
     pub fn precedes(&self, old: &Revision, new: &Revision) -> Result<bool> {
-        Ok(self.git.graph_descendant_of(new.oid()?, old.oid()?)?)
+        let (old, new) = (old.committed()?, new.committed()?);
+        Ok(old != new && self.is_ancestor(old, new))
+    }
+
+    pub(super) fn is_ancestor(&self, old: &str, new: &str) -> bool {
+        self.git(["merge-base", "--is-ancestor", old, new]).bytes().is_ok()
     }
 
     /// Fails with advice unless `old` comes before `new` in its history.
@@ -47,7 +70,7 @@ impl Repository {
             return Ok(());
         }
         let (from, to) = (&old.subject.label, &new.subject.label);
-        let fix = match self.git.is_shallow() {
+        let fix = match self.is_shallow() {
             true => DEEPEN.to_owned(),
             false => format!("Give the older commit first, such as `git merge-base {from} {to}`"),
         };
@@ -59,44 +82,66 @@ impl Repository {
         let Some((old, new)) = range.split_once("..") else {
             return Ok(vec![self.resolve(range)?]);
         };
-        let mut walk = self.git.revwalk()?;
-        walk.set_sorting(Sort::TOPOLOGICAL | Sort::REVERSE)?;
-        walk.simplify_first_parent()?;
-        walk.push(self.resolve(if new.is_empty() { "HEAD" } else { new })?.oid()?)?;
-        if !old.is_empty() {
-            walk.hide(self.resolve(old)?.oid()?)?;
-        }
-        walk.map(|id| self.unnamed(id?)).collect()
+        let new = self.resolve(if new.is_empty() { "HEAD" } else { new })?;
+        let old = (!old.is_empty()).then(|| self.resolve(old)).transpose()?;
+        self.first_parents(old.as_ref(), &new, &[])
+    }
+
+    /// Oldest first. With paths, only the commits that change one.
+    fn first_parents(
+        &self,
+        old: Option<&Revision>,
+        new: &Revision,
+        paths: &[&Path],
+    ) -> Result<Vec<Revision>> {
+        let excluded = old.map(Revision::excluded).transpose()?;
+        let ends = excluded.as_deref().into_iter().chain([new.committed()?, "--"]);
+        let args = OLDEST_FIRST.into_iter().chain(["--first-parent"]).chain(ends).map(OsStr::new);
+        self.commits(args.chain(paths.iter().map(|path| path.as_os_str())))
     }
 
     /// The matching tags that lead to `tip`, or are on it, oldest first.
     pub fn tags(&self, tip: &Revision, matches: impl Fn(&str) -> bool) -> Result<Vec<Revision>> {
-        let mut names = HashMap::new();
-        for name in self.git.tag_names(None)?.iter_bytes().map(String::from_utf8_lossy) {
-            if let (true, Ok(commit)) = (matches(&name), self.find(&format!("refs/tags/{name}"))) {
-                names.insert(commit.id(), Revision::of(name.into_owned(), &commit));
+        let mut tags = Vec::from_iter(self.newest_tags(tip, matches)?);
+        tags.reverse();
+        Ok(tags)
+    }
+
+    /// One for each commit. `matches` may be slow, so it is asked only as far as they are taken.
+    fn newest_tags(
+        &self,
+        tip: &Revision,
+        matches: impl Fn(&str) -> bool,
+    ) -> Result<impl Iterator<Item = Revision>> {
+        let mut names = HashMap::<_, Vec<_>>::new();
+        let format = "--format=%(refname:strip=2) %(objectname) %(*objectname)";
+        for line in self.git(["for-each-ref", format, "refs/tags"]).text()?.lines() {
+            let mut fields = line.split_whitespace().map(String::from);
+            if let Some((name, commit)) = fields.next().zip(fields.last()) {
+                names.entry(commit).or_default().push(name);
             }
         }
-        let mut walk = self.git.revwalk()?;
-        walk.set_sorting(Sort::TOPOLOGICAL | Sort::TIME | Sort::REVERSE)?;
-        walk.push(tip.oid()?)?;
-        Ok(walk.flatten().filter_map(|id| names.remove(&id)).collect())
+        let commits = self.commits(["--date-order", tip.committed()?, "--"])?;
+        Ok(commits.into_iter().filter_map(move |commit| {
+            let name = names.remove(commit.id())?.into_iter().rfind(|name| matches(name))?;
+            Some(commit.labelled(name))
+        }))
     }
 
     /// The latest matching tag before the work tree.
     pub fn last_release(&self, matches: impl Fn(&str) -> bool) -> Result<Option<Revision>> {
         let (head, is_dirty) = (self.resolve("HEAD")?, self.has_edited_files()?);
-        let mut tags = self.tags(&head, matches)?;
-        // A tag on HEAD is the release that is being made, unless there is nothing older to go by.
-        if tags.len() > usize::from(is_dirty) {
-            tags.pop_if(|tag| tag.id() == head.id());
-        }
-        Ok(tags.pop())
+        let mut tags = self.newest_tags(&head, matches)?;
+        Ok(match tags.next() {
+            // A tag on HEAD is the release that is being made, unless there is nothing older to go by.
+            Some(tag) if tag.id() == head.id() => tags.next().or(is_dirty.then_some(tag)),
+            newest => newest,
+        })
     }
 
     /// A text file of a commit, if it has one at this path.
     pub fn file_at(&self, revision: &Revision, path: &Path) -> Result<Option<String>> {
-        self.blob_at(revision.oid()?, path)?.map(|blob| self.text_of(blob)).transpose()
+        self.entry_at(revision, path)?.map(|entry| self.text_of(&entry)).transpose()
     }
 
     /// Each text that a file has had along the first parents of `new`, back to `old`, oldest first.
@@ -106,40 +151,39 @@ impl Repository {
         old: Option<&Revision>,
         new: &Revision,
     ) -> Result<Vec<String>> {
-        let mut walk = self.git.revwalk()?;
-        walk.simplify_first_parent()?;
-        walk.push(new.oid()?)?;
-        old.map(|old| anyhow::Ok(walk.hide(old.oid()?)?)).transpose()?;
-        let mut blobs = Vec::new();
-        for commit in walk {
-            blobs.extend(self.blob_at(commit?, path)?.filter(|blob| blobs.last() != Some(blob)));
+        let target = self.entry_at(new, path)?.map_or(path.to_owned(), |entry| entry.path);
+        let oldest = self.first_parents(old, new, &[])?.into_iter().take(1);
+        let mut versions = Vec::new();
+        for commit in oldest.chain(self.first_parents(old, new, &[path, &target])?) {
+            versions.extend(self.file_at(&commit, path)?);
         }
-        blobs.into_iter().rev().map(|blob| self.text_of(blob)).collect()
+        versions.dedup();
+        Ok(versions)
     }
 
-    fn blob_at(&self, commit: Oid, path: &Path) -> Result<Option<Oid>> {
-        let tree = self.git.find_commit(commit)?.tree()?;
-        let Ok(entry) = tree.get_path(path) else { return Ok(None) };
-        if entry.filemode() != i32::from(FileMode::Link) {
-            return Ok(Some(entry.id()));
-        }
-        // One link is followed, within the repository.
+    /// One link is followed, within the repository.
+    fn entry_at(&self, revision: &Revision, path: &Path) -> Result<Option<Entry>> {
+        let find = |path: &Path| -> Result<_> {
+            let listing = self.git(["--literal-pathspecs", "ls-tree", "-z", revision.committed()?]);
+            Ok(listing.args([path]).records(0)?.first().and_then(|record| Entry::parse(record)))
+        };
+        let link = match find(path)? {
+            Some(entry) if entry.mode == Entry::LINK => entry,
+            found => return Ok(found),
+        };
         let mut target = PathBuf::new();
-        for part in path.with_file_name(self.text_of(entry.id())?).components() {
+        for part in path.with_file_name(self.text_of(&link)?).components() {
             match part {
                 Component::ParentDir => _ = target.pop(),
                 Component::CurDir => {}
                 part => target.push(part),
             }
         }
-        Ok(Some(tree.get_path(&target).map_or(entry.id(), |linked| linked.id())))
+        Ok(find(&target).ok().flatten().or(Some(link)))
     }
 
-    fn text_of(&self, blob: Oid) -> Result<String> {
-        Ok(String::from_utf8_lossy(self.git.find_blob(blob)?.content()).into_owned())
-    }
-
-    fn unnamed(&self, id: Oid) -> Result<Revision> {
-        Ok(Revision::of(format!("{:.10}", id.to_string()), &self.git.find_commit(id)?))
+    fn text_of(&self, entry: &Entry) -> Result<String> {
+        let bytes = self.git(["cat-file", "blob", &entry.id]).bytes()?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 }

@@ -10,7 +10,7 @@ use benchgate_probe::HOOK_SOURCES;
 use walkdir::WalkDir;
 
 use super::patches::Harness;
-use super::remove_folder;
+use crate::mirror;
 
 const LIBTEST: &str = include_str!("../../libtest/lib.rs");
 /// The heap is first scattered before `main`, since a benchmark's data is made before it is announced.
@@ -38,7 +38,7 @@ pub(super) fn all_sources() -> String {
 }
 
 pub(super) fn copy_with_hook(harness: Harness, package: &Path, copy: &Path) -> Result<()> {
-    remove_folder(copy)?;
+    mirror::remove(copy)?;
     for entry in WalkDir::new(package).follow_links(true) {
         let entry = entry?;
         if entry.file_type().is_file() {

@@ -9,7 +9,8 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Settings, remove_folder, succeeds};
+use super::{Settings, succeeds};
+use crate::mirror;
 
 /// Names the linker that rustc would have run.
 pub(super) const REAL: &str = "BENCHGATE_LINKER";
@@ -39,7 +40,7 @@ pub(super) fn run(args: &[OsString], settings: &Settings) -> Result<bool> {
     // A command line too long for the system comes in a file, and is not kept.
     if let Some(output) = args.windows(2).find(|pair| pair[0] == "-o") {
         let folder = folder_of(Path::new(&output[1]));
-        remove_folder(&folder)?;
+        mirror::remove(&folder)?;
         // Without a record the benchmark is still measured, in one order.
         let _ = keep(&linker, args, &folder, settings);
     }
@@ -48,7 +49,10 @@ pub(super) fn run(args: &[OsString], settings: &Settings) -> Result<bool> {
 
 fn keep(linker: &Path, args: &[OsString], folder: &Path, settings: &Settings) -> Result<()> {
     fs::create_dir(folder)?;
-    let mut record = Record { linker: linker.to_owned(), args: Vec::new() };
+    // A toolchain may have put its own on the PATH, for this build alone.
+    let path = env::var_os("PATH").unwrap_or_default();
+    let found = env::split_paths(&path).map(|folder| folder.join(linker)).find(|it| it.is_file());
+    let mut record = Record { linker: found.unwrap_or(linker.to_owned()), args: Vec::new() };
     let mut args = args.iter();
     while let Some(arg) = args.next() {
         let mut path = PathBuf::from(arg);

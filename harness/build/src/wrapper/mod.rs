@@ -1,6 +1,7 @@
 //! Benchgate's executable also stands between Cargo and rustc, and between rustc and the linker.
 //!
 //! ```text
+//! cargo ── wrapper, in place of the benchmark, to see what Cargo gives it
 //! cargo ── wrapper ── rustc ── wrapper ── cc
 //!          │                   └ keeps a benchmark's objects, so that it can be linked again
 //!          ├ compiles criterion, divan and libtest with a hook that serves turns
@@ -13,22 +14,24 @@ mod compiler;
 mod hooks;
 pub(crate) mod linker;
 mod patches;
+pub(crate) mod runner;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::{env, fs, io};
+use std::{env, fs};
 
 use anyhow::{Context, Result};
-use git2::{ObjectType, Oid};
 use serde::{Deserialize, Serialize};
 
-use crate::Recipe;
+use crate::targets::Job;
+use crate::{digest, mirror};
 
 /// Holds links to Benchgate's executable, which knows its part from the path that starts it.
 const FOLDER: &str = "benchgate-wrappers";
 const COMPILER: &str = "compiler";
+const RUNNER: &str = "runner";
 const SETTINGS: &str = "BENCHGATE_WRAPPER";
 
 #[derive(Serialize, Deserialize)]
@@ -49,9 +52,10 @@ pub fn serve_as_wrapper() -> Option<ExitCode> {
     let args = Vec::from_iter(args);
     let serve = || {
         let settings = serde_json::from_str(&env::var(SETTINGS)?)?;
-        match path.ends_with(COMPILER) {
-            true => compiler::run(args, &settings),
-            false => linker::run(&args, &settings),
+        match path.file_name().and_then(OsStr::to_str) {
+            Some(COMPILER) => compiler::run(args, &settings),
+            Some(RUNNER) => runner::run(&args),
+            _ => linker::run(&args, &settings),
         }
     };
     Some(match serve() {
@@ -64,31 +68,34 @@ pub fn serve_as_wrapper() -> Option<ExitCode> {
     })
 }
 
-/// The variables that make Cargo use the wrapper, for a build of `source` into `target`.
-pub(crate) fn install(
-    source: &Path,
-    workspace: &Path,
-    target: &Path,
-    recipe: &Recipe,
-) -> Result<[(&'static str, OsString); 2]> {
-    clear_if_stale(target, recipe).with_context(|| format!("cannot use {}", target.display()))?;
+/// The variables that make Cargo use the wrapper for this build.
+pub(crate) fn install(job: &Job<'_>) -> Result<Vec<(String, OsString)>> {
+    let (target, one_codegen_unit) = (job.target, job.options.one_codegen_unit);
+    clear_if_stale(target, one_codegen_unit)
+        .with_context(|| format!("cannot use {}", target.display()))?;
     let settings = Settings {
-        source: source.to_owned(),
+        source: job.source.to_owned(),
         target: target.to_owned(),
-        inner: cargo_config2::Config::load_with_cwd(workspace)?.build.rustc_wrapper,
-        one_codegen_unit: recipe.one_codegen_unit,
+        inner: job.config.rustc_wrapper.clone(),
+        one_codegen_unit,
     };
-    let compiler = link_to_self(target, COMPILER.as_ref())?;
-    Ok([("RUSTC_WRAPPER", compiler.into()), (SETTINGS, serde_json::to_string(&settings)?.into())])
+    // Cargo splits this one at spaces, and the relative path has none.
+    let runner = pathdiff::diff_paths(link_to_self(target, RUNNER.as_ref())?, job.workspace);
+    let platform = job.config.triple.to_uppercase().replace(['-', '.'], "_");
+    Ok(vec![
+        ("RUSTC_WRAPPER".to_owned(), link_to_self(target, COMPILER.as_ref())?.into()),
+        (format!("CARGO_TARGET_{platform}_RUNNER"), runner.unwrap_or_default().into()),
+        (SETTINGS.to_owned(), serde_json::to_string(&settings)?.into()),
+    ])
 }
 
 /// Cargo does not know what a wrapper does, and would reuse what another one built.
-fn clear_if_stale(target: &Path, recipe: &Recipe) -> Result<()> {
-    let sources = Oid::hash_object(ObjectType::Blob, hooks::all_sources().as_bytes())?;
-    let stamp = format!("{} {sources} {}", env!("CARGO_PKG_VERSION"), recipe.one_codegen_unit);
+fn clear_if_stale(target: &Path, one_codegen_unit: bool) -> Result<()> {
+    let sources = digest(hooks::all_sources());
+    let stamp = format!("{} {sources} {one_codegen_unit}", env!("CARGO_PKG_VERSION"));
     let path = target.join(FOLDER).join("stamp");
     if !fs::read_to_string(&path).is_ok_and(|old| old == stamp) {
-        remove_folder(target)?;
+        mirror::remove(target)?;
         fs::create_dir_all(target.join(FOLDER))?;
         fs::write(path, stamp)?;
     }
@@ -105,13 +112,6 @@ fn link_to_self(target: &Path, name: &OsStr) -> Result<PathBuf> {
         fs::rename(draft, &path)?;
     }
     Ok(path)
-}
-
-fn remove_folder(path: &Path) -> io::Result<()> {
-    match fs::remove_dir_all(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        removed => removed,
-    }
 }
 
 fn succeeds(command: &mut Command) -> Result<bool> {

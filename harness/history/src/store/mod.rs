@@ -77,7 +77,7 @@ impl History {
         self.reading(|db| read::measured(db, wanted, &settings, dependencies.as_deref()))
     }
 
-    /// The newest run of a class of machine and a cell, which names the reference in use.
+    /// The newest run of a class of machine and a cell that names a reference, which is the one in use.
     pub fn latest(&self, machine_class: &str, settings: &Settings) -> Result<Option<Run>> {
         self.reading(|db| read::latest(db, machine_class, &json(settings)))
     }

@@ -150,7 +150,7 @@ pub(super) fn measured(
 
 pub(super) fn latest(db: &Connection, machine_class: &str, settings: &str) -> Result<Option<Run>> {
     let newest = "SELECT * FROM runs WHERE machine_class = ? AND settings = ?
-                  ORDER BY measured_at_ms DESC, key DESC LIMIT 1";
+                  AND reference_commit IS NOT NULL ORDER BY measured_at_ms DESC, key DESC LIMIT 1";
     let found = db.query_row(newest, [machine_class, settings], header).optional()?;
     found.map(|header| whole(db, header)).transpose()
 }

@@ -135,7 +135,8 @@ fn first_calls(pair: &mut [Worker<'_>; 2], order: &Order) -> Result<[Reply; 2], 
             return worker.ask(if order.digests { Request::Check } else { Request::Count });
         }
         let reply = worker.ask(Request::Time(1))?;
-        Ok(Reply { bytes: accounts::peak_resident_size(worker.id()), ..reply })
+        let bytes = accounts::peak_resident_size(worker.id());
+        Ok(Reply { bytes: bytes.filter(|_| !worker.is_behind_a_runner()), ..reply })
     })
 }
 
@@ -154,7 +155,8 @@ impl Habits {
             usages.iter().all(|usage| usage.is_some_and(|usage| usage.serial))
         };
         let [a, b] = first_calls(pair, order)?;
-        let is_serial = are_serial() && !self.has_surprised;
+        let is_serial =
+            are_serial() && !self.has_surprised && !pair.iter().any(Worker::is_behind_a_runner);
         self.pace.overhead = start.elapsed() + order.shared_cost;
 
         let pin = is_serial.then(|| Pin::to_one_cpu(ids));

@@ -1,6 +1,6 @@
 //! One live benchmark process, and Benchgate's end of the probe's protocol or of the hook's.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::net::Shutdown;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
@@ -10,6 +10,7 @@ use benchgate_probe::hook;
 use benchgate_probe::protocol::{self, Reply, Request};
 use benchgate_stats::Side;
 use benchgate_system::{accounts, interrupt};
+use rustix::io::{FdFlags, fcntl_setfd};
 
 use super::hooked::Position;
 use crate::catalogue::{Address, Offer};
@@ -54,20 +55,17 @@ impl<'a> Worker<'a> {
         let descriptor = theirs.as_raw_fd();
         let mut command = program.command();
         if program.kind == Kind::Hooked {
-            command.env(hook::VARIABLE, format!("{descriptor},{}", std::process::id()));
+            let parent = program.runner.is_empty().then(|| std::process::id().to_string());
+            let parent = parent.as_deref().unwrap_or(hook::ANY_PARENT);
+            command.env(hook::VARIABLE, format!("{descriptor},{parent}"));
             // With these, neither criterion nor divan calibrates a clock or writes a report.
             criterion::give_a_home(&mut command, program).args(["--bench", "--test"]);
         } else {
             command.arg(format!("{}{descriptor}", protocol::ARGUMENT));
         }
         layout::scatter(&mut command, context);
-        // SAFETY: `fcntl` is async-signal-safe, and `theirs` outlives the spawn.
-        unsafe {
-            command.pre_exec(move || match libc::fcntl(descriptor, libc::F_SETFD, 0) {
-                -1 => Err(io::Error::last_os_error()),
-                _ => Ok(()),
-            })
-        };
+        // SAFETY: `fcntl` is async-signal-safe.
+        unsafe { command.pre_exec(move || Ok(fcntl_setfd(&theirs, FdFlags::empty())?)) };
         let child = Child::spawn(side, &mut command, context)?;
         context.priority.give_precedence(child.id());
         let (program, (unread, names, position)) = (program.clone(), Default::default());
@@ -103,6 +101,12 @@ impl<'a> Worker<'a> {
 
     pub(crate) fn id(&self) -> libc::pid_t {
         self.child.id()
+    }
+
+    /// Whether [`id`](Self::id) is that of a runner, which says nothing of the benchmark.
+    pub(super) fn is_behind_a_runner(&self) -> bool {
+        let running = || std::fs::read_link(format!("/proc/{}/exe", self.id()));
+        !self.program.runner.is_empty() && !running().is_ok_and(|it| it == self.program.executable)
     }
 
     pub(super) fn is_hooked(&self) -> bool {

@@ -1,9 +1,9 @@
 //! Findings as GitHub issues.
 
+use crate::github::{Need, Notice, Searched, Synced, Tracker};
 use anyhow::{Context, Result};
-use benchgate_github::{Need, Notice, Searched, Synced, Tracker};
 use benchgate_stats::Metric;
-use benchgate_stats::timeline::{Finding, Lane, Point, State, Timeline};
+use benchgate_stats::timeline::{Environment, Finding, Point, State, Timeline};
 use benchgate_system::say;
 use sha2::{Digest, Sha256};
 
@@ -12,9 +12,11 @@ const LEEWAY: usize = 5;
 
 pub(super) fn sync(tracker: &Tracker, timeline: &Timeline) -> Result<Synced> {
     let mut searched = Searched::default();
-    for lane in &timeline.lanes {
-        searched.places.extend(lane.points.iter().map(place));
-        searched.subjects.extend(lane.series.iter().map(|s| subject(lane, &s.name, s.metric)));
+    for environment in &timeline.environments {
+        searched.places.extend(environment.points.iter().map(place));
+        searched
+            .subjects
+            .extend(environment.series.iter().map(|s| subject(environment, &s.name, s.metric)));
     }
     let notices: Vec<_> =
         timeline.findings.iter().map(|finding| notice(timeline, finding)).collect();
@@ -31,7 +33,7 @@ pub(super) fn sync(tracker: &Tracker, timeline: &Timeline) -> Result<Synced> {
 }
 
 fn notice(timeline: &Timeline, finding: &Finding) -> Notice {
-    let (lane, (good, bad)) = (&timeline.lanes[finding.lane], finding.points);
+    let (environment, (good, bad)) = (&timeline.environments[finding.environment], finding.points);
     Notice {
         title: format!("Regression: {}", finding.title()),
         body: benchgate_reports::finding_markdown(timeline, finding),
@@ -40,15 +42,19 @@ fn notice(timeline: &Timeline, finding: &Finding) -> Notice {
             State::Unconfirmed | State::Accepted => Need::Update,
             State::Recovered | State::Retired => Need::Close,
         },
-        place: place(&lane.points[bad]),
-        nearby: lane
+        place: place(&environment.points[bad]),
+        nearby: environment
             .points
             .iter()
             .take(bad + LEEWAY + 1)
             .skip(good.saturating_sub(LEEWAY))
             .map(place)
             .collect(),
-        subjects: finding.benchmarks.iter().map(|b| subject(lane, &b.name, b.metric)).collect(),
+        subjects: finding
+            .benchmarks
+            .iter()
+            .map(|b| subject(environment, &b.name, b.metric))
+            .collect(),
     }
 }
 
@@ -57,8 +63,9 @@ fn place(point: &Point) -> String {
     point.runs.first().cloned().unwrap_or_default()
 }
 
-fn subject(lane: &Lane, name: &str, metric: Metric) -> String {
-    let digest =
-        Sha256::digest(serde_json::json!([lane.machine, lane.settings, name, metric]).to_string());
+fn subject(environment: &Environment, name: &str, metric: Metric) -> String {
+    let digest = Sha256::digest(
+        serde_json::json!([environment.machine, environment.settings, name, metric]).to_string(),
+    );
     digest[..6].iter().map(|byte| format!("{byte:02x}")).collect()
 }

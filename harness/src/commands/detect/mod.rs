@@ -6,9 +6,9 @@ mod output;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::github::Service;
 use anyhow::Result;
-use benchgate_detect::Origin;
-use benchgate_github::Service;
+use benchgate_history::import::series::Origin;
 use benchgate_stats::timeline::{State, Timeline};
 use benchgate_system::{BadInput, Exit, print};
 
@@ -75,7 +75,8 @@ fn of_file(file: &Path, search: &Search) -> Result<(Timeline, Vec<Origin>)> {
     let shown = file.display();
     let bytes =
         fs::read(file).map_err(|error| BadInput(format!("cannot read {shown}: {error}")))?;
-    let (lanes, origins) = benchgate_detect::read_lines(&bytes, |name| search.selects(name))
-        .map_err(|error| BadInput(format!("{shown}, {error}")))?;
-    Ok((search.detect(lanes, Vec::new())?, origins))
+    let (environments, origins) =
+        benchgate_history::import::series::read_lines(&bytes, |name| search.selects(name))
+            .map_err(|error| BadInput(format!("{shown}, {error}")))?;
+    Ok((search.detect(environments, Vec::new())?, origins))
 }

@@ -1,9 +1,9 @@
 //! The findings as text and as JSON.
 
-use benchgate_detect::Origin;
-use benchgate_github::Synced;
+use crate::github::Synced;
+use benchgate_history::import::series::Origin;
 use benchgate_stats::FORMAT_VERSION;
-use benchgate_stats::timeline::{Change, Finding, Lane, Series, Shape, State, Timeline};
+use benchgate_stats::timeline::{Change, Environment, Finding, Series, Shape, State, Timeline};
 use serde_json::{Value, json};
 
 /// Of a finding's benchmarks, commits and dependencies. The JSON has them all.
@@ -23,7 +23,7 @@ pub(super) fn text(timeline: &Timeline) -> String {
                 format!("{} {state}", timeline.findings.iter().filter(|f| f.state == state).count())
             },
         );
-    let series = || timeline.lanes.iter().flat_map(|lane| &lane.series);
+    let series = || timeline.environments.iter().flat_map(|environment| &environment.series);
     let changes = series().flat_map(|series| &series.changes);
     let improvements = changes.filter(|change| change.confirmed && change.state.is_none()).count();
     let longest = series().map(|series| series.values.len()).max().unwrap_or(0);
@@ -68,7 +68,9 @@ fn paragraph(timeline: &Timeline, finding: &Finding) -> String {
     list("dependencies", finding.dependencies.iter().map(ToString::to_string).collect());
     list(
         "measured on",
-        Vec::from_iter(Some(timeline.lanes[finding.lane].to_string()).filter(|l| !l.is_empty())),
+        Vec::from_iter(
+            Some(timeline.environments[finding.environment].to_string()).filter(|l| !l.is_empty()),
+        ),
     );
     list("beware", Vec::from_iter(finding.caveat.clone()));
     list("next", Vec::from_iter(finding.next.clone()));
@@ -81,30 +83,36 @@ pub(super) fn json(
     origins: Option<&[Origin]>,
     issues: Option<Synced>,
 ) -> Value {
-    let lanes = &timeline.lanes;
+    let environments = &timeline.environments;
     let series: Vec<_> = match origins {
         Some(origins) => (origins.iter())
             .map(|o| {
-                series(&lanes[o.lane], &lanes[o.lane].series[o.series], |index| o.places[index])
+                series(
+                    &environments[o.environment],
+                    &environments[o.environment].series[o.series],
+                    |index| o.places[index],
+                )
             })
             .collect(),
-        None => (lanes.iter())
-            .flat_map(|lane| lane.series.iter().map(|each| series(lane, each, |index| index)))
+        None => (environments.iter())
+            .flat_map(|environment| {
+                environment.series.iter().map(|each| series(environment, each, |index| index))
+            })
             .collect(),
     };
     let finding = |finding: &Finding| {
         let mut object = json!(finding);
-        object["machine"] = json!(lanes[finding.lane].machine);
-        object["settings"] = json!(lanes[finding.lane].settings);
+        object["machine"] = json!(environments[finding.environment].machine);
+        object["settings"] = json!(environments[finding.environment].settings);
         object
     };
     let findings: Vec<_> = timeline.findings.iter().map(finding).collect();
     json!({ "format": FORMAT_VERSION, "series": series, "findings": findings, "issues": issues })
 }
 
-fn series(lane: &Lane, series: &Series, place: impl Fn(usize) -> usize) -> Value {
+fn series(environment: &Environment, series: &Series, place: impl Fn(usize) -> usize) -> Value {
     let change = |change: &Change| {
-        let commit = &lane.points[series.points[change.index] as usize].commit;
+        let commit = &environment.points[series.points[change.index] as usize].commit;
         json!({
             "index": place(change.index),
             "span": [place(change.span.0), place(change.span.1)],
@@ -122,8 +130,8 @@ fn series(lane: &Lane, series: &Series, place: impl Fn(usize) -> usize) -> Value
     json!({
         "name": series.name,
         "metric": series.metric,
-        "machine": lane.machine,
-        "settings": lane.settings,
+        "machine": environment.machine,
+        "settings": environment.settings,
         "points": series.values.len(),
         "changes": those(Shape::Step, true),
         "unconfirmed": those(Shape::Step, false),

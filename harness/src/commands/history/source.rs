@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use benchgate_history::{Checkout, Error, History, Lanes};
+use benchgate_history::{Checkout, Environments, Error, History};
 use benchgate_stats::Metric;
 use benchgate_stats::decision::Accepted;
-use benchgate_stats::timeline::{Lane, Series, Timeline};
+use benchgate_stats::timeline::{Environment, Series, Timeline};
 use benchgate_system::{BadInput, interrupt, say};
 use regex::Regex;
 
@@ -83,39 +83,51 @@ impl Search {
             );
         }
         let history = self.location.open(checkout)?;
-        let Lanes { mut lanes, on_other_branches } =
-            history.lanes(checkout, self.branch.as_deref()).map_err(blamed)?;
+        let Environments { mut environments, on_other_branches } =
+            history.environments(checkout, self.branch.as_deref()).map_err(blamed)?;
         if on_other_branches > 0 {
             say!("Runs left out, since their commits are on other branches: {on_other_branches}");
         }
-        lanes.iter_mut().for_each(|lane| lane.series.retain(|series| self.selects(&series.name)));
-        lanes.retain(|lane| !lane.series.is_empty());
+        environments
+            .iter_mut()
+            .for_each(|environment| environment.series.retain(|series| self.selects(&series.name)));
+        environments.retain(|environment| !environment.series.is_empty());
         let accepted = checkout.and_then(Checkout::root).map(accepted::read).transpose()?;
-        self.detect(lanes, accepted.unwrap_or_default())
+        self.detect(environments, accepted.unwrap_or_default())
     }
 
     pub(crate) fn selects(&self, name: &str) -> bool {
         self.filter.as_ref().is_none_or(|filter| filter.is_match(name))
     }
 
-    pub(crate) fn detect(&self, lanes: Vec<Lane>, accepted: Vec<Accepted>) -> Result<Timeline> {
+    pub(crate) fn detect(
+        &self,
+        environments: Vec<Environment>,
+        accepted: Vec<Accepted>,
+    ) -> Result<Timeline> {
         if let Some(filter) =
-            self.filter.as_ref().filter(|_| lanes.iter().all(|l| l.series.is_empty()))
+            self.filter.as_ref().filter(|_| environments.iter().all(|l| l.series.is_empty()))
         {
             return Err(BadInput(format!("no benchmark matches --filter '{filter}'")).into());
         }
         interrupt::check()?;
-        let mut settings = benchgate_detect::Settings { accepted, ..Default::default() };
+        let mut settings = benchgate_stats::detect::Settings {
+            accepted,
+            today: crate::units::Day::today().0,
+            ..Default::default()
+        };
         let config = Config::find(&current_folder()?)?;
         settings.threshold =
             self.threshold.or(config.threshold).map_or(settings.threshold, |t| t.0);
-        for Series { name, metric, .. } in lanes.iter().flat_map(|lane| &lane.series) {
+        for Series { name, metric, .. } in
+            environments.iter().flat_map(|environment| &environment.series)
+        {
             let mut rules = config.rules.iter().filter(|rule| rule.pattern.0.is_match(name));
             let own = rules
                 .find_map(|r| if *metric == Metric::PeakMemory { r.peak_memory } else { r.time });
             settings.exceptions.extend(own.map(|share| ((name.clone(), *metric), share.0)));
         }
-        let timeline = benchgate_detect::detect(lanes, &settings);
+        let timeline = benchgate_stats::detect::detect(environments, &settings);
         interrupt::check()?;
         Ok(timeline)
     }
