@@ -1,7 +1,7 @@
 //! Decides whose benchmarks the sides get.
 
 use anyhow::Result;
-use benchgate_build::Revision;
+use benchgate_build::{BenchEdits, Revision};
 use benchgate_system::{BadInput, interrupt, say};
 
 use crate::matrix::Cell;
@@ -41,8 +41,9 @@ pub(crate) fn for_old_commits(
     };
     for &source in sources.iter().filter(|_| cell.configuration.benches_from.is_none()) {
         // Whatever goes wrong here, measuring will meet it again and report it.
-        let differs =
-            |old: &&&Revision| runner.builder.has_edited_benchmarks(old, source).unwrap_or(false);
+        let differs = |old: &&&Revision| {
+            runner.builder.bench_edits(old, source).is_ok_and(|it| it == BenchEdits::Sources)
+        };
         let differing = Vec::from_iter(old.iter().filter(differs));
         let wanted = if differing.is_empty() { Ok(Vec::new()) } else { names_in(source) };
         let wanted = wanted.unwrap_or_default();

@@ -122,6 +122,39 @@ fn the_gate_compares_like_with_like_where_a_benchmark_is_edited() {
 }
 
 #[test]
+fn smaller_data_hides_no_slowdown_and_larger_data_is_named() {
+    let (fixture, _) = history();
+    fixture.edit(
+        BENCH,
+        "fixture::work",
+        r#"|| fixture::rest(include_str!("size").parse().unwrap())"#,
+    );
+    fixture.write("benches/size", "4");
+    fixture.commit("Read the size");
+    fixture.write("benches/size", "9");
+    let reason = fixture.quick("gate", &[]).exits(1).verdict(WORK, "regressed");
+    assert!(reason.contains("only with the edited data"), "{reason}");
+    fixture.write("benches/size", "1");
+    fixture.edit(LIB, "n * 10", "n * 40");
+    fixture.quick("gate", &[]).exits(1).says("The cause is in your uncommitted changes");
+}
+
+#[test]
+fn a_target_that_the_base_cannot_build_leaves_the_others_alike() {
+    let (fixture, _) = history();
+    fixture.edit(BENCH, "fixture::work", "|| fixture::rest(4)");
+    fixture.commit("Measure the other function");
+    add_a_late_benchmark(&fixture);
+    fixture.edit("benches/late.rs", "fixture::rest", "fixture::fresh");
+    fixture.edit(LIB, "pub fn work", "pub use rest as fresh;\npub fn work");
+    fixture.edit(LIB, "n * 10", "n * 40");
+    fixture.edit(BENCH, "rest(4)", "rest(1)");
+    let run = fixture.quick("gate", &[]).exits(1);
+    run.verdict(WORK, "regressed");
+    assert!(notes(&run).contains("cannot build fixture/late"));
+}
+
+#[test]
 fn an_edit_that_the_base_cannot_build_or_run_hides_no_slowdown() {
     let (fixture, _) = history();
     fixture.edit(LIB, "from_millis(2)", "from_millis(30)");

@@ -10,7 +10,7 @@ use benchgate_stats::Subject;
 use benchgate_system::program::{Executables, Program};
 use benchgate_system::{BadInput, process, say};
 
-use crate::benches::Benches;
+use crate::benches::{BenchEdits, Benches};
 use crate::cache::Cache;
 use crate::cargo::{self, Cargo};
 use crate::checkout::{SOURCE, TARGET};
@@ -104,13 +104,13 @@ impl<'a> Builder<'a> {
         Ok(checkout)
     }
 
-    /// Whether `new` has the source of a benchmark that `old` lacks, or has in another form.
-    pub fn has_edited_benchmarks(&self, old: &Revision, new: &Revision) -> Result<bool> {
+    /// What the benchmarks of `new` have that those of `old` lack, or have in another form.
+    pub fn bench_edits(&self, old: &Revision, new: &Revision) -> Result<BenchEdits> {
         if self.options.commands.is_some() {
-            return Ok(false);
+            return Ok(BenchEdits::None);
         }
         let (new, old) = (self.benches_of(new)?, self.export(old, &Configuration::default())?);
-        new.differ_from(&old)
+        new.edits_since(&old)
     }
 
     fn benches_of(&self, revision: &Revision) -> Result<Rc<Benches>> {

@@ -27,6 +27,7 @@ mod side;
 mod targets;
 mod wrapper;
 
+pub use self::benches::BenchEdits;
 pub use self::builder::{Builder, workspace_near};
 pub use self::cargo::Toolchain;
 pub use self::checkout::{Build, Checkout};

@@ -30,6 +30,8 @@ pub struct Configuration {
     pub env: Vec<(String, String)>,
     /// Where the benchmarks come from, in place of the revision itself.
     pub benches_from: Option<Revision>,
+    /// Whether a bench target that does not compile is skipped, as long as another does.
+    pub skips_broken_targets: bool,
 }
 
 impl From<Revision> for Side {

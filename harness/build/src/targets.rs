@@ -65,7 +65,7 @@ pub(crate) fn build(job: &Job<'_>) -> Result<Built> {
     let mut variables = wrapper::install(job)?;
     variables.push((runner::NOTES.to_owned(), notes.path().into()));
     variables.extend(compiler_variables(job));
-    let messages = build_what_builds(&wanted, |targets| {
+    let messages = build_what_builds(&wanted, job.configuration.skips_broken_targets, |targets| {
         let mut command = job.cargo.command(job.workspace, "bench");
         command.args(selection.feature_flags()).envs(variables.iter().cloned());
         command.args(job.configuration.profile.iter().map(|name| format!("--profile={name}")));
@@ -178,24 +178,26 @@ fn has_bench_functions(manifest: &Path, target: &Target) -> Result<bool> {
 /// not keep the others from being measured.
 fn build_what_builds(
     wanted: &[&Candidate<'_>],
+    skips_any: bool,
     build: impl Fn(&[&Candidate<'_>]) -> Result<Vec<Message>>,
 ) -> Result<Vec<Message>> {
-    let those = |test: fn(&Candidate<'_>) -> bool| {
+    let may_skip = |candidate: &Candidate<'_>| skips_any || candidate.uses_libtest;
+    let those = |test: &dyn Fn(&Candidate<'_>) -> bool| {
         Vec::from_iter(wanted.iter().copied().filter(|candidate| test(candidate)))
     };
     let build_any = |some: &[_]| if some.is_empty() { Ok(Vec::new()) } else { build(some) };
     // One invocation where possible, so that features are unified and dependencies built once.
     let (benches, mut apart) =
-        (those(|it| it.target.is_bench()), those(|it| !it.target.is_bench()));
+        (those(&|it| it.target.is_bench()), those(&|it| !it.target.is_bench()));
     let (mut messages, mut failure) = match build_any(&benches) {
         Ok(messages) => (messages, None),
-        Err(error) if benches.len() == 1 || benches.iter().all(|it| !it.uses_libtest) => {
+        Err(error) if benches.len() == 1 || benches.iter().all(|it| !may_skip(it)) => {
             return Err(error);
         }
         Err(error) => {
             interrupt::check()?;
-            apart = those(|it| it.uses_libtest);
-            (build_any(&those(|it| !it.uses_libtest))?, Some(error))
+            apart = those(&may_skip);
+            (build_any(&those(&|it| !may_skip(it)))?, Some(error))
         }
     };
     for candidate in apart {

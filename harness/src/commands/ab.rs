@@ -138,6 +138,9 @@ fn list(args: &Args, json: bool) -> Result<Exit> {
     runner.require_benchmarks([&build])?;
     build.skipped.iter().for_each(|(name, reason)| say!("{name} is skipped: {reason}"));
     let names = benchgate_measure::list(&build.executables, &runner.settings)?;
+    if let (true, Some(filter)) = (names.is_empty(), &runner.settings.filter) {
+        say!("No benchmark matches --filter '{filter}'");
+    }
     print(&match json {
         true => serde_json::json!({ "format": FORMAT_VERSION, "benchmarks": names }).to_string(),
         false => names.join("\n"),

@@ -83,7 +83,14 @@ fn advise(result: &Decided) {
     let has = |outcome| comparison.results.iter().any(|row| row.outcome == outcome);
     if let (true, Some(base)) = (has(Outcome::Regression), &comparison.a.commit) {
         let search = if comparison.moved.is_empty() { "bisect" } else { "blame" };
-        say!("Blocked. To find the cause: benchgate {search} {base:.10} HEAD");
+        if comparison.b.commit.as_ref() == Some(base) {
+            say!("Blocked. The cause is in your uncommitted changes");
+        } else {
+            say!("Blocked. To find the cause: benchgate {search} {base:.10} HEAD");
+            if comparison.b.dirty {
+                say!("To see if it is in your uncommitted changes: benchgate ab HEAD");
+            }
+        }
     }
     if has(Outcome::Inconclusive) {
         say!(

@@ -7,7 +7,7 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use benchgate_build::{Build, Revision};
+use benchgate_build::{BenchEdits, Build, Revision};
 use benchgate_measure::{Settings, exactly, list};
 use benchgate_stats::{Comparison, Row, Side, Subject, Verdict};
 use benchgate_system::program::{Executables, Program};
@@ -19,6 +19,9 @@ use crate::{benches, variant};
 
 /// A base that does not build is replaced by one of this many commits before it.
 const OLDER_BASES: usize = 3;
+
+const UNLIKE: &str =
+    "so each side ran its own. An edit of a workload there counts as a change of speed.";
 
 pub(super) struct Sides<'a> {
     pub(super) project: &'a Project<'a>,
@@ -53,22 +56,29 @@ impl Sides<'_> {
                     format!("The benchmarks of {source} do not build, so each side ran its own.")
                 }
             });
-        } else if builder.has_edited_benchmarks(&base, &work_tree)? {
-            let side = cell.with_benches(Some(&work_tree)).side(&base);
-            // A target for libtest that does not compile is skipped, and is no error.
-            let has_all = |it: &Build| it.skipped.keys().all(|name| new.skipped.contains_key(name));
-            let alike = builder.build_side(&side).inspect_err(|error| say!("warning: {error:#}"));
-            interrupt::check()?;
-            if let Some(alike) = alike.ok().filter(has_all) {
-                self.notes.push(
-                    "The change edits benchmarks, so the base ran the edited ones too.".into(),
-                );
-                return self.compare_alike(&old, &alike, &new);
-            }
-            let note = "The edited benchmarks do not build on the base, so each side ran its own.";
-            self.notes.push(note.to_owned());
+            return variant::compare(&old, &new, settings);
         }
-        variant::compare(&old, &new, settings)
+        let edits = builder.bench_edits(&base, &work_tree)?;
+        if edits == BenchEdits::None {
+            return variant::compare(&old, &new, settings);
+        }
+
+        let mut side = cell.with_benches(Some(&work_tree)).side(&base);
+        side.configuration.skips_broken_targets = true;
+        let alike = builder.build_side(&side).inspect_err(|error| say!("warning: {error:#}"));
+        interrupt::check()?;
+        let Ok(alike) = alike else {
+            self.notes.push(format!("The base cannot build the edited benchmarks, {UNLIKE}"));
+            return variant::compare(&old, &new, settings);
+        };
+        self.notes.push("The change edits benchmarks, so the base ran the edited ones too.".into());
+        let broken = alike.skipped.keys().filter(|&name| !new.skipped.contains_key(name));
+        self.notes.extend(broken.map(|name| format!("The base cannot build {name}, {UNLIKE}")));
+        let mut comparison = self.compare_alike(&old, &alike, &new)?;
+        if edits == BenchEdits::Data {
+            add_regressions_of_the_data(&mut comparison, variant::compare(&old, &new, settings)?);
+        }
+        Ok(comparison)
     }
 
     /// `alike` is the base with the benchmarks of `new`.
@@ -143,6 +153,19 @@ impl Sides<'_> {
             }
         }
         Err(error.context("the base does not build; give an older commit that does with --base"))
+    }
+}
+
+/// A file that a benchmark names may be its input, or a setting of the measured code. So it must
+/// not be slower with each side's own either.
+fn add_regressions_of_the_data(alike: &mut Comparison, own: Comparison) {
+    for mut slower in own.results.into_iter().filter(|row| row.verdict == Verdict::Regressed) {
+        let is_its = |row: &&mut Row| (&row.name, row.metric) == (&slower.name, slower.metric);
+        let row = alike.results.iter_mut().find(is_its);
+        if let Some(row) = row.filter(|row| row.verdict > Verdict::Regressed) {
+            slower.add_reason("only with the edited data");
+            *row = slower;
+        }
     }
 }
 

@@ -15,6 +15,17 @@ use self::files::Files;
 use crate::checkout::relocated;
 use crate::{Checkout, Selection, dependencies, mirror};
 
+/// How the benchmarks of two revisions differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum BenchEdits {
+    /// Not at all.
+    None,
+    /// Only in the files that they read.
+    Data,
+    /// In their code.
+    Sources,
+}
+
 /// The benchmarks of one revision.
 pub(crate) struct Benches {
     checkout: Checkout,
@@ -36,19 +47,27 @@ impl Benches {
         Ok(Self { checkout, members, packages })
     }
 
-    /// Whether any source is absent from another checkout, or differs there.
-    pub(crate) fn differ_from(&self, other: &Checkout) -> Result<bool> {
+    /// What is absent from another checkout, or differs there.
+    pub(crate) fn edits_since(&self, other: &Checkout) -> Result<BenchEdits> {
         let theirs = other.members()?;
-        Ok(self.packages.iter().any(|(at, files)| {
+        let edits = |(at, files): &(usize, Files)| {
             let package = &self.members[*at];
-            let Some(counterpart) = named(&theirs, &package.name) else {
-                return measures_any_of(package, &theirs);
+            let differs = |file: &PathBuf| match named(&theirs, &package.name) {
+                Some(counterpart) => {
+                    let copy = self.place_of(file, [package, counterpart], other);
+                    fs::read(file).ok() != fs::read(copy).ok()
+                }
+                None => measures_any_of(package, &theirs),
             };
-            files.sources.iter().any(|source| {
-                let copy = self.place_of(source, [package, counterpart], other);
-                fs::read(source).ok() != fs::read(copy).ok()
-            })
-        }))
+            if files.sources.iter().any(differs) {
+                BenchEdits::Sources
+            } else if files.data.iter().any(differs) {
+                BenchEdits::Data
+            } else {
+                BenchEdits::None
+            }
+        };
+        Ok(self.packages.iter().map(edits).max().unwrap_or(BenchEdits::None))
     }
 
     pub(crate) fn copy_into(&self, checkout: &Checkout) -> Result<()> {

@@ -28,6 +28,7 @@ impl Toolchain {
             return Self::in_folder(name.as_ref());
         }
         let name = name.trim_start_matches('+');
+        anyhow::ensure!(!name.is_empty(), BadInput("--toolchain has an empty name".into()));
         let mut which = Command::new("rustup");
         which.args(["which", &format!("--toolchain={name}"), "rustc"]);
         match answer_of(which.env("RUSTUP_AUTO_INSTALL", "0")) {
