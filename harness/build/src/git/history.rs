@@ -117,7 +117,7 @@ impl Repository {
         let format = "--format=%(refname:strip=2) %(objectname) %(*objectname)";
         for line in self.git(["for-each-ref", format, "refs/tags"]).text()?.lines() {
             let mut fields = line.split_whitespace().map(String::from);
-            if let Some((name, commit)) = fields.next().zip(fields.last()) {
+            if let Some((name, commit)) = fields.next().zip(fields.next_back()) {
                 names.entry(commit).or_default().push(name);
             }
         }
