@@ -70,7 +70,7 @@ pub(crate) fn build(job: &Job<'_>) -> Result<Built> {
         command.args(selection.feature_flags()).envs(variables.iter().cloned());
         command.args(job.configuration.profile.iter().map(|name| format!("--profile={name}")));
         for Candidate { package, target, .. } in targets {
-            command.args(["--package", &specification(package)]);
+            command.args(["--package", &specification(&package.id.repr)]);
             if target.is_bench() {
                 command.args(["--bench", &target.name]);
             }
@@ -129,11 +129,10 @@ fn without_our_variables(mut run: Run, ours: &[(String, OsString)]) -> Run {
 }
 
 /// What `--package` takes. Before Cargo 1.77, an id was `name 1.0.0 (path+file:///folder)`.
-fn specification(package: &Package) -> String {
-    let id = &package.id.repr;
+fn specification(id: &str) -> String {
     match id.strip_suffix(')').and_then(|id| id.split_once(" (path+")) {
-        Some((_, url)) => format!("{url}#{}:{}", package.name, package.version),
-        None => id.clone(),
+        Some((release, url)) => format!("{url}#{}", release.replace(' ', ":")),
+        None => id.to_owned(),
     }
 }
 
@@ -262,4 +261,15 @@ fn lacking_features<'a>(
     }
     let required = target.required_features.iter().map(String::as_str);
     required.filter(|feature| !selection.all_features && !enabled.contains(feature)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::specification;
+
+    #[test]
+    fn the_id_of_an_old_cargo_becomes_a_specification() {
+        assert_eq!(specification("app 1.0.0 (path+file:///a%20b)"), "file:///a%20b#app:1.0.0");
+        assert_eq!(specification("path+file:///a#app@1.0.0"), "path+file:///a#app@1.0.0");
+    }
 }

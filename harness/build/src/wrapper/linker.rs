@@ -60,7 +60,9 @@ fn keep(linker: &Path, args: &[OsString], folder: &Path, settings: &Settings) ->
             args.next();
             continue;
         }
-        if path.starts_with(&settings.target) && path.is_file() {
+        // Older compilers write this one into the system's folder for temporary files.
+        let is_the_builds = path.starts_with(&settings.target) || path.ends_with("symbols.o");
+        if is_the_builds && path.is_file() {
             let name = path.file_name().unwrap_or_default().display();
             let kept = folder.join(format!("{}-{name}", record.args.len()));
             // rustc replaces its files, and never writes into them.
