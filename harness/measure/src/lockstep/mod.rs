@@ -202,8 +202,10 @@ impl Habits {
     ) -> Result<Vec<Turn>, Fault> {
         let Some(timing) = order.timing else { return Ok(Vec::new()) };
         let (mut spent, short_timing) = (Duration::ZERO, self.pace.short_timing(timing, is_serial));
+        // A later pair may be quicker to set up than this one, and so be timed for less.
+        let shortest_timing = pace::shortest_timing(timing, is_serial);
         let (mut turns, mut calls, mut short) = (Vec::new(), 0, None);
-        while short.is_none() || self.pace.goes_on(spent, calls, order) {
+        while short.is_none() || spent < short_timing || self.pace.goes_on(spent, calls, order) {
             let start = Instant::now();
             let [a, b] = ask_both(pair, Request::Time(self.pace.batch))?;
             if monitor.as_mut().is_some_and(|monitor| monitor.was_throttled(start.elapsed())) {
@@ -221,7 +223,7 @@ impl Habits {
             calls += self.pace.batch;
             let span = a.span.max(b.span).map_or(0.0, in_seconds);
             self.pace.fit_batch(seconds[0].max(seconds[1]), span, is_serial);
-            if spent >= short_timing {
+            if spent >= shortest_timing {
                 short.get_or_insert(turns.len());
             }
         }

@@ -76,8 +76,7 @@ impl Default for Pace {
 impl Pace {
     /// How long a short pair is timed, given the most that the order allows one.
     pub(super) fn short_timing(&self, most: Duration, is_serial: bool) -> Duration {
-        let least = if is_serial { SHORTEST_TIMING } else { SHORTEST_TIMING_WITH_THREADS };
-        self.overhead.max(least).min(most)
+        self.overhead.min(most).max(shortest_timing(most, is_serial))
     }
 
     /// Whether a pair that has had its short timing goes on.
@@ -107,6 +106,11 @@ impl Pace {
             _ => Length::Short,
         };
     }
+}
+
+/// The least that any pair is timed for.
+pub(super) fn shortest_timing(most: Duration, is_serial: bool) -> Duration {
+    most.min(if is_serial { SHORTEST_TIMING } else { SHORTEST_TIMING_WITH_THREADS })
 }
 
 /// Each side's mean time for a call.
