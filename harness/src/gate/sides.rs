@@ -71,9 +71,6 @@ impl Sides<'_> {
             self.notes.push(format!("The base cannot build the edited benchmarks, {UNLIKE}"));
             return variant::compare(&old, &new, settings);
         };
-        self.notes.push("The change edits benchmarks, so the base ran the edited ones too.".into());
-        let broken = alike.skipped.keys().filter(|&name| !new.skipped.contains_key(name));
-        self.notes.extend(broken.map(|name| format!("The base cannot build {name}, {UNLIKE}")));
         let mut comparison = self.compare_alike(&old, &alike, &new)?;
         if edits == BenchEdits::Data {
             add_regressions_of_the_data(&mut comparison, variant::compare(&old, &new, settings)?);
@@ -84,18 +81,26 @@ impl Sides<'_> {
     /// `alike` is the base with the benchmarks of `new`.
     fn compare_alike(&mut self, old: &Build, alike: &Build, new: &Build) -> Result<Comparison> {
         let settings = &self.runner.settings;
-        let mut comparison = variant::compare(alike, new, settings)?;
         let mut own = old.executables.clone();
         if self.is_release {
             self.leave_out_former_harnesses(&mut own, &new.executables);
         }
+        let mut open = match list(&own, &Settings { shard: None, ..settings.clone() }) {
+            Ok(names) => names,
+            // Without its names, a removal could not be seen.
+            Err(_) => {
+                interrupt::check()?;
+                self.notes.push(format!("The base cannot list its benchmarks, {UNLIKE}"));
+                return variant::compare(old, new, settings);
+            }
+        };
+        self.notes.push("The change edits benchmarks, so the base ran the edited ones too.".into());
+        let broken = alike.skipped.keys().filter(|&name| !new.skipped.contains_key(name));
+        self.notes.extend(broken.map(|name| format!("The base cannot build {name}, {UNLIKE}")));
+        let mut comparison = variant::compare(alike, new, settings)?;
         let is_settled = |row: &&Row| row.estimate.is_some() || is_the_changes_fault(row);
         let rows = &comparison.results;
         let settled = HashSet::<_>::from_iter(rows.iter().filter(is_settled).map(|row| &row.name));
-        // What fails to list them fails again below, and gets its row there.
-        let listed = list(&own, &Settings { shard: None, ..settings.clone() });
-        interrupt::check()?;
-        let mut open = listed.unwrap_or_default();
         open.retain(|name| !settled.contains(name));
         if let Some(shard) = &mut comparison.shard {
             // The first shard takes those that only the base has.

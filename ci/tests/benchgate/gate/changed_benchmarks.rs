@@ -54,6 +54,22 @@ fn a_skipped_bench_target_blocks_until_it_is_accepted() {
 }
 
 #[test]
+fn a_target_that_crashes_on_the_base_hides_no_removal() {
+    let fixture = cargo_pull_request();
+    let other = "fn main() { assert!(\"x\".is_empty() == std::hint::black_box(true)); let mut s = benchgate_probe::Suite::new(); s.add(\"other\", |b| b.iter(|| fixture::table(1000))); s.run(); }";
+    fixture.write("benches/other.rs", other);
+    fixture.edit(
+        "Cargo.toml",
+        "[[bench]]",
+        "[[bench]]\nname = 'other'\nharness = false\n[[bench]]",
+    );
+    merge(&fixture);
+    fixture.edit("benches/other.rs", "(true)", "(false)");
+    fixture.edit(BENCH, "\"table\"", "\"tables\"");
+    gate(&fixture, &[]).exits(3).verdict("table", "missing");
+}
+
+#[test]
 fn another_input_blocks_until_that_input_is_accepted() {
     let fixture = cargo_pull_request();
     fixture.edit(LIB, "(0..rows)", "(0..rows * 5)");
