@@ -176,8 +176,7 @@ impl Matrix {
 }
 
 fn features(list: &str) -> Result<Value> {
-    let names = list.split([',', ' ']).filter(|name| !name.is_empty());
-    Ok(Value::Features(names.map(String::from).collect()))
+    Ok(Value::Features(crate::options::names_in(list).collect()))
 }
 
 fn rustflags(line: &str) -> Result<Value> {

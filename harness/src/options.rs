@@ -143,8 +143,7 @@ impl Options {
         let (flags, cargo) = (&self.building, &config.cargo);
         let either = |given: &[String], configured: &[String]| {
             let lists = if given.is_empty() { configured } else { given };
-            let names = lists.iter().flat_map(|list| list.split([',', ' ']));
-            names.filter(|name| !name.is_empty()).map(String::from).collect()
+            lists.iter().flat_map(|list| names_in(list)).collect()
         };
         BuildOptions {
             commands: (config.commands.as_ref()).map(|c| Commands {
@@ -169,4 +168,9 @@ impl Options {
                 || config.rules.iter().any(|rule| rule.instructions.is_some()),
         }
     }
+}
+
+/// Cargo separates them by commas or spaces.
+pub(crate) fn names_in(list: &str) -> impl Iterator<Item = String> {
+    list.split([',', ' ']).filter(|name| !name.is_empty()).map(String::from)
 }
