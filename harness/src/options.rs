@@ -39,7 +39,7 @@ struct Measuring {
     #[arg(long, value_name = "TIME")]
     budget: Option<Time>,
     /// Measuring time for all benchmarks together [default for ab and gate, without --budget: about 100s]
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", overrides_with = "total")]
     total: Option<Time>,
     /// Also measure cpu_time, allocations or instructions, to explain the time
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]

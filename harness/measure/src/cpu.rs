@@ -157,6 +157,10 @@ mod linux {
             Self(sched_getcpu())
         }
 
+        pub(crate) fn number(self) -> Option<usize> {
+            Some(self.0)
+        }
+
         pub(crate) fn confine(self, command: &mut Command) {
             // SAFETY: the closure makes one async-signal-safe system call.
             unsafe {
@@ -167,12 +171,12 @@ mod linux {
             };
         }
 
-        /// Gives whether it could. No thread means the calling one.
-        fn hold(self, thread: Option<Pid>) -> bool {
-            let mut only = CpuSet::new();
-            self.0 < CpuSet::MAX_CPU && {
+        /// No thread means the calling one.
+        fn hold(self, thread: Option<Pid>) {
+            if self.0 < CpuSet::MAX_CPU {
+                let mut only = CpuSet::new();
                 only.set(self.0);
-                sched_setaffinity(thread, &only).is_ok()
+                let _ = sched_setaffinity(thread, &only);
             }
         }
     }
@@ -181,7 +185,6 @@ mod linux {
     /// settle on its own CPU, and one of those may be the busier.
     pub(crate) struct Pin {
         saved: Vec<(Option<Pid>, CpuSet)>,
-        cpu: Option<usize>,
     }
 
     impl Pin {
@@ -189,13 +192,8 @@ mod linux {
             let threads = processes.map(Pid::from_raw).into_iter().chain([None]);
             let saved = threads.filter_map(|id| Some((id, sched_getaffinity(id).ok()?)));
             let (saved, cpu) = (Vec::from_iter(saved), Cpu::here());
-            let held = saved.iter().filter(|&&(id, _)| cpu.hold(id)).count();
-            Self { cpu: (held > processes.len()).then_some(cpu.0), saved }
-        }
-
-        /// The CPU's number, if all three are held there.
-        pub(crate) fn cpu(&self) -> Option<usize> {
-            self.cpu
+            saved.iter().for_each(|&(id, _)| cpu.hold(id));
+            Self { saved }
         }
     }
 
@@ -232,6 +230,10 @@ mod portable {
             Self
         }
 
+        pub(crate) fn number(self) -> Option<usize> {
+            None
+        }
+
         pub(crate) fn confine(self, _: &mut std::process::Command) {}
     }
 
@@ -240,10 +242,6 @@ mod portable {
     impl Pin {
         pub(crate) fn to_one_cpu(_: [pid_t; 2]) -> Self {
             Self
-        }
-
-        pub(crate) fn cpu(&self) -> Option<usize> {
-            None
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::series::Series;
 /// A budget is cut into at least this many pairs. Fewer widen the t interval.
 const PAIRS_PER_BUDGET: u32 = 24;
 /// Beyond this, a pair's own luck with memory layout outweighs what more turns add.
-const LONGEST_TIMING: Duration = Duration::from_millis(250);
+const LONGEST_TIMING: Duration = Duration::from_millis(400);
 /// A pair that looks for rare slow calls may take one part in this many of the budget.
 const LONG_PAIRS_PER_BUDGET: u32 = 5;
 /// Another metric that is still unclear after this many pairs depends on thread timing,

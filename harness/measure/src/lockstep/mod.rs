@@ -160,8 +160,7 @@ impl Habits {
         self.pace.overhead = start.elapsed() + order.shared_cost;
 
         let pin = is_serial.then(|| Pin::to_one_cpu(ids));
-        let monitor = pin.as_ref().and_then(Pin::cpu).map(|cpu| speeds.monitor(cpu));
-        let mut turns = self.take_turns(pair, order, is_serial, monitor)?;
+        let mut turns = self.take_turns(pair, order, is_serial, speeds.monitor())?;
         drop(pin);
         if is_serial && !are_serial() {
             // One CPU was unfair to it, and its waits for that CPU were partly its own doing.
@@ -198,7 +197,7 @@ impl Habits {
         pair: &mut [Worker<'_>; 2],
         order: &Order,
         is_serial: bool,
-        mut monitor: Option<Monitor<'_>>,
+        mut monitor: Monitor<'_>,
     ) -> Result<Vec<Turn>, Fault> {
         let Some(timing) = order.timing else { return Ok(Vec::new()) };
         let (mut spent, short_timing) = (Duration::ZERO, self.pace.short_timing(timing, is_serial));
@@ -207,8 +206,12 @@ impl Habits {
         let (mut turns, mut calls, mut short) = (Vec::new(), 0, None);
         while short.is_none() || spent < short_timing || self.pace.goes_on(spent, calls, order) {
             let start = Instant::now();
-            let [a, b] = ask_both(pair, Request::Time(self.pace.batch))?;
-            if monitor.as_mut().is_some_and(|monitor| monitor.was_throttled(start.elapsed())) {
+            let [a, b] = in_random_order(|side| {
+                let reply = pair[side as usize].ask(Request::Time(self.pace.batch));
+                monitor.read();
+                reply
+            })?;
+            if monitor.was_throttled(start.elapsed()) {
                 continue;
             }
             spent += start.elapsed();
@@ -244,14 +247,10 @@ impl Habits {
                 break;
             }
             let start = Instant::now();
-            let [a, b] = ask_both(pair, Request::Check)?;
+            let [a, b] = in_random_order(|side| pair[side as usize].ask(Request::Check))?;
             answers.extend(a.answer.zip(b.answer).map(<[Digest; 2]>::from));
             self.checking += start.elapsed();
         }
         Ok(answers)
     }
-}
-
-fn ask_both(pair: &mut [Worker<'_>; 2], request: Request) -> Result<[Reply; 2], Fault> {
-    in_random_order(|side| pair[side as usize].ask(request))
 }

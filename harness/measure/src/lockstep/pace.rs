@@ -30,6 +30,8 @@ const LARGEST_BATCH: u64 = 1 << 24;
 const SHORTEST_TIMING: Duration = Duration::from_millis(12);
 /// With threads, interruptions cannot be taken off, and more turns must make up for them.
 const SHORTEST_TIMING_WITH_THREADS: Duration = Duration::from_millis(60);
+/// Their turns scatter far more than their processes do, so they get this many times the set-up.
+const TIMING_PER_SET_UP_WITH_THREADS: u32 = 2;
 /// A long pair goes on for this many calls, if the budget lets it.
 const LONG_CALLS: u64 = 1024;
 /// A normal distribution's standard deviation, in median absolute deviations.
@@ -76,7 +78,8 @@ impl Default for Pace {
 impl Pace {
     /// How long a short pair is timed, given the most that the order allows one.
     pub(super) fn short_timing(&self, most: Duration, is_serial: bool) -> Duration {
-        self.overhead.min(most).max(shortest_timing(most, is_serial))
+        let factor = if is_serial { 1 } else { TIMING_PER_SET_UP_WITH_THREADS };
+        (self.overhead * factor).min(most).max(shortest_timing(most, is_serial))
     }
 
     /// Whether a pair that has had its short timing goes on.
