@@ -32,9 +32,10 @@ pub use shardframe_frame::Sql;
 #[cfg(feature = "polars")]
 pub use shardframe_frame::polars;
 pub use shardframe_frame::{
-    Aggregate, CacheEntry, DataFrame, DebugCache, DiskCache, Error, Expr, GroupBy, How, Keep,
-    Literal, Merge, Native, Number, Order, Reducer, Resample, Result, Rolling, Scalar, Series,
-    Settings, Strategy, Table, Then, When, col, corr, datasets, lit, size, testing, when,
+    Aggregate, AsOf, CacheEntry, DataFrame, DebugCache, DiskCache, Error, Expr, GroupBy, How, Keep,
+    Literal, Merge, Native, Number, Order, Over, Reducer, Resample, Result, Returned, Rolling,
+    Scalar, Series, Settings, Strategy, Table, Then, When, col, corr, datasets, lit, size, testing,
+    when,
 };
 #[cfg(feature = "dashboard")]
 pub use shardframe_graph::Dashboard;

@@ -1,5 +1,7 @@
 //! The aggregates that a group-by computes.
 
+use std::ops;
+
 use arrow::datatypes::DataType;
 use shardframe_graph::remote::{Coded, Portable};
 use shardframe_kernels::{Custom, Function, Reducer, Reduction, plain_type};
@@ -7,29 +9,101 @@ use shardframe_kernels::{Custom, Function, Reducer, Reduction, plain_type};
 use crate::expr::Program;
 use crate::plan::Plan;
 use crate::schema::Columns;
-use crate::{DataFrame, Error, Expr, Result};
+use crate::{DataFrame, Error, Expr, Literal, Result, col, lit};
+
+/// Starts the name under which an expression reads the result of a reduction.
+const HIDDEN: &str = "#reduction";
 
 /// One value for each group, as in `col("price").mean()`. Nulls are skipped.
 ///
-/// It has the name of its input unless it is given an [`alias`](Self::alias).
+/// Aggregates take the operators `+ - * / %`, with each other and with numbers, as in
+/// `col("price").sum() / size()`. The result has the name of the first input unless it is given an
+/// [`alias`](Self::alias).
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Aggregate {
-    pub(crate) function: Function,
-    pub(crate) inputs: Vec<Expr>,
-    pub(crate) name: Option<String>,
+    /// Never empty.
+    parts: Vec<Part>,
+    /// What is computed from their results. None for one part as it is.
+    result: Option<Expr>,
+    name: Option<String>,
+}
+
+/// One reduction of some expressions.
+#[derive(Clone, Debug)]
+struct Part {
+    function: Function,
+    inputs: Vec<Expr>,
 }
 
 impl Aggregate {
     pub(crate) fn new(function: Function, inputs: Vec<Expr>) -> Self {
-        Self { function, inputs, name: None }
+        Self { parts: vec![Part { function, inputs }], result: None, name: None }
     }
 
     /// Names the result.
     pub fn alias(self, name: impl Into<String>) -> Self {
         Self { name: Some(name.into()), ..self }
     }
+
+    /// Applies any function of [`Expr`] to the result, as in `col("x").var().map(Expr::sqrt)`.
+    pub fn map(self, function: impl FnOnce(Expr) -> Expr) -> Self {
+        Self { result: Some(function(self.result_after(0))), ..self }
+    }
+
+    /// The same with another aggregate, as in `first.map_with(last, Expr::lt)`.
+    pub fn map_with(self, other: Self, function: impl FnOnce(Expr, Expr) -> Expr) -> Self {
+        let result = function(self.result_after(0), other.result_after(self.parts.len()));
+        Self { parts: [self.parts, other.parts].concat(), result: Some(result), name: self.name }
+    }
+
+    /// Its result, where so many other parts come before its own.
+    fn result_after(&self, before: usize) -> Expr {
+        let hidden = |part: usize| format!("{HIDDEN}{}", before + part);
+        let Some(result) = self.result.clone() else { return col(hidden(0)) };
+        result.with_columns(|name| Some(hidden(name.strip_prefix(HIDDEN)?.parse().ok()?)))
+    }
+
+    /// The name of its column.
+    pub(crate) fn name_in(&self, frame: &DataFrame) -> Result<String> {
+        let first = [(self.parts[0].clone(), self.name.clone())];
+        Ok(inputs_of(frame, Vec::new(), first.into())?.1[0].output().name().clone())
+    }
 }
+
+macro_rules! operators {
+    ($($trait:ident $method:ident),*) => {$(
+        impl ops::$trait for Aggregate {
+            type Output = Self;
+
+            fn $method(self, right: Self) -> Self {
+                self.map_with(right, |left, right| left.$method(right))
+            }
+        }
+
+        impl<Number: Into<Literal>> ops::$trait<Number> for Aggregate {
+            type Output = Self;
+
+            fn $method(self, right: Number) -> Self {
+                self.map(|left| left.$method(lit(right)))
+            }
+        }
+
+        // With a second type of integer, the compiler could not tell that of a bare `100`.
+        operators!($trait $method: i64, f64);
+    )*};
+    ($trait:ident $method:ident: $($number:ty),*) => {$(
+        impl ops::$trait<Aggregate> for $number {
+            type Output = Aggregate;
+
+            fn $method(self, right: Aggregate) -> Aggregate {
+                right.map(|right| lit(self).$method(right))
+            }
+        }
+    )*};
+}
+
+operators!(Add add, Sub sub, Mul mul, Div div, Rem rem);
 
 /// The number of rows, nulls included, as `Int64`. Its name is `size`.
 pub fn size() -> Aggregate {
@@ -103,19 +177,50 @@ pub(crate) fn refusal(operation: &str, input: &str, data_type: &DataType) -> Err
     Error::WrongType(format!("{operation} does not take {input}, which is {data_type}{fix}"))
 }
 
-/// The plan whose columns are the `keys` and then the inputs of each aggregate, and the aggregates.
-pub(crate) fn inputs_of(
+/// Plans some aggregates. `reduce` gets a plan of the `keys` and then the inputs of each reduction.
+/// It gives any keys that stay, and then the results.
+pub(crate) fn planned(
     frame: &DataFrame,
     keys: Vec<Expr>,
-    aggregates: impl IntoIterator<Item = Aggregate>,
+    aggregates: Vec<Aggregate>,
+    reduce: impl FnOnce(Plan, Vec<Reduction>) -> Result<Plan>,
+) -> Result<DataFrame> {
+    let are_plain = aggregates.iter().all(|aggregate| aggregate.result.is_none());
+    let (mut parts, mut results) = (Vec::new(), Vec::new());
+    for aggregate in aggregates {
+        if !are_plain {
+            results.push(aggregate.result_after(parts.len()).alias(aggregate.name_in(frame)?));
+        }
+        for part in aggregate.parts {
+            let name = if are_plain {
+                aggregate.name.clone()
+            } else {
+                Some(format!("{HIDDEN}{}", parts.len()))
+            };
+            parts.push((part, name));
+        }
+    }
+    let count = parts.len();
+    let (inputs, reductions) = inputs_of(frame, keys, parts)?;
+    let reduced = frame.with(reduce(inputs, reductions)?);
+    if are_plain {
+        return Ok(reduced);
+    }
+    let keys = reduced.columns().into_iter().take(reduced.plan.width() - count).map(col);
+    reduced.select(keys.chain(results))
+}
+
+fn inputs_of(
+    frame: &DataFrame,
+    keys: Vec<Expr>,
+    mut parts: Vec<(Part, Option<String>)>,
 ) -> Result<(Plan, Vec<Reduction>)> {
-    let mut aggregates: Vec<_> = aggregates.into_iter().collect();
-    let plan = frame.bind(aggregates.iter_mut().flat_map(|aggregate| &mut aggregate.inputs))?;
+    let plan = frame.bind(parts.iter_mut().flat_map(|(part, _)| &mut part.inputs))?;
     let columns = Columns::of(&plan.schema);
     let mut programs =
         keys.into_iter().map(|key| Program::new(key, &columns)).collect::<Result<Vec<_>>>()?;
     let mut reductions = Vec::new();
-    for Aggregate { function, inputs, name } in aggregates {
+    for (Part { function, inputs }, name) in parts {
         if let Function::Quantile(share) = function
             && !(0.0..=1.0).contains(&share)
         {

@@ -4,10 +4,10 @@ use shardframe_graph::TaskError;
 use shardframe_graph::remote::Portable;
 use shardframe_kernels::Function;
 
-use crate::aggregate::inputs_of;
+use crate::aggregate::planned;
 use crate::plan::{JoinSpec, Outline, erased};
 use crate::schema::{self, Columns};
-use crate::{Aggregate, DataFrame, Error, Expr, How, Result, Series, Strategy, col};
+use crate::{Aggregate, DataFrame, Error, Expr, How, Order, Result, Series, Strategy, col};
 
 /// A frame whose rows are grouped by some columns.
 ///
@@ -16,8 +16,8 @@ use crate::{Aggregate, DataFrame, Error, Expr, How, Result, Series, Strategy, co
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct GroupBy {
-    frame: DataFrame,
-    keys: Vec<usize>,
+    pub(crate) frame: DataFrame,
+    pub(crate) keys: Vec<usize>,
     dropna: bool,
     group_keys: bool,
 }
@@ -48,9 +48,30 @@ impl GroupBy {
     /// One row for each group: its keys, then the aggregates.
     pub fn agg(&self, aggregates: impl IntoIterator<Item = Aggregate>) -> Result<DataFrame> {
         let keys = self.keys.iter().map(|&key| col(self.frame.schema().field(key).name()));
-        let (inputs, reductions) = inputs_of(&self.frame, keys.collect(), aggregates)?;
-        let inputs = self.without_null_keys(self.frame.with(inputs), 0..self.keys.len())?;
-        Ok(self.frame.with(inputs.plan.aggregate(self.keys.len(), reductions)?))
+        planned(
+            &self.frame,
+            keys.collect(),
+            aggregates.into_iter().collect(),
+            |inputs, reductions| {
+                let inputs = self.without_null_keys(self.frame.with(inputs), 0..self.keys.len())?;
+                inputs.plan.aggregate(self.keys.len(), reductions)
+            },
+        )
+    }
+
+    /// The `k` whole rows of each group that [`DataFrame::top_k`] would keep. They stay where they stand.
+    pub fn top_k(
+        &self,
+        k: usize,
+        by: impl IntoIterator<Item = impl Into<Order>>,
+    ) -> Result<DataFrame> {
+        let rows = self.without_null_keys(self.frame.clone(), self.keys.iter().copied())?;
+        let by = by.into_iter().map(|order| order.into().or_descending());
+        rows.filter(rows.over(self.key_names())?.order_by(by)?.row_number().le(k as u64))
+    }
+
+    pub(crate) fn key_names(&self) -> Vec<&str> {
+        self.keys.iter().map(|&key| self.frame.schema().field(key).name().as_str()).collect()
     }
 
     /// For each row of the frame, in its place, the aggregate of its group.
@@ -60,8 +81,7 @@ impl GroupBy {
 
     fn spread(&self, aggregate: Aggregate) -> Result<DataFrame> {
         let (frame, keys) = (&self.frame.plan, self.keys.len());
-        let name =
-            inputs_of(&self.frame, Vec::new(), [aggregate.clone()])?.1[0].output().name().clone();
+        let name = aggregate.name_in(&self.frame)?;
         let hidden = schema::unused_name(&frame.schema, "aggregate");
         let groups = self.agg([aggregate.alias(&hidden)])?;
         let spec = JoinSpec {
@@ -103,7 +123,7 @@ impl GroupBy {
         )?))
     }
 
-    fn without_null_keys(
+    pub(crate) fn without_null_keys(
         &self,
         frame: DataFrame,
         keys: impl Iterator<Item = usize>,

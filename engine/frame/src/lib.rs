@@ -9,6 +9,7 @@ mod frame;
 mod group_by;
 mod native;
 mod optimize;
+mod pivot;
 mod plan;
 mod schema;
 mod series;
@@ -22,13 +23,13 @@ pub use error::{Error, Result};
 pub use expr::{Expr, Literal, Then, When, col, lit, when};
 #[cfg(feature = "sql")]
 pub use frame::Sql;
-pub use frame::{DataFrame, Merge, Number, Order, Resample};
+pub use frame::{AsOf, DataFrame, Merge, Number, Order, Resample};
 pub use group_by::GroupBy;
 pub use native::Native;
 pub use plan::{How, Strategy};
 #[cfg(feature = "polars")]
 pub use polars;
-pub use series::{Rolling, Scalar, Series};
+pub use series::{Over, Returned, Rolling, Scalar, Series};
 pub use shardframe_graph::Settings;
 pub use shardframe_kernels::{Keep, Reducer};
 pub use table::Table;

@@ -103,6 +103,25 @@ impl SortOrder {
         Ok(sorted.into_iter().map(|entry| entry as u32).collect::<Vec<_>>().into())
     }
 
+    /// The first `count` positions that [`sort`](Self::sort) would give.
+    pub fn first(&self, keys: &[ArrayRef], count: usize) -> Result<UInt32Array> {
+        let rows = self.rows(keys)?;
+        let key = |&at: &u32| (rows.row(at as usize), at);
+        let mut kept = Vec::from_iter(0..rows.num_rows() as u32);
+        if count < kept.len() {
+            kept.select_nth_unstable_by_key(count, key);
+            kept.truncate(count);
+        }
+        kept.sort_unstable_by_key(key);
+        Ok(kept.into())
+    }
+
+    /// Whether each row equals the one before it.
+    pub fn repeats(&self, keys: &[ArrayRef]) -> Result<Vec<bool>> {
+        let rows = self.rows(keys)?;
+        Ok((0..rows.num_rows()).map(|row| row > 0 && rows.row(row) == rows.row(row - 1)).collect())
+    }
+
     /// Sorts rows among `splitters`, which ascend. Bucket `2i + 1` holds the rows that equal
     /// splitter `i`, and so needs no sorting however large it is. The even ones lie between.
     pub fn bucket(&self, keys: &[ArrayRef], splitters: &[SortKey]) -> Result<Bucketed> {

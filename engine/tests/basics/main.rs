@@ -4,6 +4,7 @@
 
 mod apply;
 mod caches;
+mod calendar;
 mod conversions;
 mod csv;
 mod csv_layout;
@@ -14,14 +15,18 @@ mod files;
 mod folders;
 mod group_by;
 mod index;
+mod join_kinds;
 mod joins;
 mod json_lines;
+mod limits;
 mod messages;
 mod old_releases;
 mod optimizer;
+mod over;
 mod parquet_file;
 mod parquet_metadata;
 mod planning;
+mod reshape;
 mod rewrites;
 mod text_files;
 mod write_modes;

@@ -13,8 +13,8 @@ use shardframe::arrow::datatypes::DataType;
 use shardframe::cluster::{Registry, estimate};
 use shardframe::testing::{Rows, assert_frame_eq};
 use shardframe::{
-    DataFrame, Format, How, Keep, Merge, Order, Output, Reducer, Result, Strategy, TaskError, col,
-    corr, datasets, lit, size, when,
+    AsOf, DataFrame, Format, How, Keep, Merge, Order, Output, Reducer, Result, Strategy, TaskError,
+    col, corr, datasets, lit, size, when,
 };
 
 use crate::{Outcome, assert_fails, here, tests};
@@ -30,7 +30,7 @@ tests![
 ];
 
 pub fn register(registry: Registry) -> Registry {
-    registry.function(rows_of).function(first_row).value::<Digits>()
+    registry.function(rows_of).function(first_row).function(twice).value::<Digits>()
 }
 
 /// Each partition has a dictionary of its own, and some are empty.
@@ -63,6 +63,10 @@ pub fn table(partitions: usize) -> Result<DataFrame> {
 
 fn first_row(group: RecordBatch) -> Result<RecordBatch, TaskError> {
     Ok(group.slice(0, group.num_rows().min(1)))
+}
+
+fn twice(n: i64) -> i64 {
+    2 * n
 }
 
 /// Its result depends on the order of the rows.
@@ -121,6 +125,9 @@ const IN_ANY_ORDER: &[Query] = &[
     |x| shuffle_join(x, How::Outer),
     |x| shuffle_join(&x.categorize(["kind"])?, How::Anti),
     |x| x.merge(&summaries(x, &["kind"])?, ["kind"], How::Left),
+    |x| x.merge_with(x, &Merge::new(["text"], How::Outer).condition(col("n").lt("n_right"))),
+    |x| x.cross_join(&x.top_k(2, ["x"])?),
+    |x| x.group_by(["n"])?.pivot("kind", col("x").sum() / size()),
 ];
 
 const IN_ORDER: &[Query] = &[
@@ -132,6 +139,12 @@ const IN_ORDER: &[Query] = &[
     |x| x.filter(col("n").is_in([1, 2, 5]) & col("text").str_len().gt(20))?.sample(0.5, 1),
     |x| x.select([when(col("n").gt(4)).then(lit("many")).otherwise(col("n").cast(DataType::Utf8))]),
     |x| DataFrame::concat([x, x])?.describe(),
+    |x| x.top_k(30, ["n", "kind"]),
+    |x| x.group_by(["kind"])?.top_k(2, ["x"]),
+    |x| x.assign("step", x.over(["kind"])?.order_by(["key"])?.diff("x", 1)),
+    |x| x.merge_asof(&x.filter(col("n").eq(3))?, &AsOf::new("x").by(["kind"])),
+    |x| x.assign("word", col("text").split(" "))?.explode("word")?.unpivot(["word"], ["x", "n"]),
+    |x| x.assign("twice", x.column("n").apply(twice)),
 ];
 
 fn queries_agree_at_any_partitioning() -> Outcome {

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray};
+use arrow::array::{Array, ArrayRef, AsArray, Decimal128Array};
+use arrow::buffer::NullBuffer;
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DECIMAL128_MAX_SCALE, DataType, Decimal128Type};
 use arrow::error::ArrowError;
 use shardframe_kernels::{as_decimal, widest_decimal};
 
 use super::Binary;
+use super::evaluate::Values;
 use super::math::Math;
 use super::typing::Signature;
 
@@ -27,6 +29,50 @@ pub(super) fn arithmetic(
     let output = DataType::Decimal128(DECIMAL128_MAX_PRECISION, scale);
     (scale <= DECIMAL128_MAX_SCALE)
         .then_some(Signature { right: Some(right), ..Signature::new(left, output) })
+}
+
+/// `+`, `-` or `*`, if both operands are decimals whose values all fit 64 bits. No result of those
+/// can have more than 38 digits, so none needs a check.
+pub(super) fn of_narrow(
+    operator: Binary,
+    [left, right]: [&Values; 2],
+    output: &DataType,
+) -> Option<ArrayRef> {
+    fn each(
+        left: &Values,
+        right: &Values,
+        combine: impl Fn(i128, i128) -> i128,
+    ) -> Option<Decimal128Array> {
+        let [a, b] = [left, right].map(|it| it.array.as_primitive_opt::<Decimal128Type>());
+        let (a, b, mut are_narrow) = (a?, b?, true);
+        let mut one = |a: i128, b: i128| {
+            let (low_a, low_b) = (i128::from(a as i64), i128::from(b as i64));
+            are_narrow &= (low_a == a) & (low_b == b);
+            combine(low_a, low_b)
+        };
+        let (digits, nulls): (Vec<_>, _) = match (left.is_scalar, right.is_scalar) {
+            (false, true) => {
+                let b = b.iter().next()??;
+                (a.values().iter().map(|&a| one(a, b)).collect(), a.nulls().cloned())
+            }
+            (true, false) => {
+                let a = a.iter().next()??;
+                (b.values().iter().map(|&b| one(a, b)).collect(), b.nulls().cloned())
+            }
+            _ => {
+                let pairs = a.values().iter().zip(b.values());
+                (pairs.map(|(&a, &b)| one(a, b)).collect(), NullBuffer::union(a.nulls(), b.nulls()))
+            }
+        };
+        are_narrow.then(|| Decimal128Array::new(digits.into(), nulls))
+    }
+    let results = match operator {
+        Binary::Add => each(left, right, |a, b| a + b),
+        Binary::Subtract => each(left, right, |a, b| a - b),
+        Binary::Multiply => each(left, right, |a, b| a * b),
+        _ => None,
+    };
+    Some(Arc::new(results?.with_data_type(output.clone())))
 }
 
 /// Arrow checks only that a result fits 128 bits. Any other array passes.

@@ -63,6 +63,7 @@ fn method(operator: &Unary) -> String {
         Unary::IsNull => "is_null()".to_owned(),
         Unary::IsNotNull => "is_not_null()".to_owned(),
         Unary::Cast(to) => format!("cast({to})"),
+        Unary::TryCast(to) => format!("try_cast({to})"),
         Unary::Convert(to) => format!("convert({to})"),
         Unary::IsIn(values) => {
             format!("is_in([{}])", Vec::from_iter(values.iter().map(|v| v.to_string())).join(", "))
@@ -70,6 +71,8 @@ fn method(operator: &Unary) -> String {
         Unary::Math(function) => format!("{function:?}"),
         Unary::Text(function) => format!("{function:?}"),
         Unary::Temporal(function) => format!("{function:?}"),
+        Unary::Calendar(function) => format!("{function:?}"),
+        Unary::Nested(function) => format!("{function:?}"),
         other => format!("{other:?}"),
     }
 }

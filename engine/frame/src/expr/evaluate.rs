@@ -16,7 +16,7 @@ use shardframe_kernels::{
 use super::branch::Branches;
 use super::program::{Instruction, Program};
 use super::typing::Signature;
-use super::{Binary, Comparison, Unary, arithmetic, decimal};
+use super::{Binary, Comparison, Unary, arithmetic, decimal, durations};
 
 /// A column, or one value that stands for every row.
 #[derive(Clone)]
@@ -32,11 +32,11 @@ impl Datum for Values {
 }
 
 impl Values {
-    fn cast(self, to: &DataType) -> Result<Self> {
+    pub fn cast(self, to: &DataType) -> Result<Self> {
         Ok(Self { array: cast_rows(&self.array, to)?, ..self })
     }
 
-    fn convert(&self, to: &DataType) -> Result<Self> {
+    pub fn convert(&self, to: &DataType) -> Result<Self> {
         Ok(Self { array: convert(&self.array, to)?, ..*self })
     }
 
@@ -127,25 +127,38 @@ fn cast_rows(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     }
 }
 
-/// Arrow makes an infinity of a number that is too large for a narrow float.
-fn cast_in_range(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
-    let result = cast_rows(array, to)?;
-    if !matches!(plain_type(to), DataType::Float16 | DataType::Float32) {
-        return Ok(result);
+/// The rows at which Arrow has made an infinity of a number that is too large for a narrow float.
+fn overflowed(array: &ArrayRef, result: &ArrayRef) -> Result<Option<BooleanArray>> {
+    if !matches!(plain_type(result.data_type()), DataType::Float16 | DataType::Float32) {
+        return Ok(None);
     }
-    let narrow = cast_rows(&result, &DataType::Float32)?;
+    let narrow = cast_rows(result, &DataType::Float32)?;
     let narrow = narrow.as_primitive::<Float32Type>();
     if !narrow.values().iter().any(|value| value.is_infinite()) {
+        return Ok(None);
+    }
+    let wide = arrow::compute::cast(&plain(array)?, &DataType::Float64)?;
+    let pairs = wide.as_primitive::<Float64Type>().iter().zip(narrow);
+    Ok(Some(pairs.map(|(wide, narrow)| Some(wide?.is_finite() && narrow?.is_infinite())).collect()))
+}
+
+fn cast_in_range(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    let result = cast_rows(array, to)?;
+    let rows = overflowed(array, &result)?;
+    let Some(row) = rows.and_then(|rows| rows.iter().position(|it| it == Some(true))) else {
         return Ok(result);
-    }
-    let wide = cast_rows(array, &DataType::Float64)?;
-    for (wide, narrow) in wide.as_primitive::<Float64Type>().iter().zip(narrow) {
-        if let Some(value) = wide.filter(|v| v.is_finite() && narrow.is_some_and(f32::is_infinite))
-        {
-            return Err(ArrowError::CastError(format!("{value:e} is out of range for {to}")).into());
-        }
-    }
-    Ok(result)
+    };
+    let wide = cast_rows(&array.slice(row, 1), &DataType::Float64)?;
+    let value = wide.as_primitive::<Float64Type>().value(0);
+    Err(ArrowError::CastError(format!("{value:e} is out of range for {to}")).into())
+}
+
+fn cast_or_null(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    let result = arrow::compute::cast(&plain(array)?, to)?;
+    Ok(match overflowed(array, &result)? {
+        Some(rows) => arrow::compute::nullif(&result, &rows)?,
+        None => result,
+    })
 }
 
 fn choose(
@@ -171,7 +184,10 @@ fn unary(operator: &Unary, input: &ArrayRef) -> Result<ArrayRef> {
         Unary::IsNull => Arc::new(boolean::is_null(input)?),
         Unary::IsNotNull => Arc::new(boolean::is_not_null(input)?),
         Unary::Cast(to) => cast_in_range(input, to)?,
+        Unary::TryCast(to) => cast_or_null(input, to)?,
         Unary::Convert(to) => convert(input, to)?,
+        Unary::Nested(function) => function.evaluate(input)?,
+        Unary::Calendar(function) => function.evaluate(input)?,
         Unary::Math(function) => function.evaluate(input)?,
         Unary::Text(function) => function.evaluate(input)?,
         Unary::Temporal(function) => function.evaluate(input)?,
@@ -189,11 +205,17 @@ fn binary(
     if let Binary::Compare(comparison) = operator {
         return Ok(Arc::new(compare(comparison, &left, &right, &types.working)?));
     }
+    if let Some(result) = durations::evaluate(operator, [&left, &right], types)? {
+        return Ok(result);
+    }
     // These give the nearest float by their nature, so their operands may be rounded too.
     let rounds = matches!(operator, Binary::Divide | Binary::Pow) && types.working.is_floating();
     let prepare = |values: Values, to| if rounds { values.cast(to) } else { values.convert(to) };
     let left = prepare(left, &types.working)?;
     let right = prepare(right, types.right.as_ref().unwrap_or(&types.working))?;
+    if let Some(result) = decimal::of_narrow(operator, [&left, &right], &types.output) {
+        return Ok(result);
+    }
     Ok(match operator {
         Binary::Add if is_text(&types.working) => {
             concat_elements_dyn(&left.broadcast(rows)?, &right.broadcast(rows)?)?

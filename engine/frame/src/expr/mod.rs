@@ -17,12 +17,15 @@ macro_rules! methods {
 
 mod arithmetic;
 mod branch;
+mod calendar;
 mod coerce;
 mod decimal;
 mod display;
+mod durations;
 mod evaluate;
 mod literal;
 mod math;
+mod nested;
 mod program;
 mod rewrite;
 #[cfg(feature = "sql")]
@@ -42,6 +45,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 pub use literal::Literal;
 pub(crate) use math::draw;
+pub(crate) use nested::item_of;
 pub(crate) use program::Program;
 pub(crate) use temporal::ticks;
 pub use when::{Then, When, when};
@@ -95,6 +99,7 @@ enum Unary {
     IsNull,
     IsNotNull,
     Cast(#[serde(serialize_with = "as_text", deserialize_with = "from_text")] DataType),
+    TryCast(#[serde(serialize_with = "as_text", deserialize_with = "from_text")] DataType),
     /// A cast that the user did not ask for, and that therefore changes no value.
     Convert(#[serde(serialize_with = "as_text", deserialize_with = "from_text")] DataType),
     /// A [`Program`] has an instruction in its place.
@@ -103,6 +108,8 @@ enum Unary {
     Math(math::Math),
     Text(text::Text),
     Temporal(temporal::Temporal),
+    Calendar(calendar::Calendar),
+    Nested(nested::Nested),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -208,6 +215,11 @@ impl Expr {
         self.then(Term::Unary(Unary::Cast(to)))
     }
 
+    /// As [`cast`](Self::cast), but a value that does not fit becomes null.
+    pub fn try_cast(self, to: DataType) -> Self {
+        self.then(Term::Unary(Unary::TryCast(to)))
+    }
+
     /// Whether the value is one of these constants. Here a string is text, and not a column.
     pub fn is_in(self, values: impl IntoIterator<Item = impl Into<Literal>>) -> Self {
         self.then(Term::Unary(Unary::IsIn(values.into_iter().map(Into::into).collect())))
@@ -269,8 +281,9 @@ operators! {
     /// a duration to a time.
     Add add Add;
     Sub sub Subtract;
+    /// It also multiplies a duration by an integer.
     Mul mul Multiply;
-    /// Always gives floats, so dividing by zero gives an infinity or NaN.
+    /// Always gives floats, so dividing by zero gives an infinity or NaN. It also divides two durations.
     Div div Divide;
     /// Has the sign of the divisor. For integers, a divisor of zero gives null.
     Rem rem Remainder;

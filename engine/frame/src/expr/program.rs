@@ -215,7 +215,7 @@ fn pop(stack: &mut Vec<Checked>) -> Result<Checked> {
 fn check_unary(operator: &Unary, input: Checked, steps: &mut Vec<Instruction>) -> Result<Checked> {
     let signature = typing::unary(operator, &input.data_type).ok_or_else(|| {
         Error::WrongType(match operator {
-            Unary::Cast(to) | Unary::Convert(to) => {
+            Unary::Cast(to) | Unary::TryCast(to) | Unary::Convert(to) => {
                 format!("{} cannot be cast to {to}", input.describe())
             }
             Unary::Not => format!("`!` takes {}, not {}", DataType::Boolean, input.describe()),
@@ -226,12 +226,19 @@ fn check_unary(operator: &Unary, input: Checked, steps: &mut Vec<Instruction>) -
             Unary::Temporal(function) => {
                 format!("{function:?} takes a date or a time, not {}", input.describe())
             }
+            Unary::Calendar(function) => {
+                format!("{function:?} takes {}, not {}", function.operand(), input.describe())
+            }
+            Unary::Nested(function) => {
+                format!("{function:?} takes {}, not {}", function.operand(), input.describe())
+            }
             _ => format!("{} cannot be negated", input.describe()),
         })
     })?;
     match operator {
         Unary::Text(function) => function.check()?,
         Unary::Temporal(function) => function.check(&signature.working)?,
+        Unary::Calendar(function) => function.check(&signature.working)?,
         _ => {}
     }
     steps.push(match operator {

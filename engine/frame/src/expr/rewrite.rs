@@ -26,22 +26,78 @@ impl Expr {
         Ok(())
     }
 
-    /// The operands of its outermost `&`s, unless they are too many or too large.
-    pub(crate) fn movable_conditions(&self, limit: usize) -> Option<Vec<Self>> {
-        let (mut conditions, mut pending) = (Vec::new(), vec![&self.terms[..]]);
-        while let Some(terms) = pending.pop().filter(|_| self.terms.len() <= MAX_MOVED_TERMS) {
-            let [operands @ .., Term::Binary(Binary::And)] = terms else {
-                conditions.push(Self { terms: terms.to_vec() });
-                continue;
+    /// The operands of its outermost `&`s or `|`s.
+    fn split_at(&self, operator: Binary) -> Vec<Self> {
+        let (mut parts, mut pending) = (Vec::new(), vec![&self.terms[..]]);
+        while let Some(terms) = pending.pop() {
+            let operands = match terms {
+                [operands @ .., Term::Binary(last)] if *last == operator => operands,
+                _ => {
+                    parts.push(Self { terms: terms.to_vec() });
+                    continue;
+                }
             };
             let mut missing = 1;
             let right = operands.iter().rposition(|term| {
                 missing = missing + term.operands() - 1;
                 missing == 0
-            })?;
-            pending.extend([&operands[right..], &operands[..right]]);
+            });
+            let (left, right) = operands.split_at(right.expect("an operator has its operands"));
+            pending.extend([right, left]);
         }
-        (1..=limit).contains(&conditions.len()).then_some(conditions)
+        parts
+    }
+
+    /// The conditions that must all hold, unless they are too many or too large.
+    pub(crate) fn movable_conditions(&self, limit: usize) -> Option<Vec<Self>> {
+        let conditions =
+            (self.terms.len() <= MAX_MOVED_TERMS).then(|| self.split_at(Binary::And))?;
+        let conditions = Vec::from_iter(conditions.into_iter().flat_map(Self::factored));
+        (conditions.len() <= limit).then_some(conditions)
+    }
+
+    /// Takes out what all its alternatives share: `a & b | a & c` gives `a` and `b | c`.
+    fn factored(self) -> Vec<Self> {
+        let mut alternatives = self.alternatives();
+        let texts = |conditions: &Vec<Self>| Vec::from_iter(conditions.iter().map(Self::to_string));
+        let all = Vec::from_iter(alternatives.iter().map(texts));
+        let is_shared = |it: &Self| all.iter().all(|texts| texts.contains(&it.to_string()));
+        let mut shared = Vec::from_iter(alternatives[0].iter().filter(|it| is_shared(it)).cloned());
+        if alternatives.len() < 2 || shared.is_empty() {
+            return vec![self];
+        }
+        alternatives.iter_mut().for_each(|conditions| conditions.retain(|it| !is_shared(it)));
+        shared.extend(Self::any_of(alternatives));
+        shared
+    }
+
+    /// For each operand of its outermost `|`s, the conditions that must all hold.
+    fn alternatives(&self) -> Vec<Vec<Self>> {
+        self.split_at(Binary::Or).iter().map(|it| it.split_at(Binary::And)).collect()
+    }
+
+    /// None if an alternative asks for nothing, and so always holds.
+    fn any_of(alternatives: Vec<Vec<Self>>) -> Option<Self> {
+        let each = alternatives.into_iter().map(|it| it.into_iter().reduce(|all, next| all & next));
+        each.collect::<Option<Vec<_>>>()?.into_iter().reduce(|any, next| any | next)
+    }
+
+    /// What it implies for the columns that have a new name: of `a & x | b & y`, `a | b`.
+    pub(crate) fn implied(&self, rename: impl Fn(&str) -> Option<String>) -> Option<Self> {
+        let renamed = |all: Vec<Self>| all.iter().filter_map(|it| it.renamed(&rename)).collect();
+        Self::any_of(self.alternatives().into_iter().map(renamed).collect())
+    }
+
+    /// The same, whatever it does, on the columns that `rename` gives.
+    pub(crate) fn with_columns(mut self, rename: impl Fn(&str) -> Option<String>) -> Self {
+        for term in &mut self.terms {
+            if let Term::Column(name) = term
+                && let Some(new) = rename(name)
+            {
+                *name = new;
+            }
+        }
+        self
     }
 
     /// The same on other columns, if it reads a column, cannot fail, and each has a new name.

@@ -1,4 +1,4 @@
-//! Functions of dates and times, and the types of their arithmetic.
+//! The parts of dates and times, and periods of a fixed length.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,10 +9,10 @@ use arrow::compute::{DatePart, date_part};
 use arrow::datatypes::{DataType, Int64Type, TimeUnit};
 use arrow::error::ArrowError;
 use chrono::{DateTime, Offset, TimeZone};
-use shardframe_kernels::{cast, common_type};
+use shardframe_kernels::cast;
 
 use super::typing::Signature;
-use super::{Binary, Expr, Term, Unary};
+use super::{Expr, Term, Unary};
 
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub(super) enum Temporal {
@@ -135,26 +135,4 @@ fn part_of(times: &ArrayRef, part: DatePart) -> Result<ArrayRef, ArrowError> {
         return Err(ArrowError::ComputeError(message));
     }
     Ok(parts)
-}
-
-/// A time and a duration give a time. Two times, or two durations, give a duration.
-pub(super) fn arithmetic(operator: Binary, left: &DataType, right: &DataType) -> Option<Signature> {
-    use DataType::{Date32, Date64, Duration, Timestamp};
-    let as_time = |data_type: &DataType| match data_type {
-        Date32 | Date64 => Timestamp(TimeUnit::Millisecond, None),
-        other => other.clone(),
-    };
-    match (operator, as_time(left), as_time(right)) {
-        (Binary::Add | Binary::Subtract, Timestamp(a, zone), Duration(b)) => {
-            let time = Timestamp(a.max(b), zone);
-            Some(Signature { right: Some(Duration(a.max(b))), ..Signature::uniform(time) })
-        }
-        (Binary::Add | Binary::Subtract, Duration(a), Duration(b)) => {
-            Some(Signature::uniform(Duration(a.max(b))))
-        }
-        (Binary::Subtract, left @ Timestamp(a, _), right @ Timestamp(b, _)) => {
-            Some(Signature::new(common_type(&left, &right)?, Duration(a.max(b))))
-        }
-        _ => None,
-    }
 }

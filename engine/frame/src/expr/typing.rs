@@ -4,7 +4,7 @@ use arrow::compute::can_cast_types;
 use arrow::datatypes::DataType::{self, *};
 use shardframe_kernels::{can_convert, common_type, is_text, plain_type, widest_decimal};
 
-use super::{Binary, Unary, decimal, temporal};
+use super::{Binary, Unary, decimal, durations};
 
 /// Operands are converted to `working`, and the result is cast to `output`.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -33,22 +33,26 @@ pub(super) fn unary(operator: &Unary, operand: &DataType) -> Option<Signature> {
     let to = |output: &DataType| Signature::new(operand.clone(), output.clone());
     match operator {
         Unary::Negate if plain.is_decimal() => widest_decimal(plain).map(Signature::uniform),
+        Unary::Negate if matches!(plain, Duration(_)) => Some(Signature::uniform(plain.clone())),
         Unary::Negate => (is_number(plain) && !plain.is_unsigned_integer())
             .then(|| Signature::uniform(plain.clone())),
         Unary::Not => matches!(plain, Boolean | Null).then(|| Signature::uniform(Boolean)),
         Unary::IsNull | Unary::IsNotNull => Some(to(&Boolean)),
         Unary::Cast(output) => can_cast_types(operand, output).then(|| to(output)),
+        Unary::TryCast(output) => can_cast_types(plain, output).then(|| to(output)),
         Unary::Convert(output) => can_convert(operand, output).then(|| to(output)),
         Unary::IsIn(_) => Some(to(&Boolean)),
         Unary::Math(function) => function.signature(plain),
         Unary::Text(function) => function.signature(plain),
         Unary::Temporal(function) => function.signature(plain),
+        Unary::Calendar(function) => function.signature(plain),
+        Unary::Nested(function) => function.signature(plain),
     }
 }
 
 /// The operands' types are plain.
 pub(super) fn binary(operator: Binary, left: &DataType, right: &DataType) -> Option<Signature> {
-    if let Some(signature) = temporal::arithmetic(operator, left, right) {
+    if let Some(signature) = durations::arithmetic(operator, left, right) {
         return Some(signature);
     }
     let common = common_type(left, right)?;

@@ -1,20 +1,23 @@
 //! Joins.
 
-use crate::plan::JoinSpec;
+use crate::plan::{JoinSpec, Outline};
 use crate::schema::Columns;
-use crate::{DataFrame, Error, How, Result, Strategy};
+use crate::{DataFrame, Error, Expr, How, Result, Strategy};
+
+pub(super) const SUFFIX: &str = "_right";
 
 /// A join in full, for [`DataFrame::merge_with`].
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Merge {
-    how: How,
-    keys: [Vec<String>; 2],
-    suffix: String,
-    strategy: Strategy,
+    pub(super) how: How,
+    pub(super) keys: [Vec<String>; 2],
+    pub(super) suffix: String,
+    pub(super) strategy: Strategy,
+    pub(super) condition: Option<Expr>,
 }
 
-fn names(names: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
+pub(super) fn names(names: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
     names.into_iter().map(|name| name.as_ref().to_owned()).collect()
 }
 
@@ -22,7 +25,8 @@ impl Merge {
     /// On columns that have these names in both frames.
     pub fn new(on: impl IntoIterator<Item = impl AsRef<str>>, how: How) -> Self {
         let on = names(on);
-        Self { how, keys: [on.clone(), on], suffix: "_right".to_owned(), strategy: Strategy::Auto }
+        let (keys, suffix) = ([on.clone(), on], SUFFIX.to_owned());
+        Self { how, keys, suffix, strategy: Strategy::Auto, condition: None }
     }
 
     /// The keys have other names in the right frame. The result then has both.
@@ -34,6 +38,13 @@ impl Merge {
     /// What a right column's name gains if the left frame has it too. By default `_right`.
     pub fn suffix(self, suffix: impl Into<String>) -> Self {
         Self { suffix: suffix.into(), ..self }
+    }
+
+    /// Two rows match only if this is true as well. It names columns as an inner join's result does.
+    ///
+    /// Unlike a filter after the join, it decides which rows count as unmatched.
+    pub fn condition(self, condition: impl Into<Expr>) -> Self {
+        Self { condition: Some(condition.into()), ..self }
     }
 
     /// Overrules the choice of how the rows meet.
@@ -58,7 +69,7 @@ impl DataFrame {
 
     /// Joins with keys of different names, another suffix, or a strategy of your choice.
     pub fn merge_with(&self, right: &Self, merge: &Merge) -> Result<Self> {
-        let Merge { how, keys: [ours, theirs], suffix, strategy } = merge;
+        let Merge { how, keys: [ours, theirs], suffix, strategy, condition } = merge;
         if ours.is_empty() || ours.len() != theirs.len() {
             let (ours, theirs) = (ours.len(), theirs.len());
             let message = format!("merge needs as many keys on each side, not {ours} and {theirs}");
@@ -68,8 +79,25 @@ impl DataFrame {
             Columns::of(self.schema()).positions(ours)?,
             Columns::of(right.schema()).positions(theirs)?,
         ];
+        if let Some(condition) = condition {
+            return self.merge_where(right, &Merge { condition: None, ..merge.clone() }, condition);
+        }
         let spec = JoinSpec { how: *how, keys, suffix, strategy: *strategy, nulls_equal: false };
         Ok(Self::combined([self, right].into_iter(), self.plan.join(&right.plan, spec)?))
+    }
+
+    /// Each row of this frame beside each row of the other.
+    pub fn cross_join(&self, right: &Self) -> Result<Self> {
+        let mut names = (0..).map(|number| format!("#all{number}"));
+        let is_free =
+            |name: &String| [self, right].iter().all(|it| it.schema().index_of(name).is_err());
+        let key = names.find(is_free).expect("numbers do not run out");
+        // A shuffle would send all rows to one task.
+        let merge = Merge::new([&key], How::Inner).strategy(Strategy::Broadcast);
+        let pairs =
+            self.assign(&key, 0)?.merge_with(&right.assign(&key, 0)?, &merge)?.drop([key])?;
+        let rows = self.plan.rows.saturating_mul(right.plan.rows);
+        Ok(pairs.with(pairs.plan.with_outline(Outline { rows, ..(*pairs.plan).clone() })))
     }
 
     /// Joins two frames on their indexes, along their divisions.

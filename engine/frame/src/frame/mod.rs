@@ -1,5 +1,6 @@
 //! The frame and its methods, by topic.
 
+mod as_of;
 mod categories;
 mod collection;
 mod columns;
@@ -8,11 +9,13 @@ mod describe;
 mod display;
 mod files;
 mod index;
+mod join_condition;
 mod merge;
 mod partitions;
 #[cfg(feature = "polars")]
 mod polars;
 mod resample;
+mod reshape;
 mod rows;
 #[cfg(feature = "sql")]
 mod sql;
@@ -24,6 +27,7 @@ use arrow::datatypes::{Schema, SchemaRef};
 use shardframe_graph::remote::Portable;
 use shardframe_graph::{Collection, Graph, Scheduler, TaskError};
 
+pub use as_of::AsOf;
 pub(crate) use categories::Distinct;
 pub use convert::Number;
 pub use merge::Merge;
@@ -32,7 +36,7 @@ pub use rows::Order;
 #[cfg(feature = "sql")]
 pub use sql::Sql;
 
-use crate::aggregate::inputs_of;
+use crate::aggregate::planned;
 use crate::plan::{Plan, erased, share};
 use crate::{Aggregate, Error, GroupBy, Result, Settings, Table, lit, optimize};
 
@@ -139,8 +143,8 @@ impl DataFrame {
 
     /// One row, with each aggregate over the whole frame.
     pub fn agg(&self, aggregates: impl IntoIterator<Item = Aggregate>) -> Result<Self> {
-        let (inputs, reductions) = inputs_of(self, vec![lit(0).alias("#all")], aggregates)?;
-        Ok(self.with(inputs.total(reductions)?))
+        let (keys, aggregates) = (vec![lit(0).alias("#all")], aggregates.into_iter().collect());
+        planned(self, keys, aggregates, |inputs, reductions| inputs.total(reductions))
     }
 
     /// Runs the plan.

@@ -11,23 +11,32 @@ use crate::schema::Columns;
 use crate::spill::{Piece, pieces_of};
 use crate::{DataFrame, Error, Expr, Result, Table, col, lit};
 
-/// A column to sort by. A bare name ascends.
+/// A column to sort by. A bare name ascends, but in `top_k` it descends.
 #[derive(Clone, Debug)]
 pub struct Order {
     column: String,
-    descending: bool,
+    descending: Option<bool>,
 }
 
 impl Order {
+    /// Smallest first.
+    pub fn ascending(column: impl Into<String>) -> Self {
+        Self { column: column.into(), descending: Some(false) }
+    }
+
     /// Largest first. Nulls still come last.
     pub fn descending(column: impl Into<String>) -> Self {
-        Self { column: column.into(), descending: true }
+        Self { column: column.into(), descending: Some(true) }
+    }
+
+    pub(crate) fn or_descending(self) -> Self {
+        Self { descending: self.descending.or(Some(true)), ..self }
     }
 }
 
 impl<Name: AsRef<str>> From<Name> for Order {
     fn from(column: Name) -> Self {
-        Self { column: column.as_ref().to_owned(), descending: false }
+        Self { column: column.as_ref().to_owned(), descending: None }
     }
 }
 
@@ -73,14 +82,35 @@ impl DataFrame {
 
     /// Sorts by one or more columns. Equal rows keep their order, and nulls come last.
     pub fn sort_values(&self, by: impl IntoIterator<Item = impl Into<Order>>) -> Result<Self> {
-        let own = Columns::of(self.schema());
-        let key = |Order { column, descending }| Ok((own.find(&column)?.0, descending));
-        let keys: Vec<_> = by.into_iter().map(|order| key(order.into())).collect::<Result<_>>()?;
+        let keys = self.sort_keys(by)?;
         match (&keys[..], &self.plan.index) {
             ([], _) => Err(Error::InvalidArgument("sort_values needs a column".to_owned())),
             ([(column, false)], Some(index)) if *column == index.column => Ok(self.clone()),
             _ => Ok(self.with(self.plan.sort(&keys)?)),
         }
+    }
+
+    /// The position of each column, and whether it descends.
+    pub(crate) fn sort_keys(
+        &self,
+        by: impl IntoIterator<Item = impl Into<Order>>,
+    ) -> Result<Vec<(usize, bool)>> {
+        let own = Columns::of(self.schema());
+        let key = |it: Order| Ok((own.find(&it.column)?.0, it.descending == Some(true)));
+        by.into_iter().map(|order| key(order.into())).collect()
+    }
+
+    /// The first `n` rows, in one partition. After a sort, the other rows are never put in order.
+    ///
+    /// It is lazy, and so cannot stop at the partition that has enough, as [`head`](Self::head) does.
+    pub fn limit(&self, n: usize) -> Self {
+        self.with(self.plan.limit(n))
+    }
+
+    /// The `k` rows with the largest values, largest first, in one partition. Of equal rows the
+    /// earlier ones are kept, and nulls come last.
+    pub fn top_k(&self, k: usize, by: impl IntoIterator<Item = impl Into<Order>>) -> Result<Self> {
+        Ok(self.sort_values(by.into_iter().map(|order| order.into().or_descending()))?.limit(k))
     }
 
     /// The rows of each frame in turn. Columns are matched by name, and are null where a frame
@@ -128,7 +158,10 @@ impl DataFrame {
 
     /// Computes the first `n` rows, from as many partitions as that takes.
     pub fn head(&self, n: usize) -> Result<Table> {
-        self.end(n, false)
+        match self.plan.top(n) {
+            Some(top) => self.with(top).end(n, false),
+            None => self.end(n, false),
+        }
     }
 
     /// Computes the last `n` rows, from as many partitions as that takes.

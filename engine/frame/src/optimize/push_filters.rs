@@ -4,6 +4,9 @@
 //! columns along. Only conditions that cannot fail move, since further down they would meet rows
 //! that were dropped on the way. None sinks into a step that something else reads too, or
 //! through one that would then put the remaining rows in other partitions or another order.
+//!
+//! What all alternatives of an `|` share becomes a condition of its own. If the rest has columns of
+//! both sides of a join, it stays above it, and each side gets what it implies for that side alone.
 
 use crate::expr::Program;
 use crate::plan::{Filter, Listed, Plan};
@@ -33,9 +36,12 @@ pub(super) fn apply(plan: &Plan) -> Result<Plan> {
             let mut has_sunk = false;
             if !is_crowded && listed.inputs.iter().all(|&input| list[input].readers == 1) {
                 for (position, &input) in listed.inputs.iter().enumerate() {
-                    let below = renamed(&condition, listed, position, &list[input].plan);
+                    let origin = origins(listed, position, &list[input].plan);
+                    let below = condition.renamed(&origin);
                     has_sunk |= below.is_some();
-                    conditions[input].extend(below);
+                    // Only a join has more rows below it to spare than it costs to test them twice.
+                    let implied = || condition.implied(&origin).filter(|_| listed.inputs.len() > 1);
+                    conditions[input].extend(below.or_else(implied));
                 }
             }
             conditions[at].extend((!has_sunk).then_some(condition));
@@ -58,11 +64,15 @@ pub(super) fn apply(plan: &Plan) -> Result<Plan> {
     Ok(made.pop().expect("a plan has a step"))
 }
 
-/// The same condition on an input of a step, if all of its columns come from there.
-fn renamed(condition: &Expr, step: &Listed, position: usize, input: &Plan) -> Option<Expr> {
+/// The name in an input of a step, of each column that comes from there.
+fn origins<'a>(
+    step: &'a Listed,
+    position: usize,
+    input: &'a Plan,
+) -> impl Fn(&str) -> Option<String> + 'a {
     let columns = Columns::of(&step.plan.schema);
-    condition.renamed(|name| {
+    move |name| {
         let origin = step.plan.step().filter_origin(position, columns.position(name)?)?;
         Some(input.schema.field(origin).name().clone())
-    })
+    }
 }

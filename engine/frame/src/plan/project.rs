@@ -11,8 +11,8 @@ use super::{Index, Input, Lowering, Outline, Plan, Selection, Step};
 use crate::Result;
 use crate::expr::Program;
 
-#[derive(serde::Serialize, serde::Deserialize)]
-struct Project {
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub(super) struct Project {
     #[serde(skip)]
     name: &'static str,
     programs: Arc<[Program]>,
@@ -21,6 +21,11 @@ struct Project {
 impl Plan {
     /// `name` is what errors call the tasks. The columns' names need not be distinct.
     pub fn project(&self, name: &'static str, programs: Vec<Program>) -> Self {
+        self.projected(&Project { name, programs: programs.into() })
+    }
+
+    pub(super) fn projected(&self, step: &Project) -> Self {
+        let programs = &step.programs;
         let fields: Vec<_> = programs.iter().map(|program| program.field().clone()).collect();
         let domains = programs.iter().map(|program| match program.as_column() {
             Some(column) => self.domains[column].clone(),
@@ -32,7 +37,7 @@ impl Plan {
         });
         let (schema, domains) = (Arc::new(Schema::new(fields)), domains.collect());
         let outline = Outline { schema, domains, index, ..(**self).clone() };
-        self.then(Project { name, programs: programs.into() }, outline)
+        self.then(step.clone(), outline)
     }
 
     /// For a message: the expression that has just given a column, or else its name.

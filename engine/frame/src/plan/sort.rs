@@ -27,6 +27,16 @@ const RANGE_ROWS: f64 = (1 << 17) as f64;
 /// Each range is a separate read from every partition.
 const MAX_RANGES: f64 = (1 << 14) as f64;
 
+const SORT: &str = "sort ";
+
+/// Some columns, and how they order rows.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Ordering {
+    pub(super) keys: Vec<usize>,
+    pub(super) order: Arc<SortOrder>,
+    pub(super) description: String,
+}
+
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 struct Sort {
     keys: Vec<usize>,
@@ -58,16 +68,27 @@ struct Samples {
 
 impl Plan {
     /// Each key comes with whether it descends.
-    pub fn sort(&self, keys: &[(usize, bool)]) -> Result<Self> {
+    pub fn ordering(&self, keys: &[(usize, bool)]) -> Result<Ordering> {
         let fields = keys.iter().map(|&(key, descending)| (self.schema.field(key), descending));
         let order = Arc::new(SortOrder::new(fields.clone()).map_err(Error::from_kernel)?);
         let names = fields.map(|(field, descending)| {
             format!("{:?}{}", field.name(), if descending { " descending" } else { "" })
         });
-        let description = format!("sort {}", names.collect::<Vec<_>>().join(", "));
-        let (keys, partitions) = (keys.iter().map(|key| key.0).collect(), self.partitions);
+        let description = names.collect::<Vec<_>>().join(", ");
+        Ok(Ordering { keys: keys.iter().map(|key| key.0).collect(), order, description })
+    }
+
+    pub fn sort(&self, keys: &[(usize, bool)]) -> Result<Self> {
+        let Ordering { keys, order, description } = self.ordering(keys)?;
+        let (description, partitions) = (format!("{SORT}{description}"), self.partitions);
         let step = Sort { keys, description, order, partitions, divisions: None };
         Ok(self.then(step, self.rearranged(partitions, None)))
+    }
+
+    /// What it is sorted by, if its last step is `sort`.
+    pub(super) fn sorted_by(&self) -> Option<Ordering> {
+        let Sort { keys, order, description, .. } = self.step_as::<Sort>()?.clone();
+        Some(Ordering { keys, order, description: description.strip_prefix(SORT)?.to_owned() })
     }
 
     pub fn sort_into(&self, index: Index) -> Self {

@@ -12,7 +12,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array, new_null_array};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::datatypes::{DataType, Float64Type, Int64Type, Schema};
 use serde_json::json;
 use shardframe_graph::{Layer, Link, TaskError, Value};
@@ -74,9 +74,11 @@ impl Window {
         let kept = match self {
             Self::Shift(periods) if periods < 0 => 0..len.min(periods.unsigned_abs() as usize),
             Self::Shift(periods) => last(periods as usize),
-            Self::Rolling { extent, .. } => starts(extent, rows)?.last().map_or(0, |row| *row)..len,
+            Self::Rolling { extent, .. } => {
+                starts(extent, rows, &[0, len])?.last().map_or(0, |row| *row)..len
+            }
             Self::Cumulative(_) => {
-                let totals = self.values(rows)?;
+                let totals = self.values(rows, &[0, len])?;
                 let latest = (0..len).rev().find(|&row| totals.is_valid(row)).map(|row| row as u32);
                 let totals = RecordBatch::try_new(rows.schema(), vec![totals])?;
                 return Ok(gather_batch(&totals, &UInt32Array::from_iter_values(latest))?);
@@ -85,21 +87,27 @@ impl Window {
         Ok(gather_batch(rows, &UInt32Array::from_iter_values(kept.map(|row| row as u32)))?)
     }
 
-    fn values(self, rows: &RecordBatch) -> Result<ArrayRef, TaskError> {
-        let (values, len) = (rows.column(0), rows.num_rows());
+    /// No window reaches across `borders`, which rise from 0 to the number of rows.
+    pub(super) fn values(
+        self,
+        rows: &RecordBatch,
+        borders: &[usize],
+    ) -> Result<ArrayRef, TaskError> {
+        let values = rows.column(0);
         Ok(match self {
-            Self::Shift(periods) if periods.unsigned_abs() >= len as u64 => {
-                new_null_array(values.data_type(), len)
-            }
             Self::Shift(periods) => {
-                let source =
-                    |row| u32::try_from(row - periods).ok().filter(|&at| (at as usize) < len);
-                kernels::gather(values, &(0..len as i64).map(source).collect())?
+                let sources = borders.windows(2).flat_map(|ends| {
+                    let run = ends[0] as i64..ends[1] as i64;
+                    let source = move |row: i64| row.checked_sub(periods);
+                    run.clone()
+                        .map(move |row| Some(source(row).filter(|at| run.contains(at))? as u32))
+                });
+                kernels::gather(values, &sources.collect())?
             }
-            Self::Cumulative(function) => kernels::cumulative(values, function)?,
+            Self::Cumulative(function) => kernels::cumulative(values, borders, function)?,
             Self::Rolling { extent, min_count, function } => {
                 let (values, starts) =
-                    (values.as_primitive::<Float64Type>(), starts(extent, rows)?);
+                    (values.as_primitive::<Float64Type>(), starts(extent, rows, borders)?);
                 Arc::new(kernels::rolling(values, starts.into_iter(), min_count, function))
             }
         })
@@ -107,10 +115,14 @@ impl Window {
 }
 
 /// The first row of each row's window.
-fn starts(extent: Extent, rows: &RecordBatch) -> Result<Vec<usize>, TaskError> {
+fn starts(extent: Extent, rows: &RecordBatch, borders: &[usize]) -> Result<Vec<usize>, TaskError> {
+    let with_first =
+        borders.windows(2).flat_map(|ends| (ends[0]..ends[1]).map(|row| (row, ends[0])));
     let ticks = match extent {
         Extent::Rows(count) => {
-            return Ok((1..=rows.num_rows()).map(|end| end.saturating_sub(count)).collect());
+            return Ok(with_first
+                .map(|(row, first)| (row + 1).saturating_sub(count).max(first))
+                .collect());
         }
         Extent::Ticks(ticks) => ticks,
     };
@@ -119,13 +131,14 @@ fn starts(extent: Extent, rows: &RecordBatch) -> Result<Vec<usize>, TaskError> {
     }
     let times = kernels::cast(rows.column(1), &DataType::Int64)?;
     let (times, mut start) = (times.as_primitive::<Int64Type>().values(), 0);
-    let start_of = |time: &i64| {
-        while time.abs_diff(times[start]) >= ticks.unsigned_abs() {
+    let start_of = |(row, first): (usize, usize)| {
+        start = first.max(start);
+        while times[row].abs_diff(times[start]) >= ticks.unsigned_abs() {
             start += 1;
         }
         start
     };
-    Ok(times.iter().map(start_of).collect())
+    Ok(with_first.map(start_of).collect())
 }
 
 impl Step for Window {
@@ -157,7 +170,8 @@ impl Step for Window {
         to.layer(("window", Some(json!(window))), partitions, links, move |_, _, inputs| {
             let (joined, rows) = window.joined(&held, &inputs)?;
             let start = if window.looks_ahead() { 0 } else { joined.num_rows() - rows };
-            output.partition(output.pick(&[window.values(&joined)?.slice(start, rows)]), rows)
+            let values = window.values(&joined, &[0, joined.num_rows()])?;
+            output.partition(output.pick(&[values.slice(start, rows)]), rows)
         })
     }
 }

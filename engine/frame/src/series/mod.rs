@@ -1,11 +1,15 @@
 //! One lazy column, and one lazy value.
 
+mod apply;
+mod over;
 mod scalar;
 mod window;
 
 use std::ops;
 use std::sync::Arc;
 
+pub use apply::Returned;
+pub use over::Over;
 pub use scalar::Scalar;
 pub use window::Rolling;
 
@@ -55,6 +59,8 @@ pub struct Series {
     lazy: Lazy,
     /// The frame that it came from, for that one's index.
     origin: Option<DataFrame>,
+    /// The groups that its next window keeps to.
+    over: Option<Over>,
 }
 
 macro_rules! mapped {
@@ -77,7 +83,7 @@ macro_rules! reduced {
 
 impl Series {
     pub(crate) fn new(frame: Result<DataFrame>) -> Self {
-        Self { lazy: Lazy::new(frame, false), origin: None }
+        Self { lazy: Lazy::new(frame, false), origin: None, over: None }
     }
 
     pub(crate) fn of(origin: &DataFrame, value: Expr) -> Self {
@@ -86,7 +92,7 @@ impl Series {
 
     /// Applies any function of [`Expr`], as in `names.map(|name| name.lower().strip())`.
     pub fn map(&self, function: impl FnOnce(Expr) -> Expr) -> Self {
-        Self { lazy: self.lazy.map(function), origin: self.origin.clone() }
+        Self { lazy: self.lazy.map(function), ..self.clone() }
     }
 
     mapped! {
@@ -105,6 +111,7 @@ impl Series {
         is_in(values: impl IntoIterator<Item = impl Into<Literal>>);
         fill_null(other: impl Into<Expr>);
         cast(to: arrow::datatypes::DataType);
+        try_cast(to: arrow::datatypes::DataType);
     }
 
     /// Any aggregate of all values, as in `prices.agg(|price| price.reduce(mine))`.

@@ -5,26 +5,33 @@ use std::time::Duration;
 use arrow::datatypes::DataType;
 use shardframe_kernels::{Cumulative, Rolled, plain_type, widest_decimal};
 
-use super::{Lazy, Series};
+use super::{Lazy, Over, Series};
 use crate::aggregate::refusal;
 use crate::expr::ticks;
-use crate::plan::{Extent, Window};
+use crate::plan::{Extent, Plan, Window};
 use crate::{DataFrame, Error, Expr, Result, col};
 
 impl Series {
-    fn derive(&self, make: impl FnOnce(&DataFrame, &str) -> Result<DataFrame>) -> Self {
+    pub(super) fn derive(&self, make: impl FnOnce(&DataFrame, &str) -> Result<DataFrame>) -> Self {
         let frame = self.lazy.named().and_then(|(frame, name)| make(frame, name));
-        Self { lazy: Lazy::new(frame, false), origin: self.origin.clone() }
+        Self { lazy: Lazy::new(frame, false), origin: self.origin.clone(), over: None }
+    }
+
+    fn window(&self, values: &Plan, window: Window) -> Result<Plan> {
+        match &self.over {
+            Some(over) => over.window(values, window),
+            None => Ok(values.window(window)),
+        }
     }
 
     /// The value so many rows earlier, or later if `periods` is negative. Null past the ends.
     pub fn shift(&self, periods: i64) -> Self {
-        self.derive(|frame, _| Ok(frame.with(frame.plan.window(Window::Shift(periods)))))
+        self.derive(|frame, _| Ok(frame.with(self.window(&frame.plan, Window::Shift(periods))?)))
     }
 
     /// The difference from the value so many rows earlier.
     pub fn diff(&self, periods: i64) -> Self {
-        self - self.shift(periods)
+        Self { over: None, ..self - self.shift(periods) }
     }
 
     /// The running sum. A null stays null. Integers sum to 64 bits, and overflow is an error.
@@ -53,7 +60,7 @@ impl Series {
             };
             let is_widened = function == Cumulative::Sum && !own.is_floating();
             let values = frame.select([col(name).cast(working.clone())])?;
-            let results = values.with(values.plan.window(Window::Cumulative(function)));
+            let results = values.with(self.window(&values.plan, Window::Cumulative(function))?);
             results.select([col(name).cast(if is_widened { working } else { own.clone() })])
         })
     }
@@ -134,15 +141,16 @@ impl Rolling {
             Reach::Rows(rows) => (values, Extent::Rows(rows)),
             Reach::Time(period) => {
                 let origin = self.series.origin.as_ref().unwrap_or(frame);
-                let times = origin.plan.keep([origin.need_index("rolling_time")?.column]);
+                let column = match self.series.over.as_ref().map(Over::time_column) {
+                    Some(Some(column)) => column?,
+                    _ => origin.need_index("rolling_time")?.column,
+                };
+                let times = origin.plan.keep([column]);
                 let ticks = ticks(period, times.schema.field(0).data_type())?;
                 (values.zip(&times, &format!("{name}#time"), false), Extent::Ticks(ticks))
             }
         };
-        Ok(frame.with(input.window(Window::Rolling {
-            extent,
-            min_count: self.min_periods,
-            function,
-        })))
+        let window = Window::Rolling { extent, min_count: self.min_periods, function };
+        Ok(frame.with(self.series.window(&input, window)?))
     }
 }

@@ -20,7 +20,7 @@ use super::var_std::Variance;
 use super::{Accumulator, Custom};
 use crate::types::{cast, is_viewed, number_type, plain_type};
 use crate::views::to_views;
-use crate::{Error, Result, widest_decimal};
+use crate::{Error, Result, as_decimal, convert, widest_decimal};
 
 /// What is computed for a group. All but `Size` skip nulls.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -98,6 +98,7 @@ impl Function {
         match self {
             Self::Size | Self::Count => Some(DataType::Boolean),
             Self::Sum if plain.is_decimal() => widest_decimal(plain),
+            Self::Mean if plain.is_decimal() && sums_safely(plain) => widest_decimal(plain),
             Self::Sum | Self::Mean => quantity,
             Self::Min | Self::Max | Self::First | Self::Last | Self::NUnique => {
                 if is_viewed(input) { Some(DataType::BinaryView) } else { number }
@@ -129,6 +130,13 @@ impl Function {
             _ => DataType::Float64,
         }
     }
+}
+
+/// Whether 128 bits hold the sum of any number of such decimals that a frame can have.
+fn sums_safely(decimal: &DataType) -> bool {
+    /// It leaves room for a trillion rows.
+    const MOST_DIGITS: u8 = 26;
+    as_decimal(decimal).is_some_and(|(precision, scale)| precision <= MOST_DIGITS && scale >= 0)
 }
 
 /// A function, checked against the types of its inputs.
@@ -213,7 +221,10 @@ impl Reduction {
                 Box::new(Sum::<Decimal128Type>::total(self.output.data_type()))
             }
             Function::Sum => for_number!(T => Box::new(Sum::<T>::total(self.output.data_type()))),
-            Function::Mean => for_number!(T => Box::new(Sum::<T>::mean())),
+            Function::Mean => match self.working_types[0] {
+                DataType::Decimal128(_, scale) => Box::new(Sum::<Decimal128Type>::mean(scale)),
+                _ => for_number!(T => Box::new(Sum::<T>::mean(0))),
+            },
             // Strings compare by their bytes, which is the order of their code points.
             Function::Min if is_text => Box::new(ChosenText::new(|new, old| new < old)),
             Function::Max if is_text => Box::new(ChosenText::new(|new, old| new > old)),
@@ -245,6 +256,7 @@ pub(super) fn prepare(input: &ArrayRef, working_type: &DataType) -> Result<Array
             input.logical_nulls(),
         )),
         DataType::BinaryView => Arc::new(to_views(input)?),
+        DataType::Decimal128(..) => convert(input, working_type)?,
         _ => cast(&cast(input, plain_type(input.data_type()))?, working_type)?,
     })
 }

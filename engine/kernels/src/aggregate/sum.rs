@@ -72,16 +72,18 @@ pub(super) struct Sum<T: Summable> {
     totals: Vec<T::Total>,
     /// The type of the sum, or `None` for the mean.
     output: Option<DataType>,
+    /// The digits after the point, of a mean's terms.
+    scale: i8,
     overflowed: bool,
 }
 
 impl<T: Summable> Sum<T> {
-    pub fn mean() -> Self {
-        Self { totals: Vec::new(), output: None, overflowed: false }
+    pub fn mean(scale: i8) -> Self {
+        Self { totals: Vec::new(), output: None, scale, overflowed: false }
     }
 
     pub fn total(output: &DataType) -> Self {
-        Self { output: Some(output.clone()), ..Self::mean() }
+        Self { output: Some(output.clone()), ..Self::mean(0) }
     }
 
     #[inline]
@@ -121,7 +123,9 @@ impl<T: Summable> Accumulator for Sum<T> {
         let totals = self.totals[1..=counts.len()].iter();
         match self.output {
             None => {
-                let means = totals.zip(counts).map(|(total, &n)| total.to_float() / n as f64);
+                let unit = 10_f64.powi(self.scale.into());
+                let means =
+                    totals.zip(counts).map(|(total, &n)| total.to_float() / (n as f64 * unit));
                 results::<Float64Type>(means.collect(), counts, 1)
             }
             Some(DataType::Int64) => results::<Int64Type>(narrowed(totals)?, counts, 0),

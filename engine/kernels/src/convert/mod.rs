@@ -16,7 +16,7 @@ use arrow::array::{
     Array, ArrayRef, AsArray, Datum, GenericListArray, Int8Array, OffsetSizeTrait, StructArray,
     new_null_array,
 };
-use arrow::datatypes::{DataType, FieldRef};
+use arrow::datatypes::{DataType, Decimal128Type, FieldRef};
 use arrow::util::display::array_value_to_string;
 
 pub use number::decimal_type_of;
@@ -35,6 +35,12 @@ pub fn convert(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
         }
         (DataType::Null, _) => Ok(new_null_array(to, array.len())),
         _ if is_bytes(from) => Ok(cast(array, to)?),
+        // The same digits, so nothing is copied.
+        (DataType::Decimal128(own, scale), DataType::Decimal128(more, same))
+            if own <= more && scale == same =>
+        {
+            Ok(Arc::new(array.as_primitive::<Decimal128Type>().clone().with_data_type(to.clone())))
+        }
         // Unpacked first, since a dictionary may hold values that no row has.
         (DataType::Dictionary(..), _) => convert(&plain(array)?, to),
         (_, DataType::Dictionary(_, values)) => Ok(cast(&convert(array, values)?, to)?),

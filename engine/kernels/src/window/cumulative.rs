@@ -22,25 +22,33 @@ pub enum Cumulative {
 }
 
 /// Runs through `Int64`, `UInt64`, `Decimal128` or `Float64` values. A null stays, and changes
-/// nothing.
-pub fn cumulative(values: &ArrayRef, function: Cumulative) -> Result<ArrayRef> {
+/// nothing. It begins anew at each of `starts`, which rise.
+pub fn cumulative(values: &ArrayRef, starts: &[usize], function: Cumulative) -> Result<ArrayRef> {
     match values.data_type() {
-        DataType::Int64 => run::<Int64Type>(values, function),
-        DataType::UInt64 => run::<UInt64Type>(values, function),
+        DataType::Int64 => run::<Int64Type>(values, starts, function),
+        DataType::UInt64 => run::<UInt64Type>(values, starts, function),
         DataType::Decimal128(precision, _) => {
-            let results = run::<Decimal128Type>(values, function)?;
+            let results = run::<Decimal128Type>(values, starts, function)?;
             results.as_primitive::<Decimal128Type>().validate_decimal_precision(*precision)?;
             Ok(results)
         }
-        _ => run::<Float64Type>(values, function),
+        _ => run::<Float64Type>(values, starts, function),
     }
 }
 
-fn run<T: ArrowPrimitiveType>(values: &ArrayRef, function: Cumulative) -> Result<ArrayRef> {
+fn run<T: ArrowPrimitiveType>(
+    values: &ArrayRef,
+    starts: &[usize],
+    function: Cumulative,
+) -> Result<ArrayRef> {
     let values = values.as_primitive::<T>();
     let mut results = Vec::with_capacity(values.len());
     let mut carried: Option<T::Native> = None;
-    for value in values {
+    let mut starts = starts.iter().peekable();
+    for (row, value) in values.iter().enumerate() {
+        if starts.next_if_eq(&&row).is_some() {
+            carried = None;
+        }
         carried = match (carried, value, function) {
             (Some(old), Some(new), Cumulative::Sum) => Some(old.add_checked(new)?),
             (Some(old), Some(_), _) if old.partial_cmp(&old).is_none() => value,
