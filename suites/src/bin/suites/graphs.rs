@@ -8,7 +8,8 @@ use serde_json::json;
 use shardframe::cluster::Cluster;
 use suites::graphs::WORKLOADS;
 
-use crate::{best_of, print_json};
+use crate::print_json;
+use crate::timing::best_of;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
 use shardframe::cluster::{Cluster, WorkerUsage};
-use shardframe::{DataFrame, Scheduler, Settings};
 use suites::h2o::{Tables, Workload, all_workloads};
 
-use crate::{best_of, print_json};
+use crate::print_json;
+use crate::timing::Timing;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,13 +28,6 @@ pub struct Args {
     /// Run on the Dask scheduler at this address. Python is SHARDFRAME_PYTHON, or else python3
     #[arg(long, value_name = "ADDRESS")]
     cluster: Option<String>,
-}
-
-#[derive(serde::Serialize)]
-pub struct Timing {
-    pub question: &'static str,
-    pub seconds: f64,
-    rows: usize,
 }
 
 impl Args {
@@ -70,13 +63,6 @@ pub fn time(
     runs: NonZeroUsize,
     answers: Option<&Path>,
 ) -> Result<Timing> {
-    let question = workload.name;
-    workload.prepare(tables).context(question)?;
-    let (best, answer) = best_of(runs, || workload.run(tables)).context(question)?;
-    if let Some(folder) = answers {
-        let frame = DataFrame::from_batches(answer.schema(), answer.batches())?;
-        let here = Settings::default().scheduler(Scheduler::default());
-        frame.with_settings(here).to_parquet(folder.join(format!("{question}.parquet")))?;
-    }
-    Ok(Timing { question, seconds: best.as_secs_f64(), rows: answer.num_rows() })
+    workload.prepare(tables).context(workload.name)?;
+    Timing::of(workload.name, runs, answers, || workload.run(tables))
 }

@@ -4,11 +4,11 @@ mod estimate;
 mod graphs;
 mod h2o;
 mod peers;
+mod timing;
+mod tpch;
 
 use std::io::Write;
-use std::num::NonZeroUsize;
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::Parser;
@@ -25,6 +25,8 @@ const BAD_INPUT: u8 = 2;
 enum Command {
     /// Time the h2o questions on the Parquet files in DIR, and print a line of JSON for each
     H2o(h2o::Args),
+    /// Time the TPC-H queries on the Parquet files in DIR, and print a line of JSON for each
+    Tpch(tpch::Args),
     /// Time the h2o questions beside Polars, DuckDB and DataFusion, and check the answers
     Peers(peers::Args),
     /// Count the tasks and bytes of the h2o questions on a cluster, from their plans alone
@@ -37,6 +39,7 @@ fn main() -> ExitCode {
     suites::registry().install();
     let outcome = match Command::parse() {
         Command::H2o(args) => args.run().map(|()| ExitCode::SUCCESS),
+        Command::Tpch(args) => args.run().map(|()| ExitCode::SUCCESS),
         Command::Peers(args) => args.run(),
         Command::Estimate(args) => args.run().map(|()| ExitCode::SUCCESS),
         Command::Graphs(args) => args.run().map(|()| ExitCode::SUCCESS),
@@ -45,20 +48,6 @@ fn main() -> ExitCode {
         eprintln!("error: {error:#}");
         ExitCode::from(BAD_INPUT)
     })
-}
-
-/// The best time, and the last answer. Each earlier one is freed before the next run.
-fn best_of<T, E>(runs: NonZeroUsize, run: impl Fn() -> Result<T, E>) -> Result<(Duration, T), E> {
-    let timed = || {
-        let start = Instant::now();
-        run().map(|answer| (start.elapsed(), answer))
-    };
-    let mut best = Duration::MAX;
-    for _ in 1..runs.get() {
-        best = best.min(timed()?.0);
-    }
-    let (last, answer) = timed()?;
-    Ok((best.min(last), answer))
 }
 
 fn print_json(line: &impl serde::Serialize) -> Result<()> {

@@ -13,7 +13,8 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 use suites::h2o::{Shape, Storage, Tables, Workload, all_workloads};
 
-use crate::h2o::{Timing, chosen, time};
+use crate::h2o::{chosen, time};
+use crate::timing::Timing;
 
 const SCRIPT: &str = include_str!("../../../../python/peers.py");
 const PEERS: [&str; 3] = ["Polars", "DuckDB", "DataFusion"];
