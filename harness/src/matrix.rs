@@ -40,9 +40,10 @@ pub(crate) struct Matrix {
 }
 
 #[derive(Clone)]
-struct Named<T> {
-    name: String,
-    values: Vec<T>,
+pub(crate) struct Named<T> {
+    pub(crate) name: String,
+    /// Never empty.
+    pub(crate) values: Vec<T>,
 }
 
 impl<T: FromStr<Err: ToString>> FromStr for Named<T> {

@@ -80,6 +80,7 @@ impl<'a> Recorder<'a> {
 
         let (used, old) = self.reference.as_ref().map_or((&identity, &new), |(id, old)| (id, old));
         let mut rows = old.compare(&new, &settings)?.results;
+        say!("{}", figures(&rows, &commit.id, &used.commit));
         let problems = rows.iter().filter_map(problem).collect();
         let stale = Vec::from_iter(rows.iter().filter(|r| self.reference.is_some() && is_stale(r)));
         let mut own = Vec::new();
@@ -133,6 +134,12 @@ impl<'a> Recorder<'a> {
         }
         Ok(())
     }
+}
+
+/// What one commit's rows show against the reference.
+fn figures(rows: &[Row], commit: &str, reference: &str) -> String {
+    let heading = format!("{commit:.10} against the reference {reference:.10}:");
+    format!("{heading}\n{}", benchgate_reports::rows(rows))
 }
 
 pub(crate) fn versions(lock: &Lock) -> Dependencies {

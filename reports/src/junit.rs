@@ -2,7 +2,7 @@
 
 use askama::Template;
 use benchgate_stats::decision::{Decided, Outcome};
-use benchgate_stats::{Row, Verdict, change};
+use benchgate_stats::{Row, Verdict};
 
 use crate::Error;
 
@@ -56,12 +56,10 @@ fn case(row: &Row, is_gated: bool) -> Case<'_> {
         (Outcome::Pass, _) => Some("skipped"),
     };
     let mut message = row.verdict.to_string();
-    if let Some(estimate) = row.estimate {
-        let [a, b] = [estimate.a, estimate.b].map(|value| row.metric.quantity(value));
-        message += &format!(": {}, {a} to {b}", change(estimate.ratio));
-        if !estimate.low.is_nan() {
-            message +=
-                &format!(" (interval {} to {})", change(estimate.low), change(estimate.high));
+    if let Some([a, b, change, interval]) = row.figures(3) {
+        message += &format!(": {change}, {a} to {b}");
+        if !interval.is_empty() {
+            message += &format!(" (interval {interval})");
         }
     }
     if let Some(reason) = row.reason.as_ref().and_then(|reason| reason.lines().next()) {

@@ -3,11 +3,10 @@
 //! Users' text goes in code spans, the one place where no flavour of Markdown
 //! makes links, mentions, emoji or HTML of it.
 
-use std::cmp::Reverse;
-
 use benchgate_stats::decision::{Decided, Outcome};
+use benchgate_stats::status::{Concern, Kind};
 use benchgate_stats::timeline::{Finding, State, Timeline};
-use benchgate_stats::{Row, Verdict, change, percent};
+use benchgate_stats::{Row, Verdict, percent, visible};
 
 /// A comment on GitHub holds 65,536 characters, so the least pressing rows are left out past this.
 const MAX_BYTES: usize = 60_000;
@@ -32,7 +31,7 @@ pub fn markdown(Decided { comparison, decision, .. }: &Decided) -> String {
         percent(comparison.method.confidence)
     );
     let mut rows: Vec<_> = comparison.results.iter().collect();
-    rows.sort_by_key(|row| (Reverse(row.outcome), row.verdict == Verdict::Unchanged, row.verdict));
+    rows.sort_by(|a, b| a.worst_first(b));
     let mut left_out = 0;
     for group in
         rows.chunk_by(|a, b| (a.verdict == Verdict::Unchanged) == (b.verdict == Verdict::Unchanged))
@@ -56,12 +55,7 @@ pub fn markdown(Decided { comparison, decision, .. }: &Decided) -> String {
 }
 
 fn line(row: &Row) -> String {
-    let figures = row.estimate.map_or_else(Default::default, |e| {
-        let interval = format!("{} to {}", change(e.low), change(e.high));
-        let interval = if e.low.is_nan() { String::new() } else { interval };
-        [row.metric.quantity(e.a), row.metric.quantity(e.b), change(e.ratio), interval]
-            .map(|f| plain(&f))
-    });
+    let figures = row.figures(3).unwrap_or_default().map(|figure| plain(&figure));
     let verdict = match row.outcome {
         Outcome::Pass => row.verdict.to_string(),
         _ => format!("**{}**", row.verdict),
@@ -77,6 +71,11 @@ pub fn findings_markdown(timeline: &Timeline) -> String {
         0 => "### No open finding\n".to_owned(),
         count => format!("### Open findings: {count}\n"),
     };
+    for Concern { headline, detail, .. } in
+        timeline.concerns.iter().filter(|it| it.kind != Kind::Open)
+    {
+        text += &format!("\n{headline}. {}\n", plain(detail));
+    }
     for finding in timeline.findings.iter().filter(|finding| !finding.state.is_over()) {
         if text.len() > MAX_BYTES {
             return text + "\nMore findings are in the full report.\n";
@@ -122,7 +121,7 @@ pub fn finding_markdown(timeline: &Timeline, finding: &Finding) -> String {
     if let Some(caveat) = &finding.caveat {
         text += &format!("\n{caveat}\n");
     }
-    if let Some(command) = finding.next.as_ref().filter(|_| !finding.state.is_over()) {
+    if let Some(command) = &finding.next {
         text += &format!("\nNext:\n\n    {}\n", command.replace(char::is_control, " "));
     }
     text
@@ -139,7 +138,7 @@ fn listed<T>(items: &[T], line: impl Fn(&T) -> String) -> String {
 /// One line in a code span, whose fence is longer than any run of backticks in it.
 fn code(text: &str) -> String {
     let more = if text.chars().nth(MAX_CHARS).is_some() { "…" } else { "" };
-    let text = format!("{text:.MAX_CHARS$}{more}").replace(char::is_control, " ");
+    let text = visible(&format!("{text:.MAX_CHARS$}{more}")).replace(char::is_control, " ");
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let (fence, gap) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
     if text.trim().is_empty() { String::new() } else { format!("{fence}{gap}{text}{gap}{fence}") }

@@ -5,7 +5,8 @@ use std::fmt::Write as _;
 
 use anstyle::{AnsiColor, Style};
 use benchgate_stats::decision::{Decided, Outcome};
-use benchgate_stats::{Comparison, Metric, Profile, Row, Verdict, change, percent};
+use benchgate_stats::judge::CONFIDENCE;
+use benchgate_stats::{Comparison, Metric, Profile, Row, Verdict, percent, visible};
 
 use crate::{profile, reported};
 
@@ -13,29 +14,37 @@ use crate::{profile, reported};
 const MOST_MOVES: usize = 12;
 const MOST_FUNCTIONS: usize = 5;
 
-/// The verdicts as text. Memory has a line only where it is not `unchanged`.
-pub fn table(Decided { comparison, decision, .. }: &Decided) -> String {
-    let shown = |row: &&Row| row.metric != Metric::PeakMemory || row.verdict != Verdict::Unchanged;
-    let rows: Vec<_> = comparison.results.iter().filter(shown).collect();
-    let interval = format!("{} interval", percent(comparison.method.confidence));
+/// Memory has a line only where it is not `unchanged`.
+fn shown(rows: &[Row]) -> impl Iterator<Item = &Row> {
+    rows.iter().filter(|row| row.metric != Metric::PeakMemory || row.verdict != Verdict::Unchanged)
+}
+
+/// A heading, and a line for each row with its figures and its verdict.
+pub fn rows(rows: &[Row]) -> String {
+    let interval = format!("{} interval", percent(CONFIDENCE));
     let mut lines = vec![["benchmark", "A", "B", "change", &interval].map(String::from)];
     let mut verdicts = vec!["verdict".to_owned()];
-    for row in &rows {
+    for row in shown(rows) {
         lines.push(cells(row));
         verdicts.push(verdict(row));
-        for own in &row.reported {
-            let [a, b, ratio, interval] = reported::figures(own);
-            lines.push([format!("  {}", own.metric), a, b, ratio, interval]);
+        let rate =
+            row.rates(3).map(|[a, b]| ("rate".to_owned(), [a, b, String::new(), String::new()]));
+        let own = row.reported.iter().map(|own| (own.metric.to_string(), reported::figures(own)));
+        for (name, [a, b, ratio, interval]) in rate.into_iter().chain(own) {
+            lines.push([format!("  {name}"), a, b, ratio, interval]);
             verdicts.push(String::new());
         }
     }
+    let line = |(line, verdict)| format!("{line}  {verdict}").trim_end().to_owned() + "\n";
+    aligned(&lines).zip(verdicts).map(line).collect()
+}
 
+/// The verdicts as text.
+pub fn table(Decided { comparison, decision, .. }: &Decided) -> String {
     let mut text = format!("\nA: {}\nB: {}\n\n", comparison.a, comparison.b);
+    text += &rows(&comparison.results);
     // Writing to a string cannot fail.
-    for (line, verdict) in aligned(&lines).zip(verdicts) {
-        let _ = writeln!(text, "{}", format!("{line}  {verdict}").trim_end());
-    }
-    for row in &rows {
+    for row in shown(&comparison.results) {
         if let Some(reason) = row.reason.as_ref().filter(|r| r.contains('\n')) {
             let _ = writeln!(text, "\n{}: {}", row.name, reason.replace('\n', "\n    "));
         }
@@ -81,15 +90,8 @@ fn cells(row: &Row) -> [String; 5] {
         Metric::Time => row.name.clone(),
         metric => format!("{} ({metric})", row.name),
     };
-    let [a, b, ratio, interval] = row.estimate.map_or_else(Default::default, |estimate| {
-        [
-            row.metric.quantity(estimate.a),
-            row.metric.quantity(estimate.b),
-            change(estimate.ratio),
-            format!("{} to {}", change(estimate.low), change(estimate.high)),
-        ]
-    });
-    [name, a, b, ratio, interval]
+    let [a, b, ratio, interval] = row.figures(3).unwrap_or_default();
+    [visible(&name), a, b, ratio, interval]
 }
 
 fn verdict(row: &Row) -> String {

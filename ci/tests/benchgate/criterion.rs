@@ -61,6 +61,7 @@ fn the_newest_criterion_is_measured() {
         "A declares 1 bytes and B 4 bytes"
     );
     assert!(others.verdict("declared/source", "regressed").contains("by time a unit"));
+    assert_eq!(others.row("declared/source", "time")["work"]["unit"], "bytes");
     assert_eq!(others.row("memory", "peak_memory")["verdict"], "regressed");
     others.verdict("second", "regressed");
     assert!(others.verdict("crashes", "failed").contains("out of cheese"));

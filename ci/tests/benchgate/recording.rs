@@ -67,6 +67,28 @@ fn tags_are_measured_in_each_cell_of_a_matrix() {
 }
 
 #[test]
+fn it_prints_its_figures_and_a_finding_under_a_setting_is_reproduced_by_its_command() {
+    let fixture = Fixture::empty();
+    fixture.write("benchgate.toml", "[commands]\nbenchmarks.nap = 'exec sh nap'");
+    let commit = |number| {
+        let seconds = if number < 2 { "0.01" } else { "${NAP:-0.01}" };
+        fixture.write("nap", &format!("# {number}\nexec sleep {seconds}"));
+        fixture.commit(&format!("Change {number}"))
+    };
+    let commits = Vec::from_iter((0..5).map(commit));
+    let measured = fixture.quick("run", &["..HEAD", "--env", "NAP=0.04"]).exits(0);
+    measured
+        .says(&format!("{:.10} against the reference {:.10}", commits[4], commits[0]))
+        .says(" ms ");
+
+    let found =
+        Run::of(&mut fixture.benchgate(&["detect", "--json", "--threshold=25%"])).exits(1).json();
+    let words = shlex::split(found["findings"][0]["next"].as_str().unwrap()).unwrap();
+    let mut pasted = fixture.benchgate(&["bisect", "--json", "--budget=1s"]);
+    assert_eq!(Run::of(pasted.args(&words[2..])).exits(1).json()["commits"][0], *commits[2]);
+}
+
+#[test]
 fn a_benchmark_that_the_reference_cannot_take_makes_its_build_the_reference() {
     let fixture = Fixture::with_registry();
     fixture.depend(1, &[]);

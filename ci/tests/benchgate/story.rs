@@ -52,7 +52,9 @@ fn an_upgrade_is_found_blocked_blamed_accepted_and_recovers() {
     assert!(finding["next"].as_str().unwrap().starts_with("benchgate blame "));
 
     measure(&fixture, "gate", &["--release"]).exits(1).verdict(WORK, "regressed");
-    let blame = measure(&fixture, "blame", &["v1.0.0", "HEAD"]).exits(1);
+    let words = shlex::split(finding["next"].as_str().unwrap()).unwrap();
+    let mut pasted = fixture.benchgate(&["blame", "--json", "--budget=2s"]);
+    let blame = Run::of(pasted.args(&words[2..])).exits(1);
     assert_eq!(blame.moves("culprits"), ["elm 1.0.0 1.1.0"]);
 
     Run::of(&mut fixture.benchgate(&["accept", "--reason", "elm is slower", "--expires=30d"]))

@@ -178,6 +178,6 @@ fn inconclusive_fails_only_under_strict() {
     fixture.edit(BENCH, "% 2 == 0", "% 2 == 1");
     let args = ["--json", "--filter=erratic", "--budget=1ms"];
     let run = Run::of(&mut fixture.command(&args)).exits(0);
-    assert!(run.verdict("erratic", "inconclusive").contains("could have been seen"));
+    assert!(run.verdict("erratic", "inconclusive").contains(" slower"));
     Run::of(fixture.command(&args).arg("--strict")).exits(4);
 }

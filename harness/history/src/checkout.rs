@@ -18,6 +18,8 @@ pub struct Checkout {
 pub(crate) struct Log {
     /// Parents before children, each with the latest commit time so far.
     pub(crate) commits: Vec<(CommitLine, i64)>,
+    /// The names of the tags, by their commit's id.
+    pub(crate) tags: HashMap<String, Vec<String>>,
     /// By the stored id. A commit that is not listed is gone.
     pub(crate) places: HashMap<String, Place>,
 }
@@ -54,6 +56,12 @@ impl Checkout {
         self.describe(&self.find(revision)?)
     }
 
+    /// Whether HEAD is this commit, or comes after it.
+    pub fn is_behind_head(&self, commit: &str) -> bool {
+        let ids = self.find("HEAD").ok().zip(self.find(commit).ok());
+        ids.is_some_and(|(head, own)| self.git.merge_base(head.id(), own.id()) == Ok(own.id()))
+    }
+
     /// The project's page, if `origin` is on a web host: `https://github.com/owner/name`.
     pub fn web_address(&self) -> Option<String> {
         web_address(&self.git.config().ok()?.get_string("remote.origin.url").ok()?)
@@ -83,6 +91,26 @@ impl Checkout {
         Ok(id.map(|id| id.to_string()))
     }
 
+    fn tags(&self) -> Result<HashMap<String, Vec<String>>> {
+        let mut tags = HashMap::<_, Vec<_>>::new();
+        for tag in self.git.references_glob("refs/tags/*")? {
+            let tag = tag?;
+            // A tag may name a file or a tree.
+            if let Ok(commit) = tag.peel_to_commit() {
+                let name = String::from_utf8_lossy(tag.shorthand_bytes()).into_owned();
+                tags.entry(commit.id().to_string()).or_default().push(name);
+            }
+        }
+        tags.values_mut().for_each(|names| names.sort());
+        Ok(tags)
+    }
+
+    /// The lock file at the top of a commit, if this clone has it.
+    pub(crate) fn lock_file(&self, commit: &str) -> Option<String> {
+        let found = self.git.revparse_single(&format!("{commit}:Cargo.lock")).ok()?;
+        Some(String::from_utf8_lossy(found.as_blob()?.content()).replace('\r', ""))
+    }
+
     /// The log of `branch`, or of HEAD if that has a commit.
     pub(crate) fn log(&self, branch: Option<&str>, stored: &[&Commit]) -> Result<Log> {
         let tip = match self.find(branch.unwrap_or("HEAD")) {
@@ -95,7 +123,7 @@ impl Checkout {
         let ids: Vec<Oid> = walk.collect::<Result<_, _>>()?;
         let indices: HashMap<_, _> = ids.iter().map(Oid::to_string).zip(0..).collect();
 
-        let mut log = Log::default();
+        let mut log = Log { tags: self.tags()?, ..Log::default() };
         let mut lost = HashMap::new();
         for &commit in stored {
             match indices.get(&commit.id) {

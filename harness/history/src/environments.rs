@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use benchgate_stats::timeline::{CommitLine, Environment, Point, Series, TOOLCHAIN};
+use benchgate_stats::timeline::{CommitLine, Environment, Point, Series, TOOLCHAIN, Tag};
 use benchgate_stats::{Metric, Move};
 use rusqlite::Connection;
 
 use crate::checkout::{Log, Place};
 use crate::reference::{self, BuildKey, Paired};
-use crate::run::{current_name, timestamp};
+use crate::run::current_name;
 use crate::store::{self, Header, Summary};
 use crate::{Checkout, Dependencies, History, Result, Run};
 
@@ -40,9 +40,21 @@ impl History {
         checkout: Option<&Checkout>,
         branch: Option<&str>,
     ) -> Result<Environments> {
+        self.environments_with(checkout, branch, None)
+    }
+
+    /// The same, and the runs of one more commit, even if it is on another branch.
+    pub fn environments_with(
+        &self,
+        checkout: Option<&Checkout>,
+        branch: Option<&str>,
+        commit: Option<&str>,
+    ) -> Result<Environments> {
         let headers = self.reading(store::headers)?;
         let commits: Vec<_> = headers.iter().filter_map(|run| run.commit.as_ref()).collect();
-        let log = checkout.map(|git| git.log(branch, &commits)).transpose()?.unwrap_or_default();
+        let log = checkout.map(|git| git.log(branch, &commits));
+        let mut log = log.transpose()?.unwrap_or_default();
+        log.places.retain(|id, place| matches!(place, Place::Here(_)) || Some(&**id) != commit);
 
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         let mut on_other_branches = 0;
@@ -71,15 +83,10 @@ impl History {
                 |((machine, settings), mut runs): ((&String, &BTreeMap<_, _>), Vec<(_, _)>)| {
                     // Stable, so that the runs of one commit stay in the order measured.
                     runs.sort_by_key(|&(order, _)| order);
-                    let mut builder = Builder::new(&log, &stored);
+                    let mut builder = Builder::new(checkout, &log, &stored);
                     runs.into_iter().try_for_each(|(_, run)| builder.add(db, run))?;
-                    let (points, series) = builder.finish();
-                    Ok(Environment {
-                        machine: machine.clone(),
-                        settings: settings.clone(),
-                        points,
-                        series,
-                    })
+                    let (machine, settings) = (machine.clone(), settings.clone());
+                    Ok(Environment { machine, settings, ..builder.finish() })
                 };
             groups.into_iter().map(environment).collect()
         })?;
@@ -109,22 +116,27 @@ struct Growing {
 }
 
 struct Builder<'a> {
+    checkout: Option<&'a Checkout>,
     log: &'a Log,
     stored: &'a HashMap<i64, Stored>,
     points: Vec<Point>,
     series: HashMap<usize, Growing>,
     builds: HashMap<(&'a str, &'a str, i64), BuildKey>,
-    /// The last point's first run, its dependencies, and the series that it has so far.
+    /// The last point's first run, and the series that it has so far.
     last: Option<&'a Header>,
-    dependencies: Dependencies,
     filled: HashSet<usize>,
+    /// The first that are known, and the last.
+    versions: BTreeMap<String, String>,
+    dependencies: Dependencies,
     /// How far into the log the points have come.
     reached: Option<usize>,
 }
 
 impl<'a> Builder<'a> {
-    fn new(log: &'a Log, stored: &'a HashMap<i64, Stored>) -> Self {
+    fn new(checkout: Option<&'a Checkout>, log: &'a Log, stored: &'a HashMap<i64, Stored>) -> Self {
         Self {
+            checkout,
+            versions: BTreeMap::new(),
             log,
             stored,
             points: Vec::new(),
@@ -184,7 +196,8 @@ impl<'a> Builder<'a> {
 
     fn start_point(&mut self, db: &Connection, run: &'a Header) -> rusqlite::Result<()> {
         let mut point = Point {
-            measured_at: timestamp(run.measured_at_ms),
+            measured_at: Some(run.measured_at_ms / 1000),
+            committed_at: run.commit.as_ref().map(|commit| commit.committed_at),
             toolchain: run.toolchain.clone(),
             tool: run.tool.clone(),
             reference: run.reference.as_ref().map(|(commit, ..)| commit.clone()),
@@ -206,13 +219,13 @@ impl<'a> Builder<'a> {
                 (point.commit, point.gone) = (Some(line), true);
             }
         }
+        for CommitLine { id, .. } in &point.commits {
+            let exact = point.commit.as_ref().is_some_and(|own| own.id == *id);
+            let names = self.log.tags.get(id).into_iter().flatten();
+            point.tags.extend(names.map(|name| Tag { name: name.clone(), exact }));
+        }
         if self.last.is_none_or(|last| last.dependencies != run.dependencies) {
-            let dependencies = store::dependencies(db, run.dependencies)?;
-            // An imported run knows none, which is not the same as having dropped them.
-            if !self.dependencies.is_empty() && !dependencies.is_empty() {
-                point.moved = moved(&self.dependencies, &dependencies);
-            }
-            self.dependencies = dependencies;
+            self.follow(store::dependencies(db, run.dependencies)?, &mut point);
         }
         if let Some(last) = self.last.filter(|last| last.toolchain != run.toolchain)
             && !(last.toolchain.is_empty() || run.toolchain.is_empty())
@@ -226,14 +239,39 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn finish(self) -> (Vec<Point>, Vec<Series>) {
+    fn follow(&mut self, dependencies: Dependencies, point: &mut Point) {
+        // An imported run knows none, which is not the same as having dropped them.
+        if dependencies.is_empty() {
+            return;
+        }
+        if self.dependencies.is_empty() {
+            self.versions =
+                dependencies.iter().map(|(name, it)| (name.clone(), list(it))).collect();
+        } else {
+            point.moved = moved(&self.dependencies, &dependencies);
+            let commit = self.checkout.zip(point.commit.as_ref());
+            let lock = commit.and_then(|(git, commit)| git.lock_file(&commit.id));
+            point.is_updated =
+                lock.is_some_and(|lock| !point.moved.iter().all(|it| locks(&lock, it)));
+        }
+        self.dependencies = dependencies;
+    }
+
+    fn finish(self) -> Environment {
         let resolved = self.series.into_values().map(|Growing { mut series, paired, .. }| {
             series.unbridged = reference::resolve(&mut series.values, &paired);
+            series.is_paired = paired.len() == series.values.len();
             series
         });
         let mut series: Vec<_> = resolved.collect();
         series.sort_by(|a, b| (&a.name, a.metric).cmp(&(&b.name, b.metric)));
-        (self.points, series)
+        Environment {
+            versions: self.versions,
+            later_commits: self.reached.map_or(0, |reached| self.log.commits.len() - reached - 1),
+            points: self.points,
+            series,
+            ..Environment::default()
+        }
     }
 }
 
@@ -255,6 +293,7 @@ impl Growing {
         }
         series.points.push(point);
         series.values.push(value);
+        series.errors.push(result.error as f32);
     }
 }
 
@@ -262,8 +301,21 @@ fn build_of(run: &Header) -> (&str, &str, i64) {
     (run.commit.as_ref().map_or("", |commit| &commit.id), &run.toolchain, run.dependencies)
 }
 
+fn list(versions: &BTreeSet<String>) -> String {
+    Vec::from_iter(versions.clone()).join(", ")
+}
+
+/// Whether a lock file has a crate's new versions. One from git has its commit after a `#`.
+fn locks(lock: &str, Move { name, to, .. }: &Move) -> bool {
+    to.iter().flat_map(|versions| versions.split(", ")).all(|version| {
+        match version.split_once('#') {
+            Some((_, commit)) => lock.contains(commit),
+            None => lock.contains(&format!("name = \"{name}\"\nversion = \"{version}\"")),
+        }
+    })
+}
+
 fn moved(old: &Dependencies, new: &Dependencies) -> Vec<Move> {
-    let list = |versions: &BTreeSet<String>| Vec::from_iter(versions.clone()).join(", ");
     let names: BTreeSet<_> = old.keys().chain(new.keys()).collect();
     (names.into_iter())
         .filter(|&name| old.get(name) != new.get(name))

@@ -44,10 +44,7 @@ pub(crate) fn resolve(values: &mut [f64], paired: &[Paired]) -> Vec<usize> {
             pairs.iter().filter_map(|p| Some(value_of(p.build)? / values[p.index as usize]));
         let level = median(shared.chain(value_of(reference))).unwrap_or_else(|| {
             unbridged.extend(Some(pairs[0].index as usize).filter(|&index| index > 0));
-            // A ratio to no memory at all is one to a single byte.
-            median(pairs.iter().map(|pair| pair.reference_value))
-                .filter(|&v| v > 0.0)
-                .unwrap_or(1.0)
+            median(pairs.iter().map(|pair| pair.reference_value)).unwrap_or(1.0)
         });
         known.entry(reference).or_default().push(level);
         for pair in pairs {

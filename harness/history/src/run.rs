@@ -98,7 +98,7 @@ pub enum Outcome {
 
 impl Run {
     /// The [`tool`](Self::tool) of a run that was not imported.
-    pub const OWN_TOOL: &str = "benchgate";
+    pub const OWN_TOOL: &str = benchgate_stats::reproduce::OWN_TOOL;
 
     /// An empty run on this machine, dated now.
     pub fn new(tool: &str, commit: Option<Commit>, machine: Machine) -> Self {

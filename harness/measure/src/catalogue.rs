@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use benchgate_stats::{Row, Sample, Shard, Side, Verdict};
+use benchgate_stats::{Row, Sample, Shard, Side, Verdict, Work};
 use benchgate_system::interrupt::Interrupted;
 use benchgate_system::secrets;
 
@@ -54,6 +54,12 @@ pub(crate) struct Scaling {
 impl Benchmark {
     pub(crate) fn at(&self, side: Side) -> &Address {
         &self.addresses[side as usize]
+    }
+
+    /// What A declares that one call does. A command's work is its line.
+    pub(crate) fn work(&self) -> Option<Work> {
+        let declared = self.at(Side::A).offer.work.as_ref().filter(|_| self.kind != Kind::Command);
+        parse_work(declared?)
     }
 
     /// A sample of time, with B's scaled to the work that A declares.
@@ -193,10 +199,16 @@ fn comparability(
     }
 }
 
-/// Of two amounts in one unit, such as `1024 bytes`.
+/// From words such as `1024 bytes`.
+fn parse_work(words: &str) -> Option<Work> {
+    let (amount, unit) = words.split_once(' ')?;
+    Some(Work { amount: amount.parse().ok()?, unit: unit.to_owned() })
+}
+
+/// Of two amounts in one unit.
 fn work_ratio(a: &str, b: &str) -> Option<f64> {
-    let ((a, unit), (b, other_unit)) = (a.split_once(' ')?, b.split_once(' ')?);
-    Some(a.parse::<f64>().ok()? / b.parse::<f64>().ok()?).filter(|_| unit == other_unit)
+    let (a, b) = (parse_work(a)?, parse_work(b)?);
+    (a.unit == b.unit).then(|| a.amount / b.amount)
 }
 
 fn offers_of(side: Side, program: &Program, context: Context<'_>) -> Result<Vec<Offer>, Fault> {

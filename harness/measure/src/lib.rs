@@ -29,6 +29,7 @@ mod untouched;
 
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
+use std::time::SystemTime;
 
 use benchgate_stats::judge::BuildLuck;
 use benchgate_stats::{Comparison, Method, Metric, Row, Side, Subject, Verdict, change};
@@ -67,6 +68,8 @@ pub fn compare(
     let suite = shard.as_ref().map_or(benchmarks.len(), |shard| shard.suite.len());
     let suite = suite * settings.comparisons;
 
+    let works =
+        HashMap::<_, _>::from_iter(benchmarks.iter().map(|it| (it.name.clone(), it.work())));
     let mut results = Vec::new();
     // Whoever asks for other metrics wants their values.
     if settings.skip_untouched && settings.metrics.is_empty() {
@@ -81,6 +84,9 @@ pub fn compare(
     let counted = instructions::count(&timed, suite, context)?;
     add_and_explain(&mut measured, counted);
     results.extend(measured);
+    for row in results.iter_mut().filter(|row| row.metric == Metric::Time) {
+        row.work.clone_from(&works[&row.name]);
+    }
     results.extend(unmeasured);
     if settings.is_gate() {
         unmatched::try_out(&mut results, &in_b, context)?;
@@ -94,6 +100,7 @@ pub fn compare(
     let is_shuffled = |it| Side::BOTH.iter().all(|&side| context.program(side, it).link.is_some());
     let is_unshuffled = |it| layout::luck(it, context) == BuildLuck::LinkOrder;
     Ok(Comparison {
+        date: Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string()),
         machine: machine::describe(),
         method: Method {
             budget_seconds: settings.budget.as_secs_f64(),

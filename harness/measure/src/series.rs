@@ -1,7 +1,7 @@
 //! The samples of one metric of one benchmark.
 
 use benchgate_stats::judge::{BuildLuck, Judge, Judgement};
-use benchgate_stats::{Metric, Row, Sample, Sampling, Verdict, percent};
+use benchgate_stats::{Metric, Row, Sample, Sampling, Verdict};
 
 use crate::Settings;
 
@@ -48,13 +48,13 @@ impl Series {
 
     pub(crate) fn row(&self, name: &str, sampling: Option<Sampling>) -> Option<Row> {
         let judgement = self.current()?;
-        let resolution = percent((judgement.resolution * 1e3).ceil() / 1e3);
+        let estimate = judgement.estimate;
         Some(Row {
             metric: self.metric,
             explains: !self.is_gated,
-            estimate: Some(judgement.estimate),
+            estimate: Some(estimate),
             reason: (judgement.verdict == Verdict::Inconclusive)
-                .then(|| format!("a change beyond {resolution} could have been seen")),
+                .then(|| self.metric.at_worst(estimate.low, estimate.high)),
             sampling,
             samples: self.samples.clone(),
             ..Row::unmeasured(name, judgement.verdict, "")

@@ -40,6 +40,10 @@ pub(super) fn run(args: &Args, json: bool) -> Result<Exit> {
         }
     };
     let repository = args.repository_url.clone().or_else(|| checkout?.web_address());
+    if let Some(file) = benchgate_reports::foreign_file(&dir) {
+        let fix = "give --out another folder, or remove that file";
+        return Err(BadInput(format!("{} is no page of Benchgate's; {fix}", file.display())).into());
+    }
     let index = benchgate_reports::save_site(&timeline, repository.as_deref(), &dir)?;
     print(&match json {
         true => serde_json::json!({ "format": FORMAT_VERSION, "index": index.to_string_lossy() })

@@ -43,6 +43,7 @@ pub(crate) fn decide_again(
         policy.strict |= part.policy.strict;
         add_terms(gate, part.policy.gate.unwrap_or_default());
         add_rows(&mut comparison.results, part.comparison.results);
+        comparison.date = comparison.date.max(part.comparison.date);
         comparison.profiles.extend(part.comparison.profiles);
     }
 

@@ -10,7 +10,10 @@ pub mod detect;
 pub mod imported;
 pub mod judge;
 mod metric;
+pub mod releases;
 mod reported;
+pub mod reproduce;
+pub mod status;
 mod text;
 pub mod timeline;
 
@@ -22,7 +25,7 @@ pub use cause::{Cost, Move, Profile};
 use decision::Outcome;
 pub use metric::{Metric, OtherMetric};
 pub use reported::{Reported, ReportedSample};
-pub use text::{change, percent};
+pub use text::{change, percent, quantity, reorders_text, visible};
 
 /// Rises when a field of the JSON is removed or changes its meaning.
 pub const FORMAT_VERSION: u32 = 1;
@@ -36,6 +39,9 @@ pub struct Comparison {
     pub a: Subject,
     /// The new side.
     pub b: Subject,
+    /// When the comparison ended, as in `2026-01-31T22:05:00Z`.
+    #[serde(default)]
+    pub date: Option<String>,
     /// Where both ran.
     pub machine: Machine,
     /// How they were measured.
@@ -132,6 +138,8 @@ pub enum Sampling {
     Turns,
     /// Another tool measured each side on its own, so the samples are not paired.
     Imported,
+    /// Each side is one point of the history.
+    SeparateRuns,
 }
 
 /// One metric of one benchmark.
@@ -149,7 +157,7 @@ pub struct Row {
     /// Absent where nothing was compared; its fields are then null in JSON.
     #[serde(flatten, serialize_with = "nulls_if_absent")]
     pub estimate: Option<Estimate>,
-    /// Why there is no comparison, or what an inconclusive one could have seen.
+    /// Why there is no comparison, or the worst that an inconclusive one allows.
     pub reason: Option<String>,
     /// Whether it `failed` because B ran past the timeout.
     pub timed_out: bool,
@@ -168,11 +176,23 @@ pub struct Row {
     /// On a `time` row, how many calls each side was timed for.
     #[serde(default)]
     pub calls: u64,
+    /// On a `time` row, what the benchmark says that one call does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub work: Option<Work>,
     /// One for each pair of processes, in the order taken.
     pub samples: Vec<Sample>,
     /// On a `time` row, the metrics that the benchmark measures itself.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reported: Vec<Reported>,
+}
+
+/// A declared throughput, such as 1,024 bytes a call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    /// How much.
+    pub amount: f64,
+    /// Of what: `bytes`, `elements`.
+    pub unit: String,
 }
 
 /// What the samples alone say of a row.
@@ -300,6 +320,7 @@ impl Row {
             judged: None,
             sampling: None,
             calls: 0,
+            work: None,
             samples: Vec::new(),
             reported: Vec::new(),
         }
@@ -347,8 +368,19 @@ impl Default for Method {
 impl Comparison {
     /// These rows, with nothing known of the machine and the method.
     pub fn new(a: Subject, b: Subject, results: Vec<Row>) -> Self {
-        let (machine, method, moved, profiles, shard) = Default::default();
-        Self { format: FORMAT_VERSION, a, b, machine, method, results, moved, profiles, shard }
+        let (date, machine, method, moved, profiles, shard) = Default::default();
+        Self {
+            format: FORMAT_VERSION,
+            a,
+            b,
+            date,
+            machine,
+            method,
+            results,
+            moved,
+            profiles,
+            shard,
+        }
     }
 
     /// Whether any row has this verdict.

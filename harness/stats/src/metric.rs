@@ -6,6 +6,8 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
+use crate::{change, quantity};
+
 /// What is measured. In JSON it is its [`name`](Self::name).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Metric {
@@ -106,23 +108,37 @@ impl Metric {
 
     /// A value with a fitting unit, to three digits: `4.21 ms`, `12.0 MiB`.
     pub fn quantity(self, value: f64) -> String {
-        let (mut value, step, prefixes) = match self.unit() {
-            "s" => (value * 1e9, 1000.0, ["n", "µ", "m", ""]),
-            "B" if value < 1024.0 => return format!("{value:.0} B"),
-            "B" => (value, 1024.0, ["", "Ki", "Mi", "Gi"]),
-            "B/s" => (value, 1000.0, ["", "k", "M", "G"]),
-            _ if value != 0.0 && value.abs() < 0.1 => {
-                return format!("{value:.2e} {}", self.unit()).trim_end().to_owned();
-            }
-            _ => (value, 1000.0, ["", "k ", "M ", "G "]),
-        };
-        let mut prefix = 0;
-        while value >= step && prefix + 1 < prefixes.len() {
-            value /= step;
-            prefix += 1;
+        quantity(value, self.unit(), 3)
+    }
+
+    /// How a value changed. From zero there is no ratio to give: `0 to 64 B`.
+    pub fn change(self, before: f64, after: f64, ratio: f64) -> String {
+        match before == 0.0 && after != 0.0 {
+            true => format!("0 to {}", self.quantity(after)),
+            false => change(ratio),
         }
-        let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
-        format!("{value:.decimals$} {}{}", prefixes[prefix], self.unit()).trim_end().to_owned()
+    }
+
+    /// The logarithm of a ratio, with the sign that makes a worse one larger.
+    pub fn harm(self, ratio: f64) -> f64 {
+        if self.higher_is_better() { -ratio.ln() } else { ratio.ln() }
+    }
+
+    /// The words for a smaller value and for a larger one.
+    pub fn directions(self) -> [&'static str; 2] {
+        if self.unit() == "s" { ["faster", "slower"] } else { ["less", "more"] }
+    }
+
+    /// The worst that an interval of the ratio allows: `at most 2.0% slower`.
+    pub fn at_worst(self, low: f64, high: f64) -> String {
+        let (bound, word) = match self.higher_is_better() {
+            true => (low, self.directions()[0]),
+            false => (high, self.directions()[1]),
+        };
+        match self.harm(bound) > 0.0 {
+            true => format!("at most {} {word}", change(bound).trim_start_matches(['+', '-'])),
+            false => format!("no {word}"),
+        }
     }
 }
 
@@ -160,6 +176,19 @@ mod tests {
         assert_eq!(Metric::new("time", "s", false), Metric::Time);
         assert_eq!(Metric::new("speed", "B/s", true), Metric::new("speed", "B/s", true));
         assert_ne!(Metric::new("speed", "B/s", true), Metric::new("speed", "B/s", false));
+    }
+
+    #[test]
+    fn a_change_from_zero_has_no_ratio() {
+        assert_eq!(Metric::PeakMemory.change(0.0, 64.0, 100.0), "0 to 64 B");
+        assert_eq!(Metric::PeakMemory.change(0.0, 0.0, 1.0), "+0.0%");
+    }
+
+    #[test]
+    fn the_worst_case_follows_the_direction() {
+        assert_eq!(Metric::Time.at_worst(1.006, 1.02), "at most 2.0% slower");
+        assert_eq!(Metric::Time.at_worst(0.9, 0.99), "no slower");
+        assert_eq!(Metric::Throughput.at_worst(0.95, 1.3), "at most 5.0% less");
     }
 
     #[test]

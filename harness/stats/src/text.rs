@@ -1,9 +1,10 @@
 //! The words and numbers that the terminal and the reports share.
 
+use std::cmp::{Ordering, Reverse};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use crate::{Comparison, Metric, Sampling, Subject, Verdict};
+use crate::{Comparison, Estimate, Metric, Row, Sampling, Subject, Verdict, Work};
 
 /// Enough digits of a commit id to be unique in a large repository.
 const SHORT_ID: usize = 10;
@@ -22,6 +23,74 @@ pub fn percent(share: f64) -> String {
     format!("{}%", (share * 1e4).round() / 100.0)
 }
 
+/// A value with a prefix that fits its unit, to three digits or more: `4.21 ms`, `12.0 MiB`.
+pub fn quantity(value: f64, unit: &str, digits: usize) -> String {
+    let (mut value, step, prefixes) = match unit {
+        "s" => (value * 1e9, 1000.0, ["n", "µ", "m", ""]),
+        "B" if value < 1024.0 => return format!("{value:.0} B"),
+        "B" => (value, 1024.0, ["", "Ki", "Mi", "Gi"]),
+        "B/s" => (value, 1000.0, ["", "k", "M", "G"]),
+        _ if value != 0.0 && value.abs() < 0.1 => {
+            return format!("{value:.*e} {unit}", digits - 1).trim_end().to_owned();
+        }
+        _ => (value, 1000.0, ["", "k ", "M ", "G "]),
+    };
+    let mut prefix = 0;
+    while value >= step && prefix + 1 < prefixes.len() {
+        value /= step;
+        prefix += 1;
+    }
+    let decimals = digits - 3 + usize::from(value < 100.0) + usize::from(value < 10.0);
+    format!("{value:.decimals$} {}{unit}", prefixes[prefix]).trim_end().to_owned()
+}
+
+/// Whether it is one of the invisible characters that reorder the text after them.
+pub fn reorders_text(character: char) -> bool {
+    matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// With each character that would reorder the text shown by its number: `[U+202E]`.
+pub fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match reorders_text(character) {
+            true => shown += &format!("[U+{:04X}]", u32::from(character)),
+            false => shown.push(character),
+        }
+    }
+    shown
+}
+
+impl Row {
+    /// What needs attention first, and then the largest change.
+    pub fn worst_first(&self, other: &Self) -> Ordering {
+        let size = |row: &Self| {
+            let harm = row.estimate.map_or(0.0, |estimate| row.metric.harm(estimate.ratio));
+            if row.verdict == Verdict::Improved { -harm } else { harm }
+        };
+        let rank =
+            |row: &Self| (Reverse(row.outcome), row.verdict == Verdict::Unchanged, row.verdict);
+        rank(self).cmp(&rank(other)).then(size(other).total_cmp(&size(self)))
+    }
+
+    /// A, B, the change and its interval, with this many digits in the first two.
+    pub fn figures(&self, digits: usize) -> Option<[String; 4]> {
+        let Estimate { a, b, ratio, low, high, .. } = self.estimate?;
+        let has_interval = !low.is_nan() && (a != 0.0 || b == 0.0);
+        let interval = has_interval.then(|| format!("{} to {}", change(low), change(high)));
+        let change = self.metric.change(a, b, ratio);
+        let [a, b] = [a, b].map(|value| quantity(value, self.metric.unit(), digits));
+        Some([a, b, change, interval.unwrap_or_default()])
+    }
+
+    /// The declared work that A and B do in a second: `250 MB/s`.
+    pub fn rates(&self, digits: usize) -> Option<[String; 2]> {
+        let (Work { amount, unit }, estimate) = self.work.as_ref().zip(self.estimate)?;
+        let unit = if unit == "bytes" { "B/s".to_owned() } else { format!("{unit}/s") };
+        Some([estimate.a, estimate.b].map(|seconds| quantity(amount / seconds, &unit, digits)))
+    }
+}
+
 impl fmt::Display for Sampling {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
@@ -29,6 +98,7 @@ impl fmt::Display for Sampling {
             Self::SharedCpu => "shared CPU",
             Self::Turns => "turns",
             Self::Imported => "imported",
+            Self::SeparateRuns => "separate runs",
         })
     }
 }

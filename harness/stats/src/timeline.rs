@@ -9,7 +9,8 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::decision::Accepted;
-use crate::{Metric, Move, change};
+use crate::status::{Concern, Coverage};
+use crate::{Metric, Move};
 
 /// The name under which a change of compiler is listed as a [`Move`]. No crate can have it.
 pub const TOOLCHAIN: &str = "(toolchain)";
@@ -21,6 +22,8 @@ pub struct Timeline {
     pub environments: Vec<Environment>,
     /// What needs attention comes first.
     pub findings: Vec<Finding>,
+    /// Why the history cannot be called healthy, the most pressing first.
+    pub concerns: Vec<Concern>,
 }
 
 /// Results that can be compared: those of one class of machine, with one set of settings.
@@ -30,6 +33,10 @@ pub struct Environment {
     pub machine: String,
     /// The cell of the matrix: pinned dependencies and other settings.
     pub settings: BTreeMap<String, String>,
+    /// The first resolved versions that are known. Each point has what moved since.
+    pub versions: BTreeMap<String, String>,
+    /// How many commits the branch has after the last point's.
+    pub later_commits: usize,
     /// Oldest first.
     pub points: Vec<Point>,
     /// One for each benchmark and metric.
@@ -51,14 +58,29 @@ pub struct Point {
     pub commits: Vec<CommitLine>,
     /// What differs from the previous point, besides the code.
     pub moved: Vec<Move>,
-    /// When, as in `2026-01-31T22:05:00Z`.
-    pub measured_at: String,
+    /// Whether versions moved that its commit's lock file does not have, as under `run --update`.
+    pub is_updated: bool,
+    /// The tags of its commits.
+    pub tags: Vec<Tag>,
+    /// When it was measured, in seconds since 1970.
+    pub measured_at: Option<i64>,
+    /// The same for its commit.
+    pub committed_at: Option<i64>,
     /// The compiler.
     pub toolchain: String,
     /// What took the samples.
     pub tool: String,
     /// The commit of the build that it was measured against.
     pub reference: Option<String>,
+}
+
+/// A tag, at the first point that has its commit.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Tag {
+    /// Without `refs/tags/`.
+    pub name: String,
+    /// Whether the point measured that very commit, and not a later one.
+    pub exact: bool,
 }
 
 /// A commit as a log shows it.
@@ -83,6 +105,11 @@ pub struct Series {
     pub points: Vec<u32>,
     /// In the metric's unit.
     pub values: Vec<f64>,
+    /// The standard error of each value's logarithm, from its own samples, or NaN without any.
+    /// It may be empty.
+    pub errors: Vec<f32>,
+    /// Whether all values were measured against a reference build, which cancels the machine's speed.
+    pub is_paired: bool,
     /// The indices at which the workload changed. Values are not compared across them.
     pub restarts: Vec<usize>,
     /// The indices at which the reference build was replaced with no build measured
@@ -92,6 +119,14 @@ pub struct Series {
     pub failures: Vec<(u32, String)>,
     /// In both directions, in order.
     pub changes: Vec<Change>,
+    /// The smallest change that matters: 0.02 is 2%.
+    pub threshold: f64,
+    /// As [`errors`](Self::errors), but with how far separate runs differ.
+    pub uncertainties: Vec<f32>,
+    /// While it is young, the smallest step that three more points would confirm. It may be infinite.
+    pub smallest_step: Option<f64>,
+    /// Whether it is being measured well enough to be judged.
+    pub coverage: Coverage,
 }
 
 /// A change of level in a series.
@@ -175,7 +210,7 @@ pub struct Finding {
     pub dependencies: Vec<Move>,
     /// A reason to doubt it.
     pub caveat: Option<String>,
-    /// The shell command that narrows it down.
+    /// The shell command that narrows it down, while it is open or unconfirmed.
     pub next: Option<String>,
 }
 
@@ -207,11 +242,67 @@ impl Series {
             is_reported: false,
             points: Vec::new(),
             values: Vec::new(),
+            errors: Vec::new(),
+            is_paired: false,
             restarts: Vec::new(),
             unbridged: Vec::new(),
             failures: Vec::new(),
             changes: Vec::new(),
+            threshold: 0.0,
+            uncertainties: Vec::new(),
+            smallest_step: None,
+            coverage: Coverage::Current,
         }
+    }
+
+    /// The last point at which it has a value or a failure.
+    pub fn last_point(&self) -> Option<usize> {
+        let failed = self.failures.last().map(|(point, _)| point);
+        self.points.last().max(failed).map(|&point| point as usize)
+    }
+
+    /// The index of its value at a point.
+    pub fn index_at(&self, point: usize) -> Option<usize> {
+        self.points.binary_search(&(point as u32)).ok()
+    }
+
+    /// Why it failed at a point, if it did.
+    pub fn failure_at(&self, point: usize) -> Option<&str> {
+        let found = self.failures.binary_search_by_key(&(point as u32), |failure| failure.0);
+        found.ok().map(|at| self.failures[at].1.as_str())
+    }
+
+    /// Of the regressions that still stand, the most pressing first, and then the largest.
+    pub fn standing_changes(&self) -> Vec<&Change> {
+        let stands = |change: &&Change| change.state.is_some_and(|state| !state.is_over());
+        let mut changes = Vec::from_iter(self.changes.iter().filter(stands));
+        let size = |change: &Change| change.ratio.ln().abs();
+        changes.sort_by(|a, b| a.state.cmp(&b.state).then(size(b).total_cmp(&size(a))));
+        changes
+    }
+}
+
+impl Environment {
+    /// The resolved versions at a point.
+    pub fn versions_at(&self, point: usize) -> BTreeMap<&str, &str> {
+        let first = self.versions.iter().map(|(name, version)| (name.as_str(), version.as_str()));
+        let mut versions = BTreeMap::from_iter(first);
+        let moves = self.points[..=point].iter().flat_map(|point| &point.moved);
+        for Move { name, to, .. } in moves.filter(|moved| moved.name != TOOLCHAIN) {
+            match to {
+                Some(version) => versions.insert(name, version),
+                None => versions.remove(name.as_str()),
+            };
+        }
+        versions
+    }
+}
+
+impl Change {
+    /// Its size in a series of this metric: `+40.0%`, or `drift +8.0%`.
+    pub fn size(&self, metric: Metric) -> String {
+        let drift = if self.shape == Shape::Drift { "drift " } else { "" };
+        format!("{drift}{}", metric.change(self.before, self.after, self.ratio))
     }
 }
 
@@ -223,10 +314,17 @@ impl CommitLine {
 }
 
 impl Affected {
+    fn change(&self) -> String {
+        self.metric.change(self.before, self.after, self.ratio)
+    }
+
     /// Its size in words: `+40.0%, 1.00 ms to 1.40 ms`.
     pub fn size(&self) -> String {
+        if self.before == 0.0 {
+            return self.change();
+        }
         let [before, after] = [self.before, self.after].map(|value| self.metric.quantity(value));
-        format!("{}, {before} to {after}", change(self.ratio))
+        format!("{}, {before} to {after}", self.change())
     }
 
     /// What became of its acceptance, if it has one.
@@ -245,7 +343,7 @@ impl Finding {
     pub fn title(&self) -> String {
         let Some((worst, others)) = self.benchmarks.split_first() else { return String::new() };
         let how = if self.shape == Shape::Drift { " drifted" } else { "" };
-        let title = format!("{} {}{how} {}", worst.name, worst.metric, change(worst.ratio));
+        let title = format!("{} {}{how} {}", worst.name, worst.metric, worst.change());
         if others.is_empty() { title } else { format!("{title}, and {} more", others.len()) }
     }
 

@@ -136,6 +136,48 @@ fn a_short_history_goes_from_unconfirmed_to_open_to_recovered() {
     }
 }
 
+/// How many of 2,000 young series have an open finding. Each point claims this standard error.
+fn open_in_young(shape: &[(usize, f64)], noise: f64, claimed: f32, is_paired: bool) -> usize {
+    let rng = &mut Rng::with_seed(8);
+    // A first point that is low in many series at once is a run on a fast machine, and no level.
+    let together = if shape[0].0 == 1 { 4 } else { 20 };
+    let all = (0..2000 / together).map(|_| {
+        let all = (0..together).map(|_| levels(rng, noise, shape)).collect();
+        let mut environment = environment(Metric::Time, all);
+        for series in &mut environment.series {
+            (series.errors, series.is_paired) = (vec![claimed; series.values.len()], is_paired);
+        }
+        environment
+    });
+    let findings = detect(all.collect(), &Settings::default()).findings;
+    findings.iter().filter(|it| it.state == State::Open).map(|it| it.benchmarks.len()).sum()
+}
+
+#[test]
+fn samples_of_their_own_let_three_points_show_a_step() {
+    let step = [(4, 1.0), (3, 1.1)];
+    let found = [
+        open_in_young(&step, 0.015, f32::NAN, false),
+        open_in_young(&step, 0.015, 0.012, true),
+        open_in_young(&step, 0.015, 0.003, false),
+        open_in_young(&[(1, 1.0), (3, 1.15)], 0.015, 0.012, true),
+    ];
+    println!("{found:?}");
+    assert!(found[0] < 1000 && found[1..].iter().all(|&count| count > 1600), "{found:?}");
+}
+
+#[test]
+fn samples_that_are_steadier_than_the_runs_raise_few_false_alarms() {
+    for (noise, is_paired) in [(0.015, true), (0.03, true), (0.03, false), (0.1, false)] {
+        for points in [7, 12, 30] {
+            let alarms = |claimed| open_in_young(&[(points, 1.0)], noise, claimed, is_paired);
+            let (with, without) = (alarms(0.003), alarms(f32::NAN));
+            println!("{noise} {is_paired} {points}: {with}, and {without} without samples");
+            assert!(with <= without + 10, "{noise} {is_paired} {points}: {with} and {without}");
+        }
+    }
+}
+
 #[test]
 fn drift_is_told_from_steps() {
     let mut as_drift = 0;
@@ -261,7 +303,13 @@ fn a_finding_says_what_to_run_next() {
     });
     assert!(next(&environment).starts_with("benchgate blame c4. c5. "));
     environment.points[5].commit = environment.points[4].commit.clone();
+    environment.versions =
+        [("hash", "1.0.0"), ("zip", "2.0.0")].map(|(k, v)| (k.into(), v.into())).into();
     assert_eq!(words(&environment)[1..5], ["ab", "c4.", "--dep", "hash=1.0.0,1.1.0"]);
+    let (from, to) = (Some("2.0.0".into()), Some("2.1.0#abc".into()));
+    environment.points[5].moved.push(Move { name: "zip".into(), from, to });
+    let both = "blame c4. c4. --dep hash=1.0.0,1.1.0 --dep zip=2.0.0,git:abc";
+    assert_eq!(words(&environment)[1..8].join(" "), both);
 }
 
 #[test]

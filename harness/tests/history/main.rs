@@ -1,8 +1,11 @@
 //! The commands that work on the history, through the real binary.
 
 mod commands;
+mod compare;
 mod durability;
+mod runs;
 mod site;
+mod status;
 
 use std::fs;
 use std::path::PathBuf;

@@ -1,59 +1,35 @@
-//! Where each page is, from the site's root.
+//! The names in addresses. Each stays the same from one report to the next.
 
-use std::collections::HashMap;
 use std::path::Path;
 
-use benchgate_stats::timeline::{CommitLine, Timeline};
+use benchgate_stats::Metric;
+use benchgate_stats::timeline::{Environment, Point};
 use sha2::{Digest, Sha256};
 
 const DIGEST_DIGITS: usize = 16;
+/// Enough to tell the series of one history apart.
+const SERIES_DIGITS: usize = 10;
 const MAX_SLUG: usize = 40;
 
-pub(super) struct Links<'a> {
-    benchmarks: HashMap<&'a str, String>,
-    /// By environment and point.
-    runs: Vec<Vec<String>>,
-    repository: Option<&'a str>,
+/// From the site's root.
+pub(super) fn benchmark(name: &str) -> String {
+    format!("benchmarks/{}-{}.html", slug(name), digest(name))
 }
 
-impl<'a> Links<'a> {
-    pub(super) fn new(timeline: &'a Timeline, repository: Option<&'a str>) -> Self {
-        let names = timeline
-            .environments
-            .iter()
-            .flat_map(|environment| &environment.series)
-            .map(|s| s.name.as_str());
-        let runs = timeline.environments.iter().enumerate().map(|(index, environment)| {
-            let page = |point: usize| {
-                let id = environment.points[point].runs.first().cloned();
-                format!("runs/{}.html", digest(&id.unwrap_or_else(|| format!("{index} {point}"))))
-            };
-            (0..environment.points.len()).map(page).collect()
-        });
-        let on_the_web =
-            |address: &&str| address.starts_with("https://") || address.starts_with("http://");
-        Self {
-            benchmarks: names
-                .map(|name| (name, format!("benchmarks/{}-{}.html", slug(name), digest(name))))
-                .collect(),
-            runs: runs.collect(),
-            repository: repository.filter(on_the_web).map(|address| address.trim_end_matches('/')),
-        }
-    }
+pub(super) fn point_id(point: &Point) -> String {
+    digest(point.runs.first().map_or("", String::as_str))
+}
 
-    pub(super) fn benchmark(&self, name: &str) -> &str {
-        &self.benchmarks[name]
-    }
+pub(super) fn series_id(environment: &Environment, name: &str, metric: Metric) -> String {
+    let Environment { machine, settings, .. } = environment;
+    let key = serde_json::json!([machine, settings, name, metric, metric.unit()]);
+    digest(&key.to_string())[..SERIES_DIGITS].to_owned()
+}
 
-    pub(super) fn run(&self, environment: usize, point: usize) -> &str {
-        &self.runs[environment][point]
-    }
-
-    /// Its page on the project's host.
-    pub(super) fn commit(&self, commit: &CommitLine) -> Option<String> {
-        let is_id = commit.id.bytes().all(|byte| byte.is_ascii_hexdigit());
-        self.repository.filter(|_| is_id).map(|root| format!("{root}/commit/{}", commit.id))
-    }
+/// The project's page, unless a link to it could run a script.
+pub(super) fn on_the_web(repository: Option<&str>) -> Option<&str> {
+    let address = repository?.trim_end_matches('/');
+    (address.starts_with("https://") || address.starts_with("http://")).then_some(address)
 }
 
 /// Only for the eye. The digest is what keeps names apart, on any file system.
@@ -63,13 +39,13 @@ fn slug(name: &str) -> String {
     if slug.is_empty() { "benchmark".to_owned() } else { slug }
 }
 
-fn digest(text: &str) -> String {
+pub(super) fn digest(text: &str) -> String {
     Sha256::digest(text)[..DIGEST_DIGITS / 2].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// Whether a file is named as our pages are.
-pub(super) fn is_page(path: &Path) -> bool {
-    let stem = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".html"));
+/// Whether a file is named as our pages and data are.
+pub(super) fn ends_with_a_digest(path: &Path, extension: &str) -> bool {
+    let stem = path.file_name().and_then(|name| name.to_str()?.strip_suffix(extension));
     (stem.and_then(|stem| stem.rsplit('-').next()))
         .is_some_and(|end| end.len() == DIGEST_DIGITS && end.bytes().all(|b| b.is_ascii_hexdigit()))
 }

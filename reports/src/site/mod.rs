@@ -1,115 +1,125 @@
-//! The history as a static site: an overview, a page for each benchmark, and one for each point.
+//! The history as a static site. Pages are small shells, which the scripts of `web/` fill.
 //!
-//! All links are relative and nothing is fetched, so it works from a file as from a host.
-//! Pages are written one at a time, so memory does not grow with the site.
+//! ```text
+//! index.html            the status, and all that the overview lists
+//! compare.html          any two points
+//! benchmarks/, runs/    a shell for each, so that each has an address that lasts
+//! badge.svg
+//! benchgate-files/      the scripts, the chart library, and the data that pages load on demand
+//! ```
+//!
+//! Data files are scripts too, since a page from `file://` may load nothing else.
 
-mod benchmark;
-mod chart;
+mod catalogue;
+mod folder;
 mod links;
 mod overview;
-mod run;
+mod status;
+mod tiles;
 
-use std::collections::{BTreeMap, HashSet};
-use std::fs;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use askama::Template;
-use benchgate_stats::timeline::{Change, Series, Shape, State, Timeline};
+use benchgate_stats::timeline::Timeline;
+use benchgate_stats::{reorders_text, visible};
+use serde_json::{Value, json};
 
-use self::links::Links;
+use self::folder::Folder;
+pub use self::folder::foreign_file;
+use self::status::Status;
 use crate::Error;
 
-const FOLDERS: [&str; 2] = ["benchmarks", "runs"];
+const ASSETS: &str = "benchgate-files";
+const CHART_LIBRARY: &str = include_str!(concat!(env!("OUT_DIR"), "/plotly.js"));
+/// Modules cannot be loaded from `file://`, so these share one scope.
+const SCRIPTS: [&str; 14] = [
+    include_str!("../../web/src/text.js"),
+    include_str!("../../web/src/dom.js"),
+    include_str!("../../web/src/address.js"),
+    include_str!("../../web/src/data.js"),
+    include_str!("../../web/src/widgets.js"),
+    include_str!("../../web/src/judge.js"),
+    include_str!("../../web/src/reproduce.js"),
+    include_str!("../../web/src/figure.js"),
+    include_str!("../../web/src/chart.js"),
+    include_str!("../../web/src/pages/overview.js"),
+    include_str!("../../web/src/pages/benchmark.js"),
+    include_str!("../../web/src/pages/run.js"),
+    include_str!("../../web/src/pages/compare.js"),
+    include_str!("../../web/src/start.js"),
+];
 
-/// A series, and the place of its environment.
-type Placed<'a> = (usize, &'a Series);
+#[derive(Template)]
+#[template(path = "site/page.html")]
+struct Page<'a> {
+    kind: &'static str,
+    root: &'static str,
+    title: &'a str,
+    /// Only the overview has one.
+    status: Option<&'a Status<'a>>,
+    data: String,
+}
 
 /// Writes the site, and gives its first page. Commits link to `repository/commit/ID`.
 ///
-/// Pages that an earlier site had there and this one lacks are removed. No other file is.
+/// Ask [`foreign_file`] first. Pages that an earlier site had there and this one lacks are removed.
+/// No other file is.
 pub fn save_site(
     timeline: &Timeline,
     repository: Option<&str>,
     dir: &Path,
 ) -> Result<PathBuf, Error> {
-    let mut benchmarks = BTreeMap::<&str, Vec<Placed<'_>>>::new();
-    for (index, environment) in timeline.environments.iter().enumerate() {
-        environment
-            .series
-            .iter()
-            .for_each(|s| benchmarks.entry(&s.name).or_default().push((index, s)));
-    }
-    let links = Links::new(timeline, repository);
-    for folder in FOLDERS.map(|folder| dir.join(folder)) {
-        fs::create_dir_all(&folder).map_err(|error| cannot_write(&folder, &error))?;
-    }
-    let mut written = HashSet::new();
-    let mut save = |name: &str, text: &str| {
-        let path = dir.join(name);
-        written.insert(path.clone());
-        fs::write(&path, text).map_err(|error| cannot_write(&path, &error))
+    let mut folder = Folder::create(dir)?;
+    let style = [crate::STYLE, include_str!("../../web/site.css")].concat();
+    folder.write(&format!("{ASSETS}/site.css"), &style)?;
+    folder
+        .write(&format!("{ASSETS}/site.js"), &format!("\"use strict\";\n{}", SCRIPTS.join("\n")))?;
+    folder.write(&format!("{ASSETS}/plotly.js"), CHART_LIBRARY)?;
+
+    let repository = links::on_the_web(repository);
+    let tiles = timeline.environments.iter().map(|it| tiles::write(it, &mut folder));
+    let tiles = tiles.collect::<Result<Vec<_>, _>>()?;
+    let catalogue = folder.write_data(&catalogue::of(timeline, &tiles, repository))?;
+    let overview = overview::write(timeline, repository, &mut folder)?;
+
+    let mut write = |path: &str, kind, title: &str, status, data: Value| {
+        let root = if path.contains('/') { "../" } else { "" };
+        let page = Page { kind, root, title, status, data: script_safe(&data) };
+        folder.write(path, &visible(&render(&page)?))
     };
-    save("site.css", include_str!("../../templates/site/site.css"))?;
-    save("site.js", include_str!("../../templates/site/site.js"))?;
-    for (name, series) in &benchmarks {
-        save(links.benchmark(name), &benchmark::page(timeline, name, series, &links)?)?;
+    let series = timeline.environments.iter().flat_map(|environment| &environment.series);
+    for name in BTreeSet::from_iter(series.map(|series| &series.name)) {
+        let data = json!({ "catalogue": catalogue, "name": name });
+        write(&links::benchmark(name), "benchmark", name, None, data)?;
     }
-    for (index, environment) in timeline.environments.iter().enumerate() {
-        run::pages(environment, index, &links, &mut save)?;
+    for point in timeline.environments.iter().flat_map(|environment| &environment.points) {
+        let id = links::point_id(point);
+        let title =
+            point.commit.as_ref().map_or("Run".into(), |it| format!("Run of {}", it.short()));
+        let data = json!({ "catalogue": catalogue, "point": id });
+        write(&format!("runs/{id}.html"), "run", &title, None, data)?;
     }
-    save("index.html", &overview::page(timeline, &benchmarks, &links)?)?;
-
-    let files = FOLDERS.iter().filter_map(|folder| fs::read_dir(dir.join(folder)).ok()).flatten();
-    for path in files.flatten().map(|entry| entry.path()) {
-        if links::is_page(&path) && !written.contains(&path) {
-            fs::remove_file(&path).map_err(|error| cannot_write(&path, &error))?;
-        }
-    }
+    write("compare.html", "compare", "Compare", None, json!({ "catalogue": catalogue }))?;
+    let status = Status::of(timeline);
+    write("index.html", "overview", status.headline, Some(&status), overview)?;
+    folder.write("badge.svg", &status.badge()?)?;
+    folder.remove_outdated()?;
     Ok(dir.join("index.html"))
-}
-
-fn cannot_write(path: &Path, error: &std::io::Error) -> Error {
-    Error(format!("{}: {error}", path.display()))
 }
 
 fn render(page: &impl Template) -> Result<String, Error> {
     page.render().map_err(|error| Error(error.to_string()))
 }
 
-/// A state by its shape and word as well as its colour. None is an improvement.
-#[derive(Clone, Copy)]
-struct Badge(Option<State>);
-
-impl Badge {
-    fn of(state: &State) -> Self {
-        Self(Some(*state))
-    }
-
-    fn symbol(self) -> &'static str {
-        match self.0 {
-            Some(State::Open) => "▲",
-            Some(State::Unconfirmed) => "?",
-            Some(State::Accepted) => "✓",
-            Some(State::Recovered) => "↺",
-            Some(State::Retired) => "–",
-            None => "▼",
+/// JSON that can neither end a script element nor reorder the page around it.
+fn script_safe(value: &Value) -> String {
+    let mut text = String::new();
+    for character in value.to_string().chars() {
+        match character == '<' || reorders_text(character) {
+            true => text += &format!("\\u{:04x}", u32::from(character)),
+            false => text.push(character),
         }
     }
-
-    fn word(self) -> String {
-        self.0.map_or_else(|| "improved".to_owned(), |state| state.to_string())
-    }
-}
-
-/// Safe to put in a page as it is.
-impl std::fmt::Display for Badge {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, r#"<span class="badge {0}">{1} {0}</span>"#, self.word(), self.symbol())
-    }
-}
-
-/// `+40.0%`, or `drift +8.0%`.
-fn size(change: &Change) -> String {
-    let drift = if change.shape == Shape::Drift { "drift " } else { "" };
-    format!("{drift}{}", benchgate_stats::change(change.ratio))
+    text
 }

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use benchgate_stats::judge::{error_of_median, error_of_ratio};
 use benchgate_stats::{Machine, Metric, Sample};
 use rusqlite::types::Type;
 use rusqlite::{Connection, Error, OptionalExtension, Result, Row, params};
 use serde::de::DeserializeOwned;
 
 use super::Wanted;
-use crate::run::Rename;
+use crate::run::{Rename, median};
 use crate::{Build, Commit, Dependencies, Measurement, Outcome, Run, Settings};
 
 /// A run without its results, and with its dependencies as a key.
@@ -27,12 +28,14 @@ pub(crate) struct Header {
     pub(crate) reference: Option<(String, String, i64)>,
 }
 
-/// A result without its samples.
+/// A result with its samples summed up.
 pub(crate) struct Summary {
     pub(crate) series: i64,
     /// The median, or the ratio of the means if there is a reference value.
     pub(crate) value: Option<f64>,
     pub(crate) reference_value: Option<f64>,
+    /// The standard error of the value's logarithm. NaN for fewer than two samples.
+    pub(crate) error: f64,
     pub(crate) workload: Option<String>,
     pub(crate) failure: Option<String>,
 }
@@ -104,21 +107,47 @@ pub(crate) fn renames(db: &Connection) -> Result<Vec<Rename>> {
     all.query_map([], rename)?.collect()
 }
 
+/// The numbers of each of a run's results, in order.
+fn samples(db: &Connection, run: i64) -> Result<impl FnMut() -> Vec<f64> + use<>> {
+    let mut samples = db.prepare_cached("SELECT numbers FROM samples WHERE run = ?")?;
+    let blob: Vec<u8> = samples.query_row([run], |row| row.get(0))?;
+    let numbers = Vec::from_iter(blob.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)));
+    let mut numbers = numbers.into_iter();
+    Ok(move || {
+        let count = numbers.next().unwrap_or(0.0) as usize;
+        numbers.by_ref().take(count).collect()
+    })
+}
+
+fn pairs(numbers: &[f64]) -> Vec<Sample> {
+    numbers.as_chunks().0.iter().map(|&[a, b, ratio]| Sample { a, b, ratio }).collect()
+}
+
+/// Without the results that were skipped.
 pub(crate) fn summaries(db: &Connection, run: i64) -> Result<Vec<Summary>> {
+    let mut next_numbers = samples(db, run)?;
     let mut all = db.prepare_cached(
-        "SELECT series, value, reference_value, workload, reason FROM results
-         WHERE run = ? AND outcome != 'skipped'",
+        "SELECT series, value, reference_value, workload, reason, outcome FROM results
+         WHERE run = ? ORDER BY position",
     )?;
     let summary = |row: &Row<'_>| {
-        Ok(Summary {
-            series: row.get(0)?,
-            value: row.get(1)?,
-            reference_value: row.get(2)?,
-            workload: row.get(3)?,
-            failure: row.get(4)?,
-        })
+        let (numbers, mut value, mut reference_value) = (next_numbers(), row.get(1)?, row.get(2)?);
+        let error = match row.get_ref(5)?.as_str()? {
+            "skipped" => return Ok(None),
+            // Nothing has a ratio to zero, so B's own values stand.
+            "pairs" if reference_value == Some(0.0) => {
+                let own = Vec::from_iter(pairs(&numbers).iter().map(|pair| pair.b));
+                (value, reference_value) = (median(own.iter().copied()), None);
+                error_of_median(&own)
+            }
+            "pairs" => error_of_ratio(&pairs(&numbers)),
+            "samples" => error_of_median(&numbers),
+            _ => f64::NAN,
+        };
+        let (series, workload, failure) = (row.get(0)?, row.get(3)?, row.get(4)?);
+        Ok(Some(Summary { series, value, reference_value, error, workload, failure }))
     };
-    all.query_map([run], summary)?.collect()
+    all.query_map([run], summary)?.filter_map(Result::transpose).collect()
 }
 
 pub(super) fn measured(
@@ -179,20 +208,16 @@ fn whole(db: &Connection, header: Header) -> Result<Run> {
 }
 
 fn results(db: &Connection, run: i64) -> Result<Vec<Measurement>> {
-    let mut samples = db.prepare_cached("SELECT numbers FROM samples WHERE run = ?")?;
-    let blob: Vec<u8> = samples.query_row([run], |row| row.get(0))?;
-    let mut numbers = blob.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes));
+    let mut next_numbers = samples(db, run)?;
     let mut rows = db.prepare_cached(
         "SELECT benchmark, metric, unit, higher_is_better, outcome, workload, reason
          FROM results JOIN series ON series.key = results.series WHERE run = ? ORDER BY position",
     )?;
     let measurement = |row: &Row<'_>| {
-        let count = numbers.next().unwrap_or(0.0) as usize;
-        let own: Vec<_> = numbers.by_ref().take(count).collect();
-        let pair = |&[a, b, ratio]: &[f64; 3]| Sample { a, b, ratio };
+        let own = next_numbers();
         let outcome = match row.get_ref(4)?.as_str()? {
             "samples" => Outcome::Samples(own),
-            "pairs" => Outcome::Pairs(own.as_chunks().0.iter().map(pair).collect()),
+            "pairs" => Outcome::Pairs(pairs(&own)),
             "failed" => Outcome::Failed(row.get(6)?),
             _ => Outcome::Skipped(row.get(6)?),
         };

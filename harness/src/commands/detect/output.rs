@@ -2,8 +2,9 @@
 
 use crate::github::Synced;
 use benchgate_history::import::series::Origin;
-use benchgate_stats::FORMAT_VERSION;
+use benchgate_stats::status::Kind;
 use benchgate_stats::timeline::{Change, Environment, Finding, Series, Shape, State, Timeline};
+use benchgate_stats::{FORMAT_VERSION, visible};
 use serde_json::{Value, json};
 
 /// Of a finding's benchmarks, commits and dependencies. The JSON has them all.
@@ -11,7 +12,7 @@ const MAX_LISTED: usize = 10;
 
 /// Without the characters by which a name could steer the terminal.
 pub(crate) fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    visible(text).replace(char::is_control, " ")
 }
 
 pub(super) fn text(timeline: &Timeline) -> String {
@@ -27,9 +28,13 @@ pub(super) fn text(timeline: &Timeline) -> String {
     let changes = series().flat_map(|series| &series.changes);
     let improvements = changes.filter(|change| change.confirmed && change.state.is_none()).count();
     let longest = series().map(|series| series.values.len()).max().unwrap_or(0);
-    let hint = if longest < 6 { " A step needs three points on each side." } else { "" };
+    // The findings have been listed, and whoever gives a filter knows of it.
+    let is_news = |kind| !matches!(kind, Kind::Open | Kind::Unconfirmed | Kind::Filtered);
+    let concerns = timeline.concerns.iter().filter(|concern| is_news(concern.kind));
+    let notes = concerns.map(|concern| format!("{}. {}", concern.headline, concern.detail));
+    let notes: String = notes.chain(timeline.note_on_young_series()).map(|it| it + "\n").collect();
     format!(
-        "{findings}Findings: {}. Improvements: {improvements}. Series: {}, of up to {longest} points.{hint}",
+        "{findings}{notes}Findings: {}. Improvements: {improvements}. Series: {}, of up to {longest} points.",
         tally.join(", "),
         series().count()
     )
@@ -107,7 +112,13 @@ pub(super) fn json(
         object
     };
     let findings: Vec<_> = timeline.findings.iter().map(finding).collect();
-    json!({ "format": FORMAT_VERSION, "series": series, "findings": findings, "issues": issues })
+    json!({
+        "format": FORMAT_VERSION,
+        "series": series,
+        "findings": findings,
+        "concerns": timeline.concerns,
+        "issues": issues,
+    })
 }
 
 fn series(environment: &Environment, series: &Series, place: impl Fn(usize) -> usize) -> Value {
@@ -133,6 +144,8 @@ fn series(environment: &Environment, series: &Series, place: impl Fn(usize) -> u
         "machine": environment.machine,
         "settings": environment.settings,
         "points": series.values.len(),
+        "coverage": series.coverage,
+        "smallest_step": series.smallest_step,
         "changes": those(Shape::Step, true),
         "unconfirmed": those(Shape::Step, false),
         "drifts": those(Shape::Drift, true),

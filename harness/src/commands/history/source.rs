@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use benchgate_history::{Checkout, Environments, Error, History};
-use benchgate_stats::Metric;
 use benchgate_stats::decision::Accepted;
 use benchgate_stats::timeline::{Environment, Series, Timeline};
+use benchgate_stats::{Metric, percent};
 use benchgate_system::{BadInput, interrupt, say};
 use regex::Regex;
 
@@ -110,25 +110,36 @@ impl Search {
         {
             return Err(BadInput(format!("no benchmark matches --filter '{filter}'")).into());
         }
-        interrupt::check()?;
-        let mut settings = benchgate_stats::detect::Settings {
-            accepted,
-            today: crate::units::Day::today().0,
-            ..Default::default()
-        };
-        let config = Config::find(&current_folder()?)?;
-        settings.threshold =
-            self.threshold.or(config.threshold).map_or(settings.threshold, |t| t.0);
-        for Series { name, metric, .. } in
-            environments.iter().flat_map(|environment| &environment.series)
-        {
-            let mut rules = config.rules.iter().filter(|rule| rule.pattern.0.is_match(name));
-            let own = rules
-                .find_map(|r| if *metric == Metric::PeakMemory { r.peak_memory } else { r.time });
-            settings.exceptions.extend(own.map(|share| ((name.clone(), *metric), share.0)));
-        }
-        let timeline = benchgate_stats::detect::detect(environments, &settings);
-        interrupt::check()?;
-        Ok(timeline)
+        detect(environments, accepted, self.filter.as_ref(), self.threshold)
     }
+}
+
+/// With the thresholds of `benchgate.toml`, unless one is given.
+pub(crate) fn detect(
+    environments: Vec<Environment>,
+    accepted: Vec<Accepted>,
+    filter: Option<&Regex>,
+    threshold: Option<Percentage>,
+) -> Result<Timeline> {
+    interrupt::check()?;
+    let flags = threshold.map(|share| ["--threshold".to_owned(), percent(share.0)]);
+    let mut settings = benchgate_stats::detect::Settings {
+        accepted,
+        today: crate::units::Day::today().0,
+        now: jiff::Timestamp::now().as_second(),
+        filter: filter.map(ToString::to_string),
+        flags: flags.into_iter().flatten().collect(),
+        ..Default::default()
+    };
+    let config = Config::find(&current_folder()?)?;
+    settings.threshold = threshold.or(config.threshold).map_or(settings.threshold, |t| t.0);
+    for Series { name, metric, .. } in environments.iter().flat_map(|it| &it.series) {
+        let mut rules = config.rules.iter().filter(|rule| rule.pattern.0.is_match(name));
+        let own =
+            rules.find_map(|r| if *metric == Metric::PeakMemory { r.peak_memory } else { r.time });
+        settings.exceptions.extend(own.map(|share| ((name.clone(), *metric), share.0)));
+    }
+    let timeline = benchgate_stats::detect::detect(environments, &settings);
+    interrupt::check()?;
+    Ok(timeline)
 }

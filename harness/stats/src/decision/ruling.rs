@@ -97,7 +97,9 @@ impl Ruling {
             let limit = allowance.limit(estimate);
             let note = match estimate.high > limit {
                 true => format!("more than {} is not ruled out", change(limit)),
-                false => format!("up to {} is not firmly ruled out", change(estimate.firm_high)),
+                false => {
+                    format!("{} is unlikely, but not firmly ruled out", change(estimate.firm_high))
+                }
             };
             return Self::noting(Outcome::Inconclusive, Verdict::Inconclusive, note);
         }

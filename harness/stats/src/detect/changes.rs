@@ -2,17 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use crate::Metric;
-use crate::timeline::{Change, Environment, Series, Shape};
 use rayon::prelude::*;
 
-use crate::detect::levels::{Cut, Cutoff, Levels, around};
-use crate::detect::{Settings, median, shared};
+use crate::Metric;
+use crate::detect::levels::{Cut, Cutoff, Levels, Sampled, around};
+use crate::detect::{Settings, median, scatter, sensitivity, shared, uncertainty};
+use crate::judge::{MEMORY_FLOOR_BYTES, MEMORY_THRESHOLD};
+use crate::timeline::{Change, Environment, Series, Shape};
 
-/// As in a comparison: heap use moves by a few percent with thread timing,
-const MEMORY_THRESHOLD: f64 = 0.10;
-/// and a smaller change than this matters to nobody.
-const MEMORY_FLOOR_BYTES: f64 = 1024.0 * 1024.0;
 /// Machines wander, so a drift must add up to this many thresholds.
 const DRIFT_THRESHOLDS: f64 = 2.0;
 /// Zero has no logarithm, and counts as this share of the series' least other value.
@@ -27,16 +24,17 @@ pub(crate) struct Stretch {
     zero: f64,
     pub(crate) points: Vec<u32>,
     pub(crate) logs: Vec<f64>,
+    /// None unless each of its first points has samples of its own.
+    pub(crate) sampled: Option<Sampled>,
     pub(crate) cutoff: Cutoff,
     pub(crate) levels: Levels,
 }
 
 impl Settings {
-    /// The logarithm of the smallest ratio that matters.
-    pub(crate) fn smallest(&self, series: &Series) -> f64 {
+    fn threshold_of(&self, series: &Series) -> f64 {
         let usual =
             if series.metric == Metric::PeakMemory { MEMORY_THRESHOLD } else { self.threshold };
-        self.exceptions.get(&(series.name.clone(), series.metric)).unwrap_or(&usual).ln_1p()
+        *self.exceptions.get(&(series.name.clone(), series.metric)).unwrap_or(&usual)
     }
 }
 
@@ -46,11 +44,13 @@ pub(crate) fn find(environment: &mut Environment, settings: &Settings) {
         (environment.series.iter().filter(|series| !series.is_reported).count() as f64).ln();
     let cut = |(index, series): (usize, &mut Series)| {
         series.changes.clear();
-        let cutoff = Cutoff { size: settings.smallest(series), caution };
-        (
-            series.metric,
-            if series.is_reported { Vec::new() } else { stretches(series, index, cutoff) },
-        )
+        series.threshold = settings.threshold_of(series);
+        let cutoff = Cutoff { size: series.threshold.ln_1p(), caution };
+        let mut stretches = stretches(series, index, cutoff);
+        let uncertainties = stretches.iter().flat_map(|it| uncertainty::of(it, series, it.start));
+        series.uncertainties = uncertainties.collect();
+        stretches.retain(|_| !series.is_reported);
+        (series.metric, stretches)
     };
     let mut by_metric = BTreeMap::<_, Vec<_>>::new();
     for (metric, stretches) in
@@ -60,14 +60,16 @@ pub(crate) fn find(environment: &mut Environment, settings: &Settings) {
     }
     for (metric, mut stretches) in by_metric {
         shared::remove(&mut stretches, environment.points.len());
-        for stretch in &stretches {
+        add_sampled_steps(&mut stretches);
+        let smallest_steps: Vec<_> = stretches.par_iter().map(sensitivity::smallest_step).collect();
+        for (stretch, smallest_step) in stretches.iter().zip(smallest_steps) {
             let matters = |change: &Change| {
                 metric != Metric::PeakMemory
                     || (change.after - change.before).abs() >= MEMORY_FLOOR_BYTES
             };
-            environment.series[stretch.series]
-                .changes
-                .extend(stretch.changes().into_iter().filter(matters));
+            let series = &mut environment.series[stretch.series];
+            series.changes.extend(stretch.changes().into_iter().filter(matters));
+            series.smallest_step = smallest_step;
         }
     }
 }
@@ -80,9 +82,23 @@ fn stretches(series: &Series, index: usize, cutoff: Cutoff) -> Vec<Stretch> {
     let stretch = |(start, end): (usize, usize)| {
         let logs: Vec<_> = series.values[start..end].iter().map(|v| v.ln().max(zero)).collect();
         let (points, levels) = (series.points[start..end].to_vec(), Levels::of(&logs, cutoff));
-        Stretch { series: index, start, zero, points, logs, cutoff, levels }
+        let errors = series.errors.get(start..end);
+        let sampled = errors.and_then(|errors| Sampled::new(errors, series.is_paired));
+        Stretch { series: index, start, zero, points, logs, sampled, cutoff, levels }
     };
     starts.zip(ends).filter(|(start, end)| start < end).map(stretch).collect()
+}
+
+fn add_sampled_steps(stretches: &mut [Stretch]) {
+    // A few points may look steady by luck, but not in most series at once.
+    let scatters = Vec::from_iter(stretches.iter().map(|it| scatter(Sampled::early(&it.logs))));
+    let usual = if scatters.len() < shared::MIN_SERIES { 0.0 } else { median(&scatters) };
+    for Stretch { sampled, levels, logs, cutoff, .. } in stretches {
+        if let Some(sampled) = sampled {
+            sampled.allow_for_the_machine(usual);
+            levels.add_sampled_steps(logs, sampled, *cutoff);
+        }
+    }
 }
 
 impl Stretch {

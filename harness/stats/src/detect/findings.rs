@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::Move;
+use crate::reproduce::{self, Place};
 use crate::timeline::{
     Affected, Change, Environment, Finding, Point, Series, Shape, State, TOOLCHAIN,
 };
-
-/// More names than this make a `--filter` that nobody can read.
-const MAX_FILTERED: usize = 5;
 
 struct Group<'a> {
     /// The last good point and the first bad one that all its members allow.
@@ -16,7 +14,7 @@ struct Group<'a> {
     members: Vec<(&'a Series, &'a Change, State)>,
 }
 
-pub(crate) fn of(environment: &Environment, index: usize) -> Vec<Finding> {
+pub(crate) fn of(environment: &Environment, index: usize, flags: &[String]) -> Vec<Finding> {
     let mut regressions = Vec::new();
     for series in &environment.series {
         for change in &series.changes {
@@ -39,7 +37,11 @@ pub(crate) fn of(environment: &Environment, index: usize) -> Vec<Finding> {
             None => groups.push(Group { points: (good, bad), members: vec![member] }),
         }
     }
-    groups.into_iter().map(|group| finding(environment, index, group)).collect()
+    let finding = |group| {
+        let finding = finding(environment, index, group);
+        Finding { next: next_command(environment, &finding, flags), ..finding }
+    };
+    groups.into_iter().map(finding).collect()
 }
 
 fn finding(
@@ -86,7 +88,6 @@ fn finding(
         gone.then_some("A commit here is on no branch of this clone. Fetch it to measure it again.")
     };
     finding.caveat = caveat.map(String::from);
-    finding.next = next_command(&finding);
     finding
 }
 
@@ -98,47 +99,23 @@ fn net_moves(points: &[Point]) -> Vec<Move> {
     net.into_values().filter(|moved| moved.from != moved.to).collect()
 }
 
-fn next_command(finding: &Finding) -> Option<String> {
-    let short = |id: &String| quoted(id.get(..12).unwrap_or(id));
-    let (good, bad) = (short(finding.good.as_ref()?), short(finding.bad.as_ref()?));
-    let crates: Vec<_> = finding.dependencies.iter().filter(|m| m.name != TOOLCHAIN).collect();
+fn next_command(environment: &Environment, finding: &Finding, flags: &[String]) -> Option<String> {
+    let standing = finding.benchmarks.iter().filter(|it| it.state < State::Accepted);
+    let names = Vec::from_iter(standing.map(|it| it.name.as_str()));
+    if names.is_empty() {
+        return None;
+    }
+    let (good, bad) = finding.points;
+    let mut flags = flags.to_vec();
     let command = match finding.shape {
-        // No commit's lock file has the new versions, so `blame` could not build them.
-        _ if finding.code_stood_still() => {
-            let upgrade = |moved: &&Move| {
-                let (from, to) = (moved.from.as_ref()?, moved.to.as_ref()?);
-                let only = |own: &str, other: &str| {
-                    own.split(", ").find(|v| !other.split(", ").any(|o| o == *v)).map(as_wanted)
-                };
-                Some(quoted(&format!("{}={},{}", moved.name, only(from, to)?, only(to, from)?)))
-            };
-            format!("ab {bad} --dep {}", crates.iter().find_map(upgrade)?)
-        }
-        Shape::Drift => format!("ab {good} {bad}"),
-        Shape::Step if crates.is_empty() => format!("bisect {good} {bad}"),
-        Shape::Step => format!("blame {good} {bad}"),
+        Shape::Drift => "ab",
+        Shape::Step if finding.dependencies.iter().all(|it| it.name == TOOLCHAIN) => "bisect",
+        Shape::Step => "blame",
     };
-    let mut names: Vec<_> =
-        finding.benchmarks.iter().take(MAX_FILTERED).map(|b| literal(&b.name)).collect();
-    names.sort();
-    names.dedup();
-    Some(format!("benchgate {command} --filter {}", quoted(&format!("^({})$", names.join("|")))))
-}
-
-/// As `--dep` takes it: a version from git goes by its commit.
-fn as_wanted(version: &str) -> String {
-    version.split_once('#').map_or(version.to_owned(), |(_, commit)| format!("git:{commit}"))
-}
-
-/// A regular expression that matches this text.
-fn literal(text: &str) -> String {
-    // A control character could not be pasted.
-    let visible =
-        |c: char| if c.is_control() { format!(r"\x{{{:x}}}", u32::from(c)) } else { c.into() };
-    regex::escape(text).chars().map(visible).collect()
-}
-
-/// One word of a POSIX shell.
-fn quoted(text: &str) -> String {
-    shlex::Quoter::new().allow_nul(true).quote(text).unwrap_or_default().into_owned()
+    let is_updated = environment.points[good + 1..=bad].iter().any(|point| point.is_updated);
+    if command == "blame" && is_updated && !finding.code_stood_still() {
+        flags.push("--update".to_owned());
+    }
+    let sides = [good, bad].map(|point| Place { environment, point });
+    reproduce::command(command, sides, &names, &flags)
 }

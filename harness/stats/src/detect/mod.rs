@@ -2,19 +2,22 @@
 //!
 //! `levels` cuts one series into levels, `shared` takes out the noise that a
 //! whole run has in common, `changes` turns cuts into steps and drifts, `states`
-//! says which regressions still stand, and `findings` groups them.
+//! says which regressions still stand, and `findings` groups them. `sensitivity`
+//! says what a young series could show, and `uncertainty` how far its runs differ.
 
 mod changes;
 mod findings;
 mod levels;
+mod sensitivity;
 mod shared;
 mod states;
+mod uncertainty;
 
 use std::collections::HashMap;
 
-use crate::Metric;
 use crate::decision::Accepted;
 use crate::timeline::{Environment, Timeline};
+use crate::{Metric, status};
 
 /// How to detect.
 #[derive(Clone, Debug)]
@@ -27,6 +30,12 @@ pub struct Settings {
     pub accepted: Vec<Accepted>,
     /// The day against which they expire, as in `2026-01-31`.
     pub today: String,
+    /// Seconds since 1970, by which results are stale.
+    pub now: i64,
+    /// The pattern that left other benchmarks out, if one did.
+    pub filter: Option<String>,
+    /// Flags that a suggested command needs to judge as this search does.
+    pub flags: Vec<String>,
 }
 
 impl Default for Settings {
@@ -36,6 +45,9 @@ impl Default for Settings {
             exceptions: HashMap::new(),
             accepted: Vec::new(),
             today: String::new(),
+            now: 0,
+            filter: None,
+            flags: Vec::new(),
         }
     }
 }
@@ -46,11 +58,13 @@ pub fn detect(mut environments: Vec<Environment>, settings: &Settings) -> Timeli
     for (index, environment) in environments.iter_mut().enumerate() {
         changes::find(environment, settings);
         states::assign(environment, settings);
-        findings.extend(findings::of(environment, index));
+        findings.extend(findings::of(environment, index, &settings.flags));
     }
     findings
         .sort_by_key(|finding| (finding.state, finding.environment, usize::MAX - finding.points.1));
-    Timeline { environments, findings }
+    status::assign_coverage(&mut environments, settings.now);
+    let concerns = status::concerns(&environments, &findings, settings.filter.as_deref());
+    Timeline { environments, findings, concerns }
 }
 
 /// NaN if there are no values.
@@ -61,6 +75,17 @@ fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
     let (_, &mut low, above) = values.select_nth_unstable_by(place as usize, f64::total_cmp);
     let high = above.iter().copied().reduce(f64::min).unwrap_or(low);
     low + (high - low) * place.fract()
+}
+
+/// The standard deviation that the gaps between neighbours suggest. A few steps do not raise it.
+fn scatter(logs: &[f64]) -> f64 {
+    /// The median gap between two normal values, in standard deviations.
+    const NORMAL_GAP: f64 = 0.954;
+    // Among a few gaps the largest, which may be a step, would raise the median.
+    let mut gaps = Vec::from_iter(logs.windows(2).map(|pair| (pair[1] - pair[0]).abs()));
+    gaps.sort_by(f64::total_cmp);
+    gaps.pop();
+    if gaps.is_empty() { 0.0 } else { median(&gaps) / NORMAL_GAP }
 }
 
 fn median(values: &[f64]) -> f64 {

@@ -12,7 +12,7 @@ use crate::detect::levels::{Cutoff, Levels};
 use crate::detect::median;
 
 /// With fewer series, their median is mostly one series' own noise.
-const MIN_SERIES: usize = 5;
+pub(crate) const MIN_SERIES: usize = 5;
 /// Benchmarks feel a slow machine more or less: a sleep not at all.
 const SENSITIVITIES: [f64; 4] = [0.5, 0.75, 1.0, 1.5];
 /// A series is corrected only if that leaves at most this much of its scatter.

@@ -3,14 +3,13 @@
 use std::collections::HashMap;
 
 use crate::decision::Accepted;
+use crate::status::ABSENCE;
 use crate::timeline::{Change, Environment, Series, State};
 
 use crate::detect::Settings;
 
 /// Two estimates of one step differ, so sizes within this share of it count as equal.
 const TOLERANCE: f64 = 0.15;
-/// A benchmark that this many points lack has gone. Fewer may be runs of a part of the suite.
-const ABSENCE: usize = 20;
 
 pub(crate) fn assign(environment: &mut Environment, settings: &Settings) {
     let mut accepted = HashMap::<_, Vec<_>>::new();
@@ -19,12 +18,10 @@ pub(crate) fn assign(environment: &mut Environment, settings: &Settings) {
         accepted.entry((&*entry.benchmark, &*entry.metric)).or_default().push((entry, point));
     }
     for series in &mut environment.series {
-        let threshold = settings.smallest(series);
-        let last = series.points.last().max(series.failures.last().map(|(point, _)| point));
+        let threshold = series.threshold.ln_1p();
         let has_ended =
-            last.is_some_and(|&last| last as usize + ABSENCE < environment.points.len());
-        let sign = if series.metric.higher_is_better() { -1.0 } else { 1.0 };
-        let harms: Vec<_> = series.changes.iter().map(|change| sign * change.ratio.ln()).collect();
+            series.last_point().is_some_and(|last| last + ABSENCE < environment.points.len());
+        let harms = Vec::from_iter(series.changes.iter().map(|it| series.metric.harm(it.ratio)));
         for index in (0..harms.len()).filter(|&index| harms[index] > 0.0) {
             series.changes[index].state =
                 Some(standing(series, &harms, index, threshold, has_ended));

@@ -65,6 +65,21 @@ pub fn ratio_of_means(samples: &[Sample]) -> f64 {
     total(1) / total(0)
 }
 
+/// The standard error of the logarithm of [`ratio_of_means`]. NaN for one sample.
+pub fn error_of_ratio(samples: &[Sample]) -> f64 {
+    LogRatio::of(samples).standard_error
+}
+
+/// The same for the median of plain samples.
+pub fn error_of_median(values: &[f64]) -> f64 {
+    /// That of a normal distribution, in standard errors of its mean.
+    const MEDIAN_TO_MEAN: f64 = 1.25;
+    let (count, centre) = (values.len() as f64, mean(values.iter().copied()));
+    let squares: f64 = values.iter().map(|value| (value - centre).powi(2)).sum();
+    let error = (squares / (count * (count - 1.0))).sqrt();
+    if error == 0.0 { 0.0 } else { MEDIAN_TO_MEAN * error / centre.abs() }
+}
+
 /// A sample's ratio is defined even where A is zero, as a peak of memory may be.
 fn sides(sample: &Sample) -> [f64; 2] {
     let a = if sample.a > 0.0 { sample.a } else { 1.0 };

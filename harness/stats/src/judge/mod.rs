@@ -15,10 +15,11 @@
 mod mean;
 mod reported;
 mod robust;
+pub mod separate_runs;
 pub mod unpaired;
 
-pub use self::mean::ratio_of_means;
 use self::mean::{LogRatio, critical_value, mean};
+pub use self::mean::{error_of_median, error_of_ratio, ratio_of_means};
 pub use self::reported::summarise_reported;
 use crate::decision::Allowance;
 use crate::{Estimate, Metric, Sample, Verdict};
@@ -55,7 +56,7 @@ const COMPILER_ERROR: f64 = 0.008;
 /// Whoever asks for a finer threshold wants to hear of such changes too.
 const COMPILER_ERROR_PER_THRESHOLD: f64 = 0.4;
 /// A smaller change of memory matters to nobody, whatever its ratio.
-const MEMORY_FLOOR_BYTES: f64 = 1024.0 * 1024.0;
+pub(crate) const MEMORY_FLOOR_BYTES: f64 = 1024.0 * 1024.0;
 
 /// Judges one metric of one benchmark.
 #[derive(Clone, Copy, Debug)]
@@ -87,8 +88,6 @@ pub struct Judgement {
     pub verdict: Verdict,
     /// The size of the change.
     pub estimate: Estimate,
-    /// An estimate this far from 1 would have been told from noise: 0.05 is 5%.
-    pub resolution: f64,
 }
 
 /// What some samples say about the noise that they were taken in.
@@ -205,7 +204,6 @@ impl Judge {
         Some(Judgement {
             verdict: verdict_of(&estimate, logs.mean.abs() > beyond_chance),
             estimate,
-            resolution: beyond_chance.exp_m1().max(estimate.threshold),
         })
     }
 }

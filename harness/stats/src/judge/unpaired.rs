@@ -99,7 +99,9 @@ fn judge(
     let sampled = sides.iter().all(|side| values(side).len() > 1);
     let independent = sides.iter().all(|side| matches!(side, Evidence::Samples(_)));
     let threshold = match (old.metric, threshold) {
-        (Metric::PeakMemory, _) => MEMORY_THRESHOLD.max(MEMORY_FLOOR_BYTES / a.min(b).max(1.0)),
+        (Metric::PeakMemory, _) => {
+            MEMORY_THRESHOLD.max(MEMORY_FLOOR_BYTES / a.min(b).max(largest * ZERO).max(1.0))
+        }
         (_, Some(threshold)) => threshold,
         _ if independent => THRESHOLD,
         _ if sampled => ONE_PROCESS_THRESHOLD,
@@ -107,22 +109,22 @@ fn judge(
     };
     let limit = 1.0 + threshold;
     let ([low, ratio, high], [firm_low, firm_high]) = if sampled {
-        let typical = Shift::between(sides.map(|side| trimmed_logarithms(values(side), log)));
+        let trimmed = sides.map(|side| trimmed_logarithms(values(side), log));
         let means = sides.map(|side| mean_logarithm(values(side), log));
-        let mean_values = means.each_ref().map(|side| side.mean.exp());
-        let overall = Shift::between(means);
+        let centres = [&trimmed, &means].map(|both| both.each_ref().map(|side| side.mean.exp()));
+        let (typical, overall) = (Shift::between(trimmed), Shift::between(means));
         let sign = if old.metric.higher_is_better() { -1.0 } else { 1.0 };
         let is_worse = sign * typical.mean > limit.ln().max(typical.margin(false_alarm_rate));
         let hides_slow_samples = !is_worse && sign * (overall.mean - typical.mean) > limit.ln();
-        if hides_slow_samples {
-            [a, b] = mean_values;
-        }
+        // The two values are those that the ratio is made of.
+        let is_zero = |centre: f64| centre < 2.0 * largest * ZERO;
+        [a, b] =
+            centres[usize::from(hides_slow_samples)].map(|it| if is_zero(it) { 0.0 } else { it });
         if hides_slow_samples { overall } else { typical }.bounds(false_alarm_rate)
     } else {
-        let range = spreads(sides, log(b) - log(a), log);
-        (range, [range[0], range[2]])
+        let [least, shift, most] = spreads(sides, log(b) - log(a), log);
+        ([f64::NAN, shift, f64::NAN], [least, most])
     };
-    let resolution = ratio - firm_low;
     let [low, ratio, high, firm_low, firm_high] =
         [low, ratio, high, firm_low, firm_high].map(f64::exp);
 
@@ -135,15 +137,15 @@ fn judge(
         Verdict::Inconclusive
     };
     let shown = percent(threshold);
-    let reason = if low.is_nan() {
-        Some("a single value has no samples behind it, so any change could be noise".to_owned())
+    let reason = if firm_low.is_nan() {
+        Some("one value a side gives no interval, so any change could be noise".to_owned())
     } else if !sampled {
         Some(format!(
-            "no raw samples, so only a change over {shown} and outside both spreads can show"
+            "one value a side gives no interval, so only a change over {shown} and outside both \
+             spreads counts"
         ))
     } else if verdict == Verdict::Inconclusive {
-        let seen = percent(resolution.exp_m1().max(threshold).min(100.0));
-        Some(format!("these samples could have shown a change of {seen}"))
+        Some(old.metric.at_worst(low, high))
     } else {
         (!independent)
             .then(|| format!("one process a side, so a change under {shown} does not count"))

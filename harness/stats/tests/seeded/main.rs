@@ -114,12 +114,15 @@ fn a_plain_case_stops_at_the_first_look() {
 }
 
 #[test]
-fn too_much_noise_is_inconclusive_and_says_what_it_could_have_seen() {
+fn too_much_noise_is_inconclusive_and_has_a_wide_interval() {
     let noise = Noise { jitter: 0.3, ..Noise::default() };
     let judge = Judge::new(Metric::Time, THRESHOLD, 12);
     let (judgement, _) = compare(&mut Rng::with_seed(4), judge, noise, 1.0);
     assert_eq!(judgement.verdict, Verdict::Inconclusive);
-    assert!((0.05..0.3).contains(&judgement.resolution), "{judgement:?}");
+    assert!(
+        (1.04..1.3).contains(&(judgement.estimate.high / judgement.estimate.low)),
+        "{judgement:?}"
+    );
 }
 
 #[test]

@@ -16,12 +16,15 @@
 
 mod noise;
 mod ranks;
+mod sampled;
 mod shift;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use self::noise::{Noise, NoiseMap};
+use self::noise::Noise;
+pub(crate) use self::noise::NoiseMap;
+pub(crate) use self::sampled::{Sampled, YOUNG};
 use crate::detect::median;
 
 /// Fewer points than this are a spike, or unconfirmed if they are the last.

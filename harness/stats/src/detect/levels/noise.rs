@@ -11,7 +11,7 @@ const LEAP_REACHES: [usize; 3] = [3, 6, 12];
 /// What a leap's evidence pays for resting on a model of the noise, as a squared z-score.
 const MODEL_DOUBT: f64 = 6.0;
 
-pub(super) struct NoiseMap(Vec<Noise>);
+pub(crate) struct NoiseMap(Vec<Noise>);
 
 pub(super) struct Noise {
     /// The standard deviation, were the noise normal.
@@ -23,14 +23,21 @@ pub(super) struct Noise {
 }
 
 impl NoiseMap {
-    pub(super) fn new(values: &[f64], threshold: f64) -> Self {
-        let stray = |i: usize| {
-            let start = i.saturating_sub(2).min(values.len().saturating_sub(5));
-            // The last points may be a step, which is no evidence of spikes.
-            let near = &values[start..values.len().min(start + 5)];
-            if i + 2 < values.len() { (values[i] - median(near)).abs() } else { 0.0 }
-        };
-        let strays: Vec<_> = (0..values.len()).map(stray).collect();
+    /// How far a point lies from the median of the five around it.
+    pub(crate) fn stray(values: &[f64], index: usize) -> f64 {
+        let start = index.saturating_sub(2).min(values.len().saturating_sub(5));
+        let near = &values[start..values.len().min(start + 5)];
+        // The last points may be a step, which is no evidence of spikes.
+        if index + 2 < values.len() { (values[index] - median(near)).abs() } else { 0.0 }
+    }
+
+    /// The standard deviation around a point, were the noise normal.
+    pub(crate) fn scale_at(&self, index: usize) -> f64 {
+        self.at(index).scale
+    }
+
+    pub(crate) fn new(values: &[f64], threshold: f64) -> Self {
+        let strays = Vec::from_iter((0..values.len()).map(|index| Self::stray(values, index)));
         let block = |start: usize| {
             let near = start.saturating_sub(CONTEXT)..values.len().min(start + BLOCK + CONTEXT);
             let gaps = || values[near.clone()].windows(2).map(|pair| (pair[1] - pair[0]).abs());
