@@ -7,7 +7,7 @@ use shardframe_graph::remote::{Coded, Portable};
 use shardframe_kernels::{Custom, Function, Reducer, Reduction, plain_type};
 
 use crate::expr::Program;
-use crate::plan::Plan;
+use crate::logical::Plan;
 use crate::schema::Columns;
 use crate::{DataFrame, Error, Expr, Literal, Result, col, lit};
 

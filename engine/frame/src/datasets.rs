@@ -12,7 +12,7 @@ use shardframe_graph::remote::Portable;
 
 use crate::expr::{draw, ticks};
 use crate::frame::check_npartitions;
-use crate::plan::{Divisions, Index, Outline, Plan, erased};
+use crate::logical::{Divisions, Index, Plan, Properties, erased};
 use crate::{DataFrame, Error, Literal, Result};
 
 const TIME: DataType = DataType::Timestamp(TimeUnit::Microsecond, None);
@@ -46,8 +46,8 @@ pub fn timeseries(
     let first_row = |at| series.first_row(at);
     let (index, rows) = (Some(Index { column: 0, divisions }), first_row(partitions));
     let lengths = (0..partitions).map(|at| (first_row(at + 1) - first_row(at)) as usize).collect();
-    let outline = Outline { index, rows, ..(*plan).clone() }.with_lengths(lengths);
-    Ok(DataFrame::new(plan.with_outline(outline)))
+    let properties = Properties { index, rows, ..(*plan).clone() }.with_lengths(lengths);
+    Ok(DataFrame::new(plan.with_properties(properties)))
 }
 
 fn schema() -> Schema {

@@ -5,7 +5,7 @@ use shardframe_graph::remote::Portable;
 use shardframe_kernels::Function;
 
 use crate::aggregate::planned;
-use crate::plan::{JoinSpec, Outline, erased};
+use crate::logical::{JoinSpec, Properties, erased};
 use crate::schema::{self, Columns};
 use crate::{Aggregate, DataFrame, Error, Expr, How, Order, Result, Series, Strategy, col};
 
@@ -54,7 +54,7 @@ impl GroupBy {
             aggregates.into_iter().collect(),
             |inputs, reductions| {
                 let inputs = self.without_null_keys(self.frame.with(inputs), 0..self.keys.len())?;
-                inputs.plan.aggregate(self.keys.len(), reductions)
+                inputs.plan.aggregate(self.keys.len(), reductions, self.frame.split())
             },
         )
     }
@@ -94,8 +94,8 @@ impl GroupBy {
         let joined = frame.keep(self.keys.iter().copied()).tagged().join(&groups.plan, spec)?;
         let restored = self.frame.with(joined.restored(keys, frame.partitions)?);
         let values = restored.select([col(hidden).alias(name)])?.plan;
-        let outline = Outline { row_identity: frame.row_identity, ..(*values).clone() };
-        Ok(self.frame.with(values.with_outline(outline)))
+        let properties = Properties { row_identity: frame.row_identity, ..(*values).clone() };
+        Ok(self.frame.with(values.with_properties(properties)))
     }
 
     /// The `n` largest values of each group, largest first, each in a row with the group's keys.
@@ -120,6 +120,7 @@ impl GroupBy {
             self.group_keys,
             meta,
             erased(Portable::user(function)),
+            rows.split(),
         )?))
     }
 

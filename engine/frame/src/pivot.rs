@@ -6,7 +6,7 @@ use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::datatypes::{DataType, Field};
 use shardframe_kernels::{cast, concat, plain, plain_type};
 
-use crate::plan::{JoinSpec, Kernel, Task};
+use crate::logical::{JoinSpec, Kernel, Task};
 use crate::schema::{self, Columns};
 use crate::{Aggregate, DataFrame, Error, GroupBy, How, Literal, Result, Strategy};
 
@@ -71,8 +71,10 @@ impl GroupBy {
             operands: vec![keys + 1, keys + 2],
             copied: (0..keys).collect(),
         };
-        Ok(self
-            .frame
-            .with(placed.per_group(task, names.as_string_view().iter().map(field).collect())?))
+        Ok(self.frame.with(placed.per_group(
+            task,
+            names.as_string_view().iter().map(field).collect(),
+            self.frame.split(),
+        )?))
     }
 }

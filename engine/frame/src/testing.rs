@@ -66,7 +66,7 @@ pub fn assert_same_at_any_partitioning(
 }
 
 fn difference(left: &RecordBatch, right: &RecordBatch, rows: Rows) -> Result<Option<String>> {
-    let outline = |batch: &RecordBatch| {
+    let properties = |batch: &RecordBatch| {
         let column = |field: &arrow::datatypes::FieldRef| match plain_type(field.data_type()) {
             text if is_text(text) => format!("`{}` (text)", field.name()),
             other => format!("`{}` ({other})", field.name()),
@@ -74,8 +74,8 @@ fn difference(left: &RecordBatch, right: &RecordBatch, rows: Rows) -> Result<Opt
         let columns: Vec<_> = batch.schema_ref().fields().iter().map(column).collect();
         format!("{} rows of {}", batch.num_rows(), columns.join(", "))
     };
-    if outline(left) != outline(right) {
-        return Ok(Some(format!("{}, against {}", outline(left), outline(right))));
+    if properties(left) != properties(right) {
+        return Ok(Some(format!("{}, against {}", properties(left), properties(right))));
     }
     let (left, right) = (arranged(left, rows)?, arranged(right, rows)?);
     let options = FormatOptions::new().with_null("null");

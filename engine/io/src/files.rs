@@ -13,7 +13,7 @@ use shardframe_wire::{Code, Portable, Wire};
 use crate::manifest::Manifest;
 use crate::readers::{Open, Readers, numbered};
 use crate::storage::Found;
-use crate::{Cause, Format, Known, Location, Opened, Result, Source, hive, pandas};
+use crate::{Cause, Format, Known, Location, Opened, Result, Source, hive, pandas, picked};
 
 /// One open file. Its methods mean what those of [`Source`] do.
 pub(crate) trait Reader: Send + Sync {
@@ -21,6 +21,11 @@ pub(crate) trait Reader: Send + Sync {
     fn blocks(&self) -> usize;
     fn rows(&self) -> u64;
     fn read(&self, block: usize, columns: &[usize]) -> Result<RecordBatch, Cause>;
+
+    /// One column as [`Source::read_encoded`] gives it. None if it must be [`read`](Self::read).
+    fn decode(&self, _block: usize, _column: usize, _rows: Option<&[u32]>) -> Option<ArrayRef> {
+        None
+    }
 
     fn ranges(&self, _column: usize) -> Option<[ArrayRef; 2]> {
         None
@@ -251,6 +256,33 @@ impl Source for Files {
         let block = self.blocks[block];
         let (file, member) = &*self.members.get(block.0)?;
         self.read_block(member, block, columns).map_err(|cause| file.cannot_read(cause))
+    }
+
+    fn is_columnar(&self) -> bool {
+        self.format == Format::Parquet
+    }
+
+    fn read_encoded(
+        &self,
+        block: usize,
+        columns: &[usize],
+        rows: Option<&UInt32Array>,
+    ) -> Result<Vec<ArrayRef>> {
+        let (file, member) = &*self.members.get(self.blocks[block].0)?;
+        let (reader, positions) = (&member.reader, member.positions(&self.schema));
+        let decode = |&column: &usize| {
+            let has_type = |at: &usize| {
+                reader.schema().field(*at).data_type() == self.schema.field(column).data_type()
+            };
+            let rows = rows.map(|rows| &rows.values()[..]);
+            reader.decode(self.blocks[block].1, positions[column].filter(has_type)?, rows)
+        };
+        let decoded = Vec::from_iter(columns.iter().map(decode));
+        let others = columns.iter().zip(&decoded).filter(|(_, array)| array.is_none());
+        let others = self.read(block, &Vec::from_iter(others.map(|(&column, _)| column)))?;
+        let mut others =
+            picked(&others, rows).map_err(|cause| file.cannot_read(cause))?.into_iter();
+        Ok(decoded.into_iter().filter_map(|array| array.or_else(|| others.next())).collect())
     }
 
     fn ranges(&self, column: usize) -> Option<[ArrayRef; 2]> {

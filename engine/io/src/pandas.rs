@@ -119,6 +119,10 @@ impl Reader for WithRange {
         Ok(batch_of(self.schema.project(columns)?.into(), arrays, batch.num_rows())?)
     }
 
+    fn decode(&self, block: usize, column: usize, rows: Option<&[u32]>) -> Option<ArrayRef> {
+        self.is_stored(column).then(|| self.file.decode(block, column, rows))?
+    }
+
     fn ranges(&self, column: usize) -> Option<[ArrayRef; 2]> {
         self.is_stored(column).then(|| self.file.ranges(column))?
     }

@@ -4,11 +4,11 @@ use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::compute::{max, min, take};
 use arrow::datatypes::{ArrowNumericType, DataType, Int32Type, Int64Type, UInt64Type};
 
-use crate::Result;
 use crate::concat::{dictionary_of, is_same_array};
 use crate::keys::Dictionary;
 use crate::types::{cast, is_bytes, number_type};
 use crate::views::{from_views, to_views};
+use crate::{Error, Result};
 
 /// The values that a column can hold, in all of its partitions. A small domain makes a short key.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -23,6 +23,8 @@ pub enum Domain {
         max: i128,
         /// Whether there may be a null.
         nulls: bool,
+        /// Only a file's statistics say so, and whatever relies on it must check.
+        is_claimed: bool,
     },
     /// Every partition has this dictionary, so equal codes mean equal values.
     Categories {
@@ -39,7 +41,7 @@ impl Domain {
     pub fn identity(&self) -> Option<(i128, i128, bool)> {
         match self {
             Self::Unknown => None,
-            Self::Range { min, max, nulls } => Some((*min, *max, *nulls)),
+            Self::Range { min, max, nulls, .. } => Some((*min, *max, *nulls)),
             Self::Categories { values, nulls } => {
                 Some((std::sync::Arc::as_ptr(values).addr() as i128, i128::MIN, *nulls))
             }
@@ -50,8 +52,33 @@ impl Domain {
     pub fn or_null(&self) -> Self {
         match self.clone() {
             Self::Unknown => Self::Unknown,
-            Self::Range { min, max, .. } => Self::Range { min, max, nulls: true },
+            Self::Range { min, max, is_claimed, .. } => {
+                Self::Range { min, max, nulls: true, is_claimed }
+            }
             Self::Categories { values, .. } => Self::Categories { values, nulls: true },
+        }
+    }
+
+    /// From the smallest and the largest integer or date of each block, if none is unknown.
+    pub fn claimed(ends: &[ArrayRef; 2], nulls: bool) -> Option<Self> {
+        let is_known = !ends[0].is_empty() && !has_nulls(ends);
+        let Self::Range { min, max, .. } = range::<Int64Type>(ends).ok()? else { return None };
+        is_known.then_some(Self::Range { min, max, nulls, is_claimed: true })
+    }
+
+    /// Fails if a value of `keys` lies outside a claimed range.
+    pub(crate) fn check(keys: &ArrayRef, (least, most): (i128, i128)) -> Result<()> {
+        match Self::settle(keys.data_type(), &mut [keys.clone()])? {
+            Self::Range { min, max, .. }
+                if keys.null_count() < keys.len() && (min < least || max > most) =>
+            {
+                Err(Error::WrongStatistics {
+                    value: if min < least { min } else { max },
+                    least,
+                    most,
+                })
+            }
+            _ => Ok(()),
         }
     }
 
@@ -85,6 +112,7 @@ fn range<T: ArrowNumericType<Native: Into<i128>>>(chunks: &[ArrayRef]) -> Result
         min: ends.iter().copied().min().unwrap_or(0),
         max: ends.iter().copied().max().unwrap_or(0),
         nulls: has_nulls(chunks),
+        is_claimed: false,
     })
 }
 

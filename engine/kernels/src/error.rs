@@ -54,6 +54,18 @@ pub enum Error {
     /// A value is not among the categories that were declared for its column.
     #[error("`{0}` is not among the column's categories")]
     UnknownCategory(String),
+    /// A key lies outside the range that its file gives.
+    #[error(
+        "a key is {value}, but its file's statistics say {least} to {most}; write the file again, or `cast` the key"
+    )]
+    WrongStatistics {
+        /// The key.
+        value: i128,
+        /// The smallest that there should be.
+        least: i128,
+        /// The largest.
+        most: i128,
+    },
     /// Arrow refused.
     #[error(transparent)]
     Arrow(#[from] ArrowError),

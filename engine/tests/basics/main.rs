@@ -16,6 +16,7 @@ mod folders;
 mod group_by;
 mod index;
 mod join_kinds;
+mod join_plans;
 mod joins;
 mod json_lines;
 mod limits;
@@ -28,6 +29,7 @@ mod parquet_metadata;
 mod planning;
 mod reshape;
 mod rewrites;
+mod scans;
 mod text_files;
 mod write_modes;
 

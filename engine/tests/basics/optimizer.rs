@@ -5,7 +5,8 @@ use shardframe::{DataFrame, How, Settings, col, lit, size};
 use crate::{counted, frame, rows, sorted_rows};
 
 fn optimized(frame: &DataFrame) -> String {
-    frame.explain().unwrap().split_once("Optimized:\n").unwrap().1.to_owned()
+    let plans = frame.explain().unwrap();
+    plans.split_once("Optimized:\n").unwrap().1.split_once("Physical:\n").unwrap().0.to_owned()
 }
 
 #[test]
@@ -29,8 +30,8 @@ fn a_filter_sinks_to_the_scan_which_skips_row_groups_and_columns() {
         .unwrap();
     let plan = optimized(&wanted);
     let lines: Vec<_> = plan.lines().map(str::trim).collect();
-    assert!(lines[0].ends_with("skipping 2 of 3 row groups: [0, 1]"), "{plan}");
-    assert_eq!(lines[1..3], ["npartitions=3: `k`, `v`", "#1 filter `k`.gt(4) <- #0"]);
+    assert!(lines[0].ends_with("skipping 2 of 3 row groups: [0, 1], where `k`.gt(4)"), "{plan}");
+    assert_eq!(lines[1], "npartitions=3, about 2 rows: `v`");
     assert_eq!(rows(Ok(wanted)), ["ee"]);
 }
 

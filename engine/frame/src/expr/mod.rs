@@ -28,6 +28,7 @@ mod math;
 mod nested;
 mod program;
 mod rewrite;
+mod selectivity;
 #[cfg(feature = "sql")]
 mod sql;
 mod temporal;

@@ -140,6 +140,13 @@ impl Program {
         Ok(Self { source, steps, field })
     }
 
+    /// For what was an operand of `&`, and so may be null or in a dictionary. It gives Booleans.
+    pub fn condition(source: Expr, columns: &Columns) -> Result<Self> {
+        let bare = Self::new(source.clone(), columns)?;
+        let is_plain = *bare.field.data_type() == DataType::Boolean;
+        if is_plain { Ok(bare) } else { Self::new(source & true, columns) }
+    }
+
     /// Passes the column at `position` through.
     pub fn column(position: usize, field: &Field) -> Self {
         let steps = vec![Instruction::Column(position)];

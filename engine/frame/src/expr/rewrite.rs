@@ -182,7 +182,7 @@ fn may_compare(ends: &[Expr; 2], comparison: Comparison, value: &Literal) -> Exp
 }
 
 impl Comparison {
-    fn mirrored(self) -> Self {
+    pub(super) fn mirrored(self) -> Self {
         match self {
             Self::Lt => Self::Gt,
             Self::Le => Self::Ge,

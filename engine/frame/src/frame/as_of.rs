@@ -4,7 +4,7 @@
 //! every left row's match, and the matches go back to where their rows stood.
 
 use super::merge::{SUFFIX, names};
-use crate::plan::{Kernel, Task};
+use crate::logical::{Kernel, Task};
 use crate::schema::{self, Columns};
 use crate::{DataFrame, Error, Expr, Result, col, lit};
 
@@ -107,7 +107,8 @@ impl DataFrame {
             operands: vec![tag, time],
             copied: (tag + 1..both.plan.width()).collect(),
         };
-        let matches = both.plan.per_group(task, vec![both.schema().field(tag).clone()])?;
+        let matches =
+            both.plan.per_group(task, vec![both.schema().field(tag).clone()], self.split())?;
         let matches = matches.restored(added.len(), self.npartitions())?;
         let mut joined = self.plan.clone();
         for (at, (_, name)) in added.iter().enumerate() {

@@ -9,7 +9,7 @@ use shardframe_kernels::{
     self as kernels, Domain, Keep, KeyLayout, SortOrder, categorical, is_text, plain, plain_type,
 };
 
-use crate::plan::Outline;
+use crate::logical::Properties;
 use crate::schema::Columns;
 use crate::spill::pieces_of;
 use crate::{DataFrame, Error, Result};
@@ -114,7 +114,7 @@ impl DataFrame {
         if let Some(index) = index.as_mut().filter(|index| index.column == column) {
             index.divisions = Arc::new(index.divisions.for_field(plan.schema.field(column))?);
         }
-        Ok(self.with(plan.with_outline(Outline {
+        Ok(self.with(plan.with_properties(Properties {
             domains: domains.into(),
             index,
             ..(*plan).clone()

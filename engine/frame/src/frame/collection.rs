@@ -6,7 +6,7 @@ use shardframe_graph::remote::Held;
 use shardframe_graph::{self as graph, Collection, Delayed, Key, Layer, Value};
 
 use super::check_npartitions;
-use crate::plan::{Outline, Plan};
+use crate::logical::{Plan, Properties};
 use crate::{DataFrame, Error, Result, Table};
 
 impl Collection for DataFrame {
@@ -30,7 +30,7 @@ impl Collection for DataFrame {
         }
         let plan = Plan::from_batches(self.schema(), self.finish(results)?.batches());
         let (plan, index) = (plan.map_err(Error::into_graph)?, self.plan.index.clone());
-        Ok(self.with(plan.with_outline(Outline { index, ..(*plan).clone() })))
+        Ok(self.with(plan.with_properties(Properties { index, ..(*plan).clone() })))
     }
 
     fn keys_to_hold(&self) -> Option<Vec<Key>> {

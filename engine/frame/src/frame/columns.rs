@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use arrow::datatypes::DataType;
 
 use crate::expr::Program;
-use crate::plan::Plan;
+use crate::logical::Plan;
 use crate::schema::{self, Columns};
 use crate::{DataFrame, Error, Expr, Result, Series, col};
 

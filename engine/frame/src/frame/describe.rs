@@ -9,7 +9,7 @@ use shardframe_graph::remote::Portable;
 use shardframe_kernels::as_ipc::AsIpc;
 use shardframe_kernels::{cast, concat, plain_type};
 
-use crate::plan::erased;
+use crate::logical::erased;
 use crate::{Aggregate, DataFrame, Error, Expr, Result, col};
 
 type Statistic = (&'static str, fn(Expr) -> Aggregate);

@@ -9,7 +9,7 @@ use shardframe_io::{
 use shardframe_kernels::{Domain, is_text};
 
 use super::Distinct;
-use crate::plan::Plan;
+use crate::logical::Plan;
 use crate::schema::Columns;
 use crate::spill::Piece;
 use crate::{DataFrame, Error, Result};

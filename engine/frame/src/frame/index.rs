@@ -8,7 +8,7 @@ use arrow::util::display::array_value_to_string;
 use shardframe_kernels::as_ipc::AsIpc;
 use shardframe_kernels::{SortKey, concat};
 
-use crate::plan::{Divisions, Index, Outline};
+use crate::logical::{Divisions, Index, Properties};
 use crate::schema::Columns;
 use crate::spill::whole;
 use crate::{DataFrame, Error, Literal, Result};
@@ -93,7 +93,7 @@ impl DataFrame {
     /// Forgets the index and the divisions. The column and the order of the rows stay.
     pub fn reset_index(&self) -> Self {
         let same = self.plan.keep(0..self.plan.width());
-        self.with(same.with_outline(Outline { index: None, ..(*same).clone() }))
+        self.with(same.with_properties(Properties { index: None, ..(*same).clone() }))
     }
 
     /// The rows whose index lies in a range, from only the partitions that can hold any.

@@ -1,6 +1,6 @@
 //! Joins.
 
-use crate::plan::{JoinSpec, Outline};
+use crate::logical::{JoinSpec, Properties};
 use crate::schema::Columns;
 use crate::{DataFrame, Error, Expr, How, Result, Strategy};
 
@@ -97,7 +97,7 @@ impl DataFrame {
         let pairs =
             self.assign(&key, 0)?.merge_with(&right.assign(&key, 0)?, &merge)?.drop([key])?;
         let rows = self.plan.rows.saturating_mul(right.plan.rows);
-        Ok(pairs.with(pairs.plan.with_outline(Outline { rows, ..(*pairs.plan).clone() })))
+        Ok(pairs.with(pairs.plan.with_properties(Properties { rows, ..(*pairs.plan).clone() })))
     }
 
     /// Joins two frames on their indexes, along their divisions.

@@ -37,8 +37,8 @@ pub use rows::Order;
 pub use sql::Sql;
 
 use crate::aggregate::planned;
-use crate::plan::{Plan, erased, share};
-use crate::{Aggregate, Error, GroupBy, Result, Settings, Table, lit, optimize};
+use crate::logical::{Plan, Split, erased, share};
+use crate::{Aggregate, Error, GroupBy, Result, Settings, Table, lit, physical};
 
 /// Far above any useful number, and low enough that a mistaken argument fails at once.
 const MAX_PARTITIONS: usize = 1_000_000;
@@ -70,6 +70,11 @@ impl DataFrame {
     /// Another plan, with the same settings.
     pub(crate) fn with(&self, plan: Plan) -> Self {
         Self { plan, settings: self.settings.clone() }
+    }
+
+    /// One machine spills a large partition in pieces, so there a guess is no reason for more of them.
+    pub(crate) fn split(&self) -> Split {
+        if self.settings.is_on_cluster() { Split::ByGuess } else { Split::ByCount }
     }
 
     /// A plan over several frames, with the first settings that are not the default.
@@ -170,9 +175,14 @@ impl DataFrame {
         Ok(Graph::with_settings(&self.keys(&self.graph()), &self.settings)?)
     }
 
-    /// The plan as it was written, and as the optimizer leaves it. The text is for people to read.
+    /// The plan as it was written, as the optimizer leaves it, and as the operators that would run,
+    /// with estimates of their rows. The text is for people to read.
     pub fn explain(&self) -> Result<String> {
-        let [before, after] = [false, true].map(|optimize| optimize::explain(&self.plan, optimize));
-        Ok(format!("As written:\n{}Optimized:\n{}", before?, after?))
+        physical::explain(&self.plan, &self.settings)
+    }
+
+    /// Runs the plan in this process, and gives its operators with their real rows and times.
+    pub fn explain_analyze(&self) -> Result<String> {
+        physical::explain_analyze(&self.plan, &self.settings)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::check_npartitions;
 use super::index::divisions_of;
-use crate::plan::{Index, share};
+use crate::logical::{Index, share};
 use crate::spill::{Piece, pieces_of, runs};
 use crate::{DataFrame, Error, Literal, Result, Settings};
 

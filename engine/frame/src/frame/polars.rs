@@ -14,7 +14,7 @@ use shardframe_graph::remote::Portable;
 use shardframe_kernels::as_ipc::AsIpc;
 use shardframe_kernels::{batch_of, cast, is_text, plain};
 
-use crate::plan::erased;
+use crate::logical::erased;
 use crate::{DataFrame, Error, Result, Table};
 
 fn export(field: &Field, column: &ArrayRef) -> Result<pl::Column, TaskError> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::expr::Program;
-use crate::plan::Index;
+use crate::logical::Index;
 use crate::schema::Columns;
 use crate::{Aggregate, DataFrame, GroupBy, Result, col};
 

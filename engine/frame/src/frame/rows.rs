@@ -6,7 +6,7 @@ use shardframe_kernels::as_ipc::AsIpc;
 use shardframe_kernels::{Keep, common_type, concat_batches, gather_batch};
 
 use crate::expr::Program;
-use crate::plan::Plan;
+use crate::logical::Plan;
 use crate::schema::Columns;
 use crate::spill::{Piece, pieces_of};
 use crate::{DataFrame, Error, Expr, Result, Table, col, lit};

@@ -8,9 +8,9 @@ use shardframe_graph::remote::Portable;
 
 use super::Series;
 use crate::col;
+use crate::logical::{BatchFunction, Properties};
 use crate::native::sealed::Sealed;
 use crate::native::{self, Native};
-use crate::plan::{BatchFunction, Outline};
 
 const RESULT: &str = "result";
 
@@ -64,8 +64,9 @@ impl Series {
         self.derive(|frame, name| {
             native::check::<A>(frame.schema().field(0))?;
             let results = frame.plan.map_partitions(&schema_of::<R>(), on_batches)?;
-            let outline = Outline { row_identity: frame.plan.row_identity, ..(*results).clone() };
-            frame.with(results.with_outline(outline)).select([col(RESULT).alias(name)])
+            let properties =
+                Properties { row_identity: frame.plan.row_identity, ..(*results).clone() };
+            frame.with(results.with_properties(properties)).select([col(RESULT).alias(name)])
         })
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use arrow::datatypes::{DataType, Field};
 
 use super::{Rolling, Series};
-use crate::plan::{Kernel, Numbering, Outline, Plan, Task, Window};
+use crate::logical::{Kernel, Numbering, Plan, Properties, Task, Window};
 use crate::{DataFrame, Error, Expr, Order, Result};
 
 /// The rows of a frame in groups, each in an order, from [`DataFrame::over`].
@@ -130,8 +130,12 @@ impl Over {
             operands,
             copied: vec![rows.width()],
         };
-        let values =
-            rows.tagged().per_group(task, vec![result])?.restored(0, frame.partitions)?.keep([1]);
-        Ok(values.with_outline(Outline { row_identity: frame.row_identity, ..(*values).clone() }))
+        let values = rows
+            .tagged()
+            .per_group(task, vec![result], self.frame.split())?
+            .restored(0, frame.partitions)?
+            .keep([1]);
+        Ok(values
+            .with_properties(Properties { row_identity: frame.row_identity, ..(*values).clone() }))
     }
 }

@@ -8,7 +8,7 @@ use shardframe_kernels::{Cumulative, Rolled, plain_type, widest_decimal};
 use super::{Lazy, Over, Series};
 use crate::aggregate::refusal;
 use crate::expr::ticks;
-use crate::plan::{Extent, Plan, Window};
+use crate::logical::{Extent, Plan, Window};
 use crate::{DataFrame, Error, Expr, Result, col};
 
 impl Series {

@@ -37,11 +37,16 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    pub fn new(settings: &Settings) -> Self {
+    /// `usize::MAX` without a limit.
+    pub fn work_bytes_under(settings: &Settings) -> usize {
         let limit = settings.memory_limit.map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
         let copies = COPIES_PER_THREAD * settings.scheduler.threads();
+        limit.map_or(usize::MAX, |limit| (limit / copies).max(1))
+    }
+
+    pub fn new(settings: &Settings) -> Self {
         Self {
-            work_bytes: limit.map_or(usize::MAX, |limit| (limit / copies).max(1)),
+            work_bytes: Self::work_bytes_under(settings),
             budget: Budget::new(settings),
             disk: Disk::new(settings),
         }

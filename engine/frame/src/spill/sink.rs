@@ -5,7 +5,7 @@ use shardframe_graph::{TaskError, Value};
 use shardframe_kernels::{bytes_of, concat_batches};
 
 use super::{Chunks, Store, Stored};
-use crate::plan::Selection;
+use crate::physical::Selection;
 
 /// The result is one batch, unless that would be too large for the memory limit.
 pub(crate) struct Sink<'a> {

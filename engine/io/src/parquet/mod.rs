@@ -1,6 +1,8 @@
 //! Reads Parquet, a row group at a time.
 
+mod decode;
 mod footer;
+mod hybrid;
 mod int96;
 mod statistics;
 mod thrift;
@@ -15,6 +17,7 @@ use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::serialized_reader::SerializedPageReader;
 use shardframe_kernels::{batch_of, concat_batches};
 
 use crate::files::{Reader, table};
@@ -35,7 +38,8 @@ pub fn read_parquet(location: &Location) -> Result<Opened> {
         let metadata = footer::read(&Fetched { file: file.clone(), ranges: Vec::new() })?;
         let footer = ArrowReaderMetadata::try_new(Arc::new(metadata), Default::default())?;
         let (footer, unfit_leaves) = int96::choose_units(file, footer)?;
-        Ok(Box::new(ParquetFile { file: file.clone(), footer, unfit_leaves }))
+        let flat_leaves = flat_leaves(&footer);
+        Ok(Box::new(ParquetFile { file: file.clone(), footer, unfit_leaves, flat_leaves }))
     })
 }
 
@@ -44,6 +48,20 @@ struct ParquetFile {
     footer: ArrowReaderMetadata,
     /// The INT96 columns that no unit holds.
     unfit_leaves: Vec<usize>,
+    /// The leaf of each column that is not nested.
+    flat_leaves: Vec<Option<usize>>,
+}
+
+fn flat_leaves(footer: &ArrowReaderMetadata) -> Vec<Option<usize>> {
+    let (schema, mut leaves) =
+        (footer.parquet_schema(), vec![None; footer.schema().fields().len()]);
+    for (leaf, column) in schema.columns().iter().enumerate() {
+        let is_flat = column.path().parts().len() == 1 && column.max_rep_level() == 0;
+        if let Some(place) = leaves.get_mut(schema.get_column_root_idx(leaf)).filter(|_| is_flat) {
+            *place = Some(leaf);
+        }
+    }
+    leaves
 }
 
 impl Reader for ParquetFile {
@@ -92,8 +110,19 @@ impl Reader for ParquetFile {
         }
     }
 
+    fn decode(&self, row_group: usize, column: usize, rows: Option<&[u32]>) -> Option<ArrayRef> {
+        let group = self.footer.metadata().row_group(row_group);
+        let (chunk, count) =
+            (group.column(self.flat_leaves[column]?), u32::try_from(group.num_rows()).ok()?);
+        let pages = || {
+            let fetched = Arc::new(Fetched::chunks(&self.file, [chunk]).ok()?);
+            SerializedPageReader::new(fetched, chunk, count as usize, None).ok()
+        };
+        decode::column(chunk, self.schema().field(column).data_type(), (count, rows), pages)
+    }
+
     fn ranges(&self, column: usize) -> Option<[ArrayRef; 2]> {
-        statistics::ranges(&self.footer, column)
+        statistics::ranges(&self.footer, column, self.flat_leaves[column]?)
     }
 
     fn manifest(&self) -> Result<Option<Manifest>, Cause> {

@@ -11,11 +11,14 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use shardframe_kernels::cast;
 
 /// As [`Source::ranges`](crate::Source::ranges).
-pub(super) fn ranges(footer: &ArrowReaderMetadata, column: usize) -> Option<[ArrayRef; 2]> {
-    let (schema, metadata) = (footer.schema(), footer.metadata());
-    let name = schema.field(column).name();
-    let converter = StatisticsConverter::try_new(name, schema, footer.parquet_schema()).ok()?;
-    let leaf = converter.parquet_column_index()?;
+pub(super) fn ranges(
+    footer: &ArrowReaderMetadata,
+    column: usize,
+    leaf: usize,
+) -> Option<[ArrayRef; 2]> {
+    let (field, metadata) = (footer.schema().field(column), footer.metadata());
+    let converter =
+        StatisticsConverter::from_column_index(leaf, field, footer.parquet_schema()).ok()?;
     let (groups, order) = (metadata.row_groups(), metadata.file_metadata().column_order(leaf));
     let min = converter.row_group_mins(groups).ok()?;
     let max = converter.row_group_maxes(groups).ok()?;

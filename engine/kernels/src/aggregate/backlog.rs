@@ -103,7 +103,8 @@ mod tests {
 
         let columns = [("key", Arc::new(keys) as ArrayRef), ("value", Arc::new(values))];
         let batch = RecordBatch::try_from_iter(columns).unwrap();
-        let domain = Domain::Range { min: 0, max: MIN_GROUPS as i128, nulls: false };
+        let domain =
+            Domain::Range { min: 0, max: MIN_GROUPS as i128, nulls: false, is_claimed: false };
         let keys = Arc::new(KeyLayout::new([(batch.schema_ref().field(0), &domain)]).unwrap());
         let sum = Reduction::new("sum", Function::Sum, &[batch.schema().field(1).clone()]).unwrap();
         let aggregation = Arc::new(Aggregation { keys, reductions: vec![sum] });

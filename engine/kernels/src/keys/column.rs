@@ -9,11 +9,11 @@ use arrow::array::{Array, ArrayData, ArrayRef, AsArray, UInt64Array, make_array}
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::datatypes::{ArrowNativeTypeOp, DataType};
 
-use crate::Result;
 use crate::concat::dictionary_of;
 use crate::nulls::{for_each_null, if_any};
 use crate::ranks::canonical_floats;
 use crate::types::{cast, plain_type};
+use crate::{Domain, Result};
 
 /// An unsigned integer that keys are read from or packed into.
 pub(super) trait Bits:
@@ -63,6 +63,8 @@ pub(super) struct FixedColumn {
     pub place: Place,
     /// Where a null leaves its mark, and the mark.
     pub null: Option<(Place, u64)>,
+    /// A range that only statistics vouch for. A key outside it would pass for another.
+    pub claimed: Option<(i128, i128)>,
 }
 
 impl FixedColumn {
@@ -72,6 +74,7 @@ impl FixedColumn {
             return Ok(array.as_any_dictionary().keys().to_data());
         }
         let plain = cast(array, plain_type(array.data_type()))?;
+        self.claimed.map(|range| Domain::check(&plain, range)).transpose()?;
         Ok(canonical_floats(cast(&plain, stored_type(plain.data_type()))?).to_data())
     }
 

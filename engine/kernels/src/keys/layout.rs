@@ -59,7 +59,9 @@ impl KeyLayout {
     fn place_column(&mut self, field: &Field, domain: &Domain) -> Result<Option<FixedColumn>> {
         let data_type = field.data_type();
         let (min, span, nulls, categories) = match domain {
-            Domain::Range { min, max, nulls } => (*min as u64, (max - min) as u64, *nulls, None),
+            Domain::Range { min, max, nulls, .. } => {
+                (*min as u64, (max - min) as u64, *nulls, None)
+            }
             Domain::Categories { values, nulls } => {
                 (0, (values.len() as u64).saturating_sub(1), *nulls, Some(values.clone()))
             }
@@ -84,7 +86,11 @@ impl KeyLayout {
             }
             (true, None) => (self.place(span), Some((self.place(1), 1))),
         };
-        Ok(Some(FixedColumn { categories, min, place, null }))
+        let claimed = match *domain {
+            Domain::Range { min, max, is_claimed: true, .. } => Some((min, max)),
+            _ => None,
+        };
+        Ok(Some(FixedColumn { categories, min, place, null, claimed }))
     }
 
     /// Takes the bits for codes up to `largest` from the first word that has them.

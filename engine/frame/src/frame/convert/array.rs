@@ -87,8 +87,8 @@ impl DataFrame {
                 Ok(batch_of(schema.clone(), columns, block.shape()[0])?)
             });
         let frame = Self::from_layer("from_array", &meta, batches)?;
-        let outline = (*frame.plan).clone().with_lengths(chunks[0].as_slice().into());
-        Ok(frame.with(frame.plan.with_outline(outline)))
+        let properties = (*frame.plan).clone().with_lengths(chunks[0].as_slice().into());
+        Ok(frame.with(frame.plan.with_properties(properties)))
     }
 }
 

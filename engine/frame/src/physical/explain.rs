@@ -1,0 +1,119 @@
+//! Plans as text, with the rows that they should give, or that they gave.
+
+use std::fmt::Write;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+use arrow::datatypes::Schema;
+use shardframe_graph::{Graph, Layer, Value};
+
+use super::PhysicalPlan;
+use crate::error::listing;
+use crate::logical::optimize::{self, Optimized, Rules};
+use crate::logical::{Bundle, Listed, Plan, Properties, estimates};
+use crate::spill::{Piece, pieces_of};
+use crate::{Error, Result, Settings};
+
+const SHOWN_CHARACTERS: usize = 240;
+
+/// What the tasks of one stage have done.
+#[derive(Default)]
+pub(super) struct Meter {
+    rows: AtomicU64,
+    nanos: AtomicU64,
+}
+
+impl Meter {
+    pub fn time<T>(&self, task: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = task();
+        self.nanos.fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
+        result
+    }
+
+    /// The same values. One that is no partition has no rows.
+    pub fn count_rows(self: Arc<Self>, partitions: &Layer) -> Layer {
+        partitions.map("count_rows", move |_, partition| {
+            let rows: usize =
+                pieces_of(&partition).unwrap_or_default().iter().map(Piece::rows).sum();
+            self.rows.fetch_add(rows as u64, Ordering::Relaxed);
+            Ok(partition)
+        })
+    }
+
+    fn text(&self) -> String {
+        let [rows, nanos] = [&self.rows, &self.nanos].map(|it| it.load(Ordering::Relaxed));
+        format!(", rows={rows}, {:.1} ms", nanos as f64 / 1e6)
+    }
+}
+
+pub(crate) fn explain(plan: &Plan, settings: &Settings) -> Result<String> {
+    let whole = |listed: Listed| Optimized { wanted: listed.plan.all_columns(), listed };
+    let written = logical(plan.list().into_iter().map(whole).collect());
+    let optimized = logical(optimize::steps(plan, Rules::All)?);
+    let physical = physical(&PhysicalPlan::new(plan, settings)?, &[]);
+    Ok(format!("As written:\n{written}Optimized:\n{optimized}Physical:\n{physical}"))
+}
+
+pub(crate) fn explain_analyze(plan: &Plan, settings: &Settings) -> Result<String> {
+    if settings.is_on_cluster() {
+        let fix = "give the frame a scheduler with `with_settings`, or watch Dask's dashboard";
+        return Err(Error::InvalidArgument(format!(
+            "explain_analyze cannot time a cluster; {fix}"
+        )));
+    }
+    let nothing = Properties::new(Arc::new(Schema::empty()), 1, 0);
+    let bundle = Plan::new(Bundle(vec![plan.all_columns()]), vec![plan.clone()], nothing);
+    let mut planned = PhysicalPlan::new(&bundle, settings)?;
+    let meters = Vec::from_iter(planned.stages.iter().map(|_| Arc::default()));
+    let result = planned.lower(settings, Some(&meters))?.bundled.remove(0).layer;
+    let dropped = result.map("drop", |_, _| Ok(Value::new(())));
+    Graph::with_settings(&Vec::from_iter(dropped.keys()), settings)?.run()?;
+    planned.stages.pop();
+    Ok(physical(&planned, &meters))
+}
+
+fn logical(steps: Vec<Optimized>) -> String {
+    let (list, wanted): (Vec<_>, Vec<_>) =
+        steps.into_iter().map(|it| (it.listed, it.wanted)).unzip();
+    let mut text = String::new();
+    for (at, (listed, estimate)) in list.iter().zip(estimates(&list)).enumerate() {
+        let (step, notes) =
+            (listed.plan.step().describe(), format!("about {:.0} rows", estimate.rows));
+        write_step(&mut text, (at, step), listed, (&notes, &wanted[at]));
+    }
+    text
+}
+
+fn physical(plan: &PhysicalPlan, meters: &[Arc<Meter>]) -> String {
+    let list = Vec::from_iter(plan.stages.iter().map(|stage| {
+        let inputs = stage.inputs.iter().map(|input| input.0).collect();
+        Listed { plan: stage.plan.clone(), inputs, readers: 0 }
+    }));
+    let mut text = String::new();
+    for (at, (stage, estimate)) in plan.stages.iter().zip(estimates(&list)).enumerate() {
+        let name = stage.operator.name().unwrap_or_else(|| stage.plan.step().describe());
+        let measured = meters.get(at).map(|meter| meter.text()).unwrap_or_default();
+        let notes = format!("about {:.0} rows{measured}", estimate.rows);
+        write_step(&mut text, (at, name), &list[at], (&notes, &stage.output.columns));
+    }
+    text
+}
+
+/// Two lines: what it does with which earlier steps, and what it gives.
+fn write_step(
+    text: &mut String,
+    (at, mut name): (usize, String),
+    Listed { plan, inputs, .. }: &Listed,
+    (notes, columns): (&str, &[usize]),
+) {
+    if let Some((end, _)) = name.char_indices().nth(SHOWN_CHARACTERS) {
+        name.replace_range(end.., "...");
+    }
+    let inputs: String = inputs.iter().map(|input| format!(" <- #{input}")).collect();
+    let names = Vec::from_iter(columns.iter().map(|&it| plan.schema.field(it).name().clone()));
+    let (partitions, names) = (plan.partitions, listing(&names));
+    let _ =
+        writeln!(text, "  #{at} {name}{inputs}\n       npartitions={partitions}, {notes}: {names}");
+}
