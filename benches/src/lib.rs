@@ -8,6 +8,7 @@ pub mod graphs;
 pub mod h2o;
 mod series;
 mod timing;
+pub mod tpch;
 
 #[global_allocator]
 static ALLOCATOR: CountingAllocator<suites::Allocator> = CountingAllocator::new(suites::Allocator);

@@ -1,9 +1,10 @@
-"""Times one other engine on the h2o questions, and compares its answers with Shardframe's.
+"""Times one other engine on the h2o questions or TPC-H, and compares its answers with Shardframe's.
 
 `suites peers` runs it as: peers.py ENGINE TABLES ANSWERS QUESTION,QUESTION RUNS
 It writes ANSWERS/ENGINE.json, since an engine may print things of its own.
 Tables are loaded untimed, in the layout that suits the engine. A question that can be
 put in several ways is timed in each, and the fastest counts.
+A TPC-H query comes as ANSWERS/QUESTION.sql, and each of its runs starts from the files.
 """
 
 import json
@@ -159,6 +160,32 @@ class DataFusion:
         return pl.DataFrame(pa.Table.from_batches(result)) if result else pl.DataFrame()
 
 
+class FromFiles:
+    """An engine that runs SQL on the Parquet files of a folder."""
+
+    def __init__(self, name: str, folder: Path, queries: Path) -> None:
+        self.name, self.queries = name, queries
+        self.paths = {path.stem: str(path) for path in folder.glob("*.parquet")}
+
+    def forms(self, question: str) -> list[Form]:
+        query = (self.queries / f"{question}.sql").read_text()
+        if self.name == "Polars":
+            frames = pl.SQLContext({n: pl.scan_parquet(path) for n, path in self.paths.items()})
+            return [lambda: frames.execute(query).collect(engine="streaming")]
+        if self.name == "DuckDB":
+            database = duckdb.connect(config={"enable_external_file_cache": False})
+            for name, path in self.paths.items():
+                database.read_parquet(path).create_view(name)
+            return [lambda: database.sql(query).to_arrow_table()]
+        context = datafusion.SessionContext()
+        for name, path in self.paths.items():
+            context.register_parquet(name, path)
+        return [lambda: context.sql(query).to_arrow_table()]
+
+    def fetch(self, result: Any) -> pl.DataFrame:
+        return pl.DataFrame(result)
+
+
 def is_categorical(table: pa.Table, name: str) -> bool:
     return name in table.column_names and pa.types.is_dictionary(table[name].type)
 
@@ -208,18 +235,31 @@ def best_of(forms: list[Form], runs: int) -> tuple[float, Any]:
     return best, result
 
 
-def main(name: str, folder: str, answers: str, listed: str, runs: str) -> None:
-    questions, needed = listed.split(","), set[str]()
+def in_memory(name: str, folder: Path, questions: list[str]) -> Engine:
+    needed = set[str]()
     for question in questions:
         needed |= {"x", JOINS[question][0]} if question in JOINS else {"groupby"}
-    tables = {table: pq.read_table(Path(folder) / f"{table}.parquet") for table in needed}
+    tables = {table: pq.read_table(folder / f"{table}.parquet") for table in needed}
     engines: dict[str, Callable[[dict[str, pa.Table]], Engine]]
     engines = {"Polars": Polars, "DuckDB": DuckDB, "DataFusion": DataFusion}
-    engine, results = engines[name](tables), []
+    return engines[name](tables)
+
+
+def main(name: str, folder: str, answers: str, listed: str, runs: str) -> None:
+    questions, results = listed.split(","), []
+    is_sql = any(Path(answers).glob("*.sql"))
+    engine = (
+        FromFiles(name, Path(folder), Path(answers))
+        if is_sql
+        else in_memory(name, Path(folder), questions)
+    )
     for question in questions:
         seconds, result = best_of(engine.forms(question), int(runs))
-        ours = pl.read_parquet(Path(answers) / f"{question}.parquet")
-        results.append({"seconds": seconds, "difference": difference(ours, engine.fetch(result))})
+        ours, theirs = pl.read_parquet(Path(answers) / f"{question}.parquet"), engine.fetch(result)
+        if is_sql and name != "DuckDB":
+            # The others round products and means of decimals, each in its own way.
+            ours, theirs = ours.select(pl.len()), theirs.select(pl.len())
+        results.append({"seconds": seconds, "difference": difference(ours, theirs)})
     report = {"name": name, "version": version(name.lower()), "answers": results}
     (Path(answers) / f"{name}.json").write_text(json.dumps(report))
 

@@ -45,6 +45,15 @@ fn every_peer_agrees_on_every_question_and_is_in_the_table_and_the_chart() {
 }
 
 #[test]
+fn all_of_tpch_agrees_with_duckdb_to_the_last_digit() {
+    let (Some(python), out) = (python(), tempfile::tempdir().unwrap()) else { return };
+    let output =
+        peers(&python, out.path()).arg("--tpch").env("TPCH_SCALE", "0.02").output().unwrap();
+    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert!(output.status.success() && text.matches("x |\n").count() == 22, "{text}");
+}
+
+#[test]
 fn an_answer_that_is_a_little_wrong_is_noticed() {
     let (Some(python), folder) = (python(), tempfile::tempdir().unwrap()) else { return };
     let (tables, folder) =

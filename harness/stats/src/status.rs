@@ -79,6 +79,12 @@ pub(crate) fn assign_coverage(environments: &mut [Environment], now: i64) {
         // Old commits may be measured after new ones, so the last point need not be the latest run.
         let is_kept_up = points.iter().filter_map(|point| point.measured_at).max()
             >= Some(newest - RETIRED_DAYS * DAY);
+        // A benchmark that fails gives none of its other metrics, and those are not missing.
+        let has_failed = |it: &&Series| {
+            points.len().checked_sub(1).and_then(|last| it.failure_at(last)).is_some()
+        };
+        let failed =
+            BTreeSet::from_iter(series.iter().filter(has_failed).map(|it| it.name.clone()));
         for series in series {
             let Some(last) = series.last_point() else {
                 series.coverage = Coverage::Missing;
@@ -89,7 +95,9 @@ pub(crate) fn assign_coverage(environments: &mut [Environment], now: i64) {
             series.coverage = match own.measured_at {
                 _ if last + ABSENCE < points.len() => Coverage::Retired,
                 Some(_) if !is_kept_up => Coverage::Retired,
-                _ if series.failure_at(last).is_some() => Coverage::Failed,
+                _ if series.failure_at(last).is_some() || failed.contains(&series.name) => {
+                    Coverage::Failed
+                }
                 Some(time) if time < now - STALE_DAYS * DAY => Coverage::Stale,
                 _ if last + 1 < points.len() && !has_latest_commit => Coverage::Missing,
                 _ if is_too_short(series) => Coverage::TooShort,

@@ -36,7 +36,8 @@ pub fn quantity(value: f64, unit: &str, digits: usize) -> String {
         _ => (value, 1000.0, ["", "k ", "M ", "G "]),
     };
     let mut prefix = 0;
-    while value >= step && prefix + 1 < prefixes.len() {
+    // What would be shown as 1000 takes the next prefix.
+    while value >= step - 0.5 / 10_f64.powi(digits as i32 - 3) && prefix + 1 < prefixes.len() {
         value /= step;
         prefix += 1;
     }

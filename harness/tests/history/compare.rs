@@ -39,12 +39,14 @@ fn two_tags_are_compared_worst_first_with_the_noise_of_separate_runs() {
     assert_eq!(verdicts(&result).join(", "), expected);
     assert!(result["results"][3]["ratio"].as_f64() > Some(1.3));
     let words = shlex::split(result["next"][0].as_str().unwrap()).unwrap();
-    assert_eq!([&words[1], &words[5]], ["ab", "^(fast|slow|slowest)$"]);
+    assert_eq!([&words[1], &words[5]], ["ab", "^(fast|noisy|slow|slowest)$"]);
     assert!(result["a"]["commit"].as_str().unwrap().starts_with(&words[2]));
     assert!(project.path("out/report.html").is_file());
     project.run("compare v1 v2 --filter noisy", 0);
     project.run("compare v1 v2 --filter noisy --strict", 4);
     project.run("compare v1 v2 --filter nothing", 2);
+    assert!(project.run("compare v1 v1", 2).1.contains("the same run"));
+    assert!(project.run("compare v1 v2 --machine x", 2).1.contains("no machine \"x\", only"));
 }
 
 #[test]

@@ -53,6 +53,16 @@ fn the_banner_is_green_only_when_all_was_measured_lately_and_nothing_is_open() {
 }
 
 #[test]
+fn a_benchmark_that_fails_is_not_also_missing() {
+    let memory = || result("a", Metric::PeakMemory, Outcome::Samples(vec![1e8]));
+    let failed = vec![result("a", Metric::Time, Outcome::Failed("it crashed".into()))];
+    let project =
+        Project::with_runs((0..8).map(|_| vec![time("a", 1.0), memory()]).chain([failed]));
+    let concerns = project.json("detect", 0)["concerns"].to_string();
+    assert!(concerns.contains("1 benchmark failed") && !concerns.contains("missing"), "{concerns}");
+}
+
+#[test]
 fn old_results_are_stale_until_their_machine_has_long_been_replaced() {
     let project = Project::new();
     let measure = |machine: &str, days_ago: i64| {

@@ -74,7 +74,8 @@ function compareResults([a, b], places, margins) {
   const isBridged = isOneSeries && !series.unbridged.some(liesBetween);
   const isOneMachine = places[0].environment.machine === places[1].environment.machine;
   const own = Math.hypot(a.cell.uncertainty, b.cell.uncertainty, isBridged ? 0 : margins.unbridged);
-  const error = isOneMachine ? own : Number.NaN;
+  const areZero = a.cell.value === 0 && b.cell.value === 0;
+  const error = isOneMachine ? (areZero ? 0 : own) : Number.NaN;
 
   const row = judge(series, [a.cell.value, b.cell.value], error, margins);
   if (!isOneMachine) return { ...row, reason: "different machines give no interval" };
@@ -107,5 +108,7 @@ function judge(series, [a, b], error, margins) {
     : [estimate.high, words[1]];
   const most = changeText(bound).replace(/^[+-]/, "");
   const reason = harm(series, bound) > 0 ? `at most ${most} ${word}` : `no ${word}`;
-  return { series, estimate, verdict: "inconclusive", reason };
+  const looksChanged = estimate.low > 1 || estimate.high < 1;
+  const doubt = looksChanged && !isBeyondChance ? "may be chance, among so many; " : "";
+  return { series, estimate, verdict: "inconclusive", reason: doubt + reason };
 }

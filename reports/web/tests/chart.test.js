@@ -92,14 +92,12 @@ test("a tap selects a point, and stays on the page", async (t) => {
 for (const width of [390, 1280]) {
   test(`the labels of close steps do not overlap at ${width} pixels`, async (t) => {
     const page = await openBenchmark(t, "close", { viewport: { width, height: 844 } });
-    const boxes = await page
-      .locator(".annotation-text")
-      .evaluateAll((labels) =>
-        labels.map((label) => ({
-          text: label.textContent,
-          ...label.getBoundingClientRect().toJSON(),
-        })),
-      );
+    const boxes = await page.locator(".annotation-text").evaluateAll((labels) =>
+      labels.map((label) => ({
+        text: label.textContent,
+        ...label.getBoundingClientRect().toJSON(),
+      })),
+    );
     assert.equal(boxes.filter(({ text }) => /^▲ \+(29|30)\.\d% open$/.test(text)).length, 2);
     for (const [at, a] of boxes.entries()) {
       assert.ok(a.left >= 0 && a.right <= width, a.text);
@@ -123,7 +121,7 @@ test("other benchmarks, settings and units can be overlaid", async (t) => {
   }
   await page.reload();
   await showing(page, 301);
-  assert.match(await readout(page), /1\.1\d+ ms · ━ 1\.6\d+ ms · ━ 500 µs · ━ 64 MiB/);
+  assert.match(await readout(page), /1\.1\d+ ms · ━ 1\.6\d+ ms · ━ 500 µs · ━ 67,108,864 B/);
   assert.equal(await dots(page, 2).count(), 21);
   assert.ok(await page.getByRole("button", { name: "Relative" }).isDisabled());
   await page.getByRole("button", { name: "Remove" }).last().click();

@@ -1,11 +1,14 @@
 //! The 22 queries of TPC-H, from Parquet files. Their times are not official TPC-H results.
 
+mod generate;
 mod queries;
+mod sql;
 
 use std::path::Path;
 
 use shardframe::{DataFrame, How, Merge, Result, Table};
 
+pub use generate::{generate, scale_from_env};
 pub use queries::QUERIES;
 
 /// One query, with the specification's validation values as its parameters.
@@ -20,6 +23,11 @@ impl Query {
     /// The answer, still lazy. `folder` has `lineitem.parquet` and the seven other tables.
     pub fn plan(&self, folder: &Path) -> Result<DataFrame> {
         (self.plan)(Tables(folder))
+    }
+
+    /// The same question in the specification's SQL.
+    pub fn sql(&self) -> String {
+        sql::text(QUERIES.iter().take_while(|query| query.name != self.name).count() + 1)
     }
 
     /// Opens the files, and plans and computes the answer.

@@ -1,5 +1,6 @@
 //! Two points of the history against each other.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, bail};
@@ -71,12 +72,13 @@ pub(super) fn compare(names: [&str; 2], args: &Args) -> Result<(Comparison, Vec<
     let (mut rows, mut commands) = (Vec::new(), Vec::new());
     for &places in &pairs {
         let mut own = separate_runs::compare(places, Margins::of(&timeline));
-        let has_changed =
-            |row: &&Row| matches!(row.verdict, Verdict::Regressed | Verdict::Improved);
-        let changed = Vec::from_iter(own.iter().filter(has_changed).map(|row| row.name.as_str()));
+        let is_open = |row: &&Row| row.estimate.is_some() && row.verdict != Verdict::Unchanged;
+        let open = Vec::from_iter(own.iter().filter(is_open).map(|row| row.name.as_str()));
         let all =
             Vec::from_iter(own.iter().filter(|_| args.filter.is_some()).map(|row| &*row.name));
-        let benchmarks = if changed.is_empty() { all } else { changed };
+        // Past half of the suite, a filter would be long and save little.
+        let benchmarks =
+            if open.is_empty() || 2 * open.len() > own.len().max(20) { all } else { open };
         let flags = flags.as_ref().map_or(&[][..], |flags| flags);
         commands.extend(reproduce::command("ab", places, &benchmarks, flags));
         for row in own.iter_mut().filter(|_| pairs.len() > 1) {
@@ -128,6 +130,10 @@ impl Choice {
         names: [&str; 2],
         ids: &[String; 2],
     ) -> Result<Vec<[Place<'a>; 2]>> {
+        let known = BTreeSet::from_iter(timeline.environments.iter().map(|it| it.machine.as_str()));
+        if let Some(machine) = self.machine.as_deref().filter(|it| !known.contains(it)) {
+            bail!(BadInput(format!("the history has no machine {machine:?}, only {known:?}")));
+        }
         let mut sides = Vec::new();
         for side in 0..2 {
             let found =
@@ -155,6 +161,11 @@ impl Choice {
         let is_one_series = |[a, b]: &[Place<'_>; 2]| std::ptr::eq(a.environment, b.environment);
         if pairs.iter().any(is_one_series) {
             pairs.retain(is_one_series);
+        }
+        if !pairs.is_empty()
+            && pairs.iter().all(|it| is_one_series(it) && it[0].point == it[1].point)
+        {
+            bail!(BadInput(format!("{} and {} are the same run", names[0], names[1])));
         }
         if pairs.is_empty() {
             let (a, b) = (sides[0][0].environment, sides[1][0].environment);

@@ -33,7 +33,7 @@ Exit codes: 0 no regression, 1 regression, 2 bad usage or input,
 pub(super) struct Args {
     /// The old revision, or file
     old: PathBuf,
-    /// The new one [default: the same revision]
+    /// The new one. With --dep or --setting, by default the same revision
     #[arg(required_unless_present_any = ["dep", "setting"])]
     new: Option<PathBuf>,
     /// Compare only the benchmarks whose names match

@@ -94,6 +94,7 @@ fn row(name: &str, both: [Option<&Series>; 2], places: [Place<'_>; 2], margins: 
     let error = f64::from(old.uncertainties[i]).hypot(new.uncertainties[j].into());
     let error = match (is_one_machine, is_bridged) {
         (false, _) => f64::NAN,
+        _ if old.values[i] == 0.0 && new.values[j] == 0.0 => 0.0,
         (true, false) => error.hypot(margins.unbridged),
         (true, true) => error,
     };
@@ -108,7 +109,16 @@ fn row(name: &str, both: [Option<&Series>; 2], places: [Place<'_>; 2], margins: 
     let reason = match verdict {
         _ if !is_one_machine => Some("different machines give no interval".to_owned()),
         _ if error.is_nan() => Some("one value a side gives no interval".to_owned()),
-        Verdict::Inconclusive => Some(new.metric.at_worst(estimate.low, estimate.high)),
+        Verdict::Inconclusive => {
+            // A 95% interval misses once in 20 rows, and a verdict must hold for all at once.
+            let looks_changed = estimate.low > 1.0 || estimate.high < 1.0;
+            let doubt = if looks_changed && !is_beyond_chance {
+                "may be chance, among so many; "
+            } else {
+                ""
+            };
+            Some(format!("{doubt}{}", new.metric.at_worst(estimate.low, estimate.high)))
+        }
         _ => None,
     };
     let (estimate, sampling) = (Some(estimate), Some(Sampling::SeparateRuns));

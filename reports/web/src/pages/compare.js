@@ -43,6 +43,8 @@ async function comparePage({ catalogue: file }) {
         result,
         element("p", { class: "banner bad" }, `The history has no run of ${unknown}.`),
       );
+    if (pointAt(a) === pointAt(b))
+      return fill(result, element("p", { class: "banner unsure" }, "A and B are the same run."));
     fill(result, comparison(catalogue, [a, b], await comparePoints(catalogue, [a, b])));
   });
 }
@@ -125,9 +127,12 @@ function comparison({ margins }, places, rows) {
     element("p", {}, tally.join(", ")),
   );
 
+  const open = rows.filter((row) => row.estimate && row.verdict !== "unchanged");
+  // Past half of the suite, a filter would be long and save little.
+  const filtered = 2 * open.length > Math.max(rows.length, 20) ? [] : open;
   const command = commandFor(
     places,
-    those("regressed", "improved").map((row) => row.series.name),
+    filtered.map((row) => row.series.name),
   );
   const moves = movesBetween(places);
   const toolchains = places.map((place) => pointAt(place).toolchain);

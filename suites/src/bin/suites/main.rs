@@ -27,7 +27,7 @@ enum Command {
     H2o(h2o::Args),
     /// Time the TPC-H queries on the Parquet files in DIR, and print a line of JSON for each
     Tpch(tpch::Args),
-    /// Time the h2o questions beside Polars, DuckDB and DataFusion, and check the answers
+    /// Time the h2o questions or TPC-H beside Polars, DuckDB and DataFusion, and check the answers
     Peers(peers::Args),
     /// Count the tasks and bytes of the h2o questions on a cluster, from their plans alone
     Estimate(estimate::Args),

@@ -1,12 +1,14 @@
 //! `suites tpch`.
 
+use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
+use shardframe::Settings;
 use shardframe::cluster::Cluster;
-use suites::tpch::QUERIES;
+use suites::tpch::{QUERIES, Query};
 
 use crate::print_json;
 use crate::timing::Timing;
@@ -25,6 +27,12 @@ pub struct Args {
     /// Write each answer to OUT/NAME.parquet
     #[arg(long, value_name = "OUT")]
     answers: Option<PathBuf>,
+    /// Print the operators of each query, with their rows and times
+    #[arg(long, conflicts_with_all = ["answers", "cluster"])]
+    explain: bool,
+    /// Keep within this many bytes of memory, and spill the rest
+    #[arg(long, value_name = "BYTES")]
+    memory_limit: Option<u64>,
     /// Run on the Dask scheduler at this address. Python is SHARDFRAME_PYTHON, or else python3
     #[arg(long, value_name = "ADDRESS")]
     cluster: Option<String>,
@@ -33,11 +41,28 @@ pub struct Args {
 impl Args {
     pub fn run(&self) -> Result<()> {
         let _cluster = self.cluster.as_deref().map(Cluster::connect).transpose()?;
-        let is_chosen = |name| self.only.is_empty() || self.only.iter().any(|only| only == name);
-        for query in QUERIES.iter().filter(|query| is_chosen(query.name)) {
-            let run = || query.run(&self.dir);
+        let settings =
+            self.memory_limit.into_iter().fold(Settings::default(), Settings::memory_limit);
+        for query in chosen(&self.only)? {
+            let plan = || query.plan(&self.dir).map(|plan| plan.with_settings(settings.clone()));
+            if self.explain {
+                writeln!(std::io::stdout(), "{}:\n{}", query.name, plan()?.explain_analyze()?)?;
+                continue;
+            }
+            let run = || plan()?.compute();
             print_json(&Timing::of(query.name, self.runs, self.answers.as_deref(), run)?)?;
         }
         Ok(())
     }
+}
+
+/// Without names, all.
+pub fn chosen(names: &[String]) -> Result<Vec<&'static Query>> {
+    let find = |name: &String| {
+        QUERIES
+            .iter()
+            .find(|query| query.name == name)
+            .with_context(|| format!("TPC-H has no {name}"))
+    };
+    if names.is_empty() { Ok(QUERIES.iter().collect()) } else { names.iter().map(find).collect() }
 }

@@ -24,7 +24,7 @@ pub(super) struct Noise {
 
 impl NoiseMap {
     /// How far a point lies from the median of the five around it.
-    pub(crate) fn stray(values: &[f64], index: usize) -> f64 {
+    fn stray(values: &[f64], index: usize) -> f64 {
         let start = index.saturating_sub(2).min(values.len().saturating_sub(5));
         let near = &values[start..values.len().min(start + 5)];
         // The last points may be a step, which is no evidence of spikes.

@@ -7,6 +7,7 @@
 mod arithmetic;
 mod columns;
 mod filters;
+mod ordered;
 mod partitions;
 mod pipeline;
 mod relations;
@@ -24,7 +25,7 @@ use pipeline::Pipeline;
 type Step = fn(&mut Pipeline, &mut Rng);
 
 /// Each with its weight.
-const STEPS: [(usize, Step); 21] = [
+const STEPS: [(usize, Step); 26] = [
     (10, filters::filter),
     (1, filters::loc),
     (4, arithmetic::calculate),
@@ -41,6 +42,11 @@ const STEPS: [(usize, Step); 21] = [
     (2, relations::set_index),
     (2, relations::concat),
     (1, relations::concat_with_itself),
+    (2, ordered::top_k),
+    (3, ordered::over),
+    (3, ordered::wider_join),
+    (1, ordered::pivot),
+    (1, ordered::explode),
     (2, partitions::repartition),
     (2, partitions::get_partition),
     (1, partitions::map_partitions),

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
-use clap::builder::PossibleValuesParser;
 use suites::h2o::{Shape, Storage, Tables, Workload, all_workloads};
+use suites::tpch;
 
 use crate::h2o::{chosen, time};
 use crate::timing::Timing;
@@ -24,11 +24,13 @@ const ANSWERS_DIFFER: u8 = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A folder of tables, as for `h2o` [default: tables generated as the H2O_* variables say]
+    /// A folder of tables, as for `h2o` or `tpch` [default: tables generated as the variables say]
     dir: Option<PathBuf>,
+    /// Run TPC-H, and not the h2o questions
+    #[arg(long)]
+    tpch: bool,
     /// Run these questions [default: all]
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser =
-          PossibleValuesParser::new(all_workloads().filter(|w| w.has_peers).map(|w| w.name)))]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     only: Vec<String>,
     /// Take the best time of this many runs
     #[arg(long, default_value = "3")]
@@ -63,18 +65,11 @@ impl Args {
             .context("install them with `pip install polars duckdb datafusion pyarrow`")?;
         fs::create_dir_all(&self.out)
             .with_context(|| format!("cannot make {}", self.out.display()))?;
-        let (workloads, scratch) = (chosen(&self.only), tempfile::tempdir()?);
-        let dir = self.dir.as_deref().unwrap_or(scratch.path());
-        if self.dir.is_none() {
-            generate(&workloads, dir)?;
-        }
-
-        eprintln!("Timing Shardframe");
-        let (tables, answers) = (Tables::in_folder(dir), scratch.path().join("answers"));
-        let ours =
-            workloads.iter().map(|workload| time(workload, &tables, self.runs, Some(&answers)));
-        let ours = ours.collect::<Result<Vec<Timing>>>()?;
-        drop(tables);
+        let scratch = tempfile::tempdir()?;
+        let (dir, answers) =
+            (self.dir.as_deref().unwrap_or(scratch.path()), scratch.path().join("answers"));
+        let time = if self.tpch { Self::time_tpch } else { Self::time_h2o };
+        let ours = time(self, dir, &answers)?;
         let questions = Vec::from_iter(ours.iter().map(|timing| timing.question)).join(",");
         let mut peers = Vec::new();
         for name in PEERS {
@@ -85,7 +80,8 @@ impl Args {
             peers.push(serde_json::from_slice(&fs::read(answers.join(format!("{name}.json")))?)?);
         }
 
-        let table = table::markdown(&ours, &peers);
+        let table =
+            table::markdown(&ours, &peers, if self.tpch { table::TPCH } else { table::H2O });
         write!(std::io::stdout(), "{table}")?;
         for (name, contents) in [("peers.md", table), ("peers.svg", chart::svg(&ours, &peers)?)] {
             let path = self.out.join(name);
@@ -95,6 +91,37 @@ impl Args {
         }
         let agree = peers.iter().flat_map(|peer| &peer.answers).all(|a| a.difference.is_none());
         Ok(if agree { ExitCode::SUCCESS } else { ANSWERS_DIFFER.into() })
+    }
+
+    fn time_h2o(&self, dir: &Path, answers: &Path) -> Result<Vec<Timing>> {
+        for name in &self.only {
+            ensure!(
+                all_workloads().any(|it| it.has_peers && it.name == name),
+                "no peer answers {name}"
+            );
+        }
+        let workloads = chosen(&self.only);
+        if self.dir.is_none() {
+            generate(&workloads, dir)?;
+        }
+        eprintln!("Timing Shardframe");
+        let tables = Tables::in_folder(dir);
+        workloads.iter().map(|workload| time(workload, &tables, self.runs, Some(answers))).collect()
+    }
+
+    /// It leaves each query's SQL beside its answer.
+    fn time_tpch(&self, dir: &Path, answers: &Path) -> Result<Vec<Timing>> {
+        let queries = crate::tpch::chosen(&self.only)?;
+        if self.dir.is_none() {
+            tpch::generate(tpch::scale_from_env()?, dir)?;
+        }
+        eprintln!("Timing Shardframe");
+        let time = |query: &tpch::Query| {
+            let timing = Timing::of(query.name, self.runs, Some(answers), || query.run(dir))?;
+            fs::write(answers.join(format!("{}.sql", query.name)), query.sql())?;
+            Ok(timing)
+        };
+        queries.into_iter().map(time).collect()
     }
 
     /// Without arguments the script only imports the engines.

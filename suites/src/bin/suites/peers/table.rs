@@ -3,9 +3,11 @@
 use super::{Peer, Timing};
 
 /// The names of the questions that are summed up together start alike.
-const FAMILIES: [(char, &str); 2] = [('q', "Group-by"), ('j', "Joins")];
+type Families = &'static [(char, &'static str)];
+pub(super) const H2O: Families = &[('q', "Group-by"), ('j', "Joins")];
+pub(super) const TPCH: Families = &[('q', "TPC-H")];
 
-pub(super) fn markdown(ours: &[Timing], peers: &[Peer]) -> String {
+pub(super) fn markdown(ours: &[Timing], peers: &[Peer], families: Families) -> String {
     let lead = |at: usize| {
         let fastest = peers.iter().map(|peer| peer.answers[at].seconds).fold(f64::MAX, f64::min);
         fastest / ours[at].seconds
@@ -22,7 +24,7 @@ pub(super) fn markdown(ours: &[Timing], peers: &[Peer]) -> String {
     }
     lines.push(String::new());
 
-    for (initial, family) in FAMILIES {
+    for &(initial, family) in families {
         let members = (0..ours.len()).filter(|&at| ours[at].question.starts_with(initial));
         let logs: Vec<_> = members.map(|at| lead(at).ln()).collect();
         if !logs.is_empty() {
