@@ -2,27 +2,23 @@
 
 use std::time::Duration;
 
-use shardframe::{AsOf, DataFrame, Format, Order, Output, col, datasets, when};
+use shardframe::datasets::timeseries;
+use shardframe::{AsOf, DataFrame, Format, Order, Output, col, when};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let month =
-        |step, seed| datasets::timeseries("2024-01-01", "2024-02-01", step, 9000 * MINUTE, seed);
-    let events = month(MINUTE, 1)?.rename([("id", "user"), ("name", "item")])?;
-    let prices = month(10 * MINUTE, 2)?;
-    let prices = prices.select([
-        col("timestamp"),
-        col("name").alias("item"),
-        col("x").abs().alias("price"),
-    ])?;
+    let events = timeseries("2024-01-01", "2024-02-01", MINUTE, 9000 * MINUTE, 1)?;
+    let events = events.rename([("id", "user"), ("name", "item")])?;
+    let prices = timeseries("2024-01-01", "2024-02-01", 10 * MINUTE, 9000 * MINUTE, 2)?;
+    let prices = prices.assign("price", col("x").abs())?.rename([("name", "item")])?;
 
     // A pause of more than half an hour starts a user's next session.
     let by_user = events.over(["user"])?.order_by(["timestamp"])?;
     let events = events.assign("pause", by_user.diff("timestamp", 1))?;
     let starts = when(col("pause").le(30 * MINUTE)).then(0).otherwise(1);
-    let events =
-        events.assign("session", events.over(["user"])?.order_by(["timestamp"])?.cumsum(starts))?;
+    let by_user = events.over(["user"])?.order_by(["timestamp"])?;
+    let events = events.assign("session", by_user.cumsum(starts))?;
 
     let priced = events.merge_asof(&prices, &AsOf::new("timestamp").by(["item"]))?;
     let sessions = priced.group_by(["user", "session"])?.agg([col("price").sum()])?;

@@ -212,7 +212,8 @@ def difference(ours: pl.DataFrame, theirs: pl.DataFrame) -> str | None:
     def arranged(frame: pl.DataFrame) -> pl.DataFrame:
         frame = frame.rename(dict(zip(frame.columns, ours.columns, strict=True)))
         frame = frame.select(map(plain, ours.columns))
-        return frame.select(pl.struct(exact).hash().alias("#"), *floats).sort("#", *floats)
+        hashes = pl.struct(exact).hash() if exact else pl.lit(0)
+        return frame.select(hashes.alias("#"), *floats).sort("#", *floats)
 
     left, right = arranged(ours), arranged(theirs)
     if not left["#"].equals(right["#"]):

@@ -9,6 +9,7 @@ pub mod as_ipc;
 mod categories;
 mod concat;
 mod convert;
+mod decoded;
 mod distinct;
 mod domain;
 mod error;
@@ -37,6 +38,7 @@ pub use convert::{
     always_converts, as_decimal, can_convert, common_type, convert, decimal_type_of, exact_order,
     widest_decimal,
 };
+pub use decoded::{as_text, coded};
 pub use distinct::{Keep, distinct_rows};
 pub use domain::Domain;
 pub use error::{Error, Result};

@@ -15,12 +15,17 @@ fn random(rng: &mut Rng) -> (Vec<Row>, DataFrame) {
     let length = rng.i64(0..25);
     let mut draw = |levels| Some(rng.i64(0..levels)).filter(|_| rng.u8(..) > 30);
     let rows = Vec::from_iter((0..length).map(|id| [draw(4), draw(8), Some(id)]));
+    let frame = frame_of(&rows, rng.usize(1..6));
+    (rows, frame)
+}
+
+fn frame_of(rows: &[Row], partitions: usize) -> DataFrame {
     let columns = ["key", "time", "id"].into_iter().enumerate().map(|(at, name)| {
         let values = Int64Array::from_iter(rows.iter().map(|row| row[at]));
         (name, Arc::new(values) as ArrayRef, true)
     });
     let batch = RecordBatch::try_from_iter_with_nullable(columns).unwrap();
-    (rows, DataFrame::from_batch(&batch, rng.usize(1..6)).unwrap())
+    DataFrame::from_batch(&batch, partitions).unwrap()
 }
 
 fn text(values: &[&[Option<i64>]]) -> String {
@@ -100,6 +105,22 @@ fn an_as_of_join_takes_the_nearest_row_on_one_side() {
         let joined = left.merge_asof(&right, &as_of).unwrap();
         let actual = rows(joined.select(["key", "time", "id", "id_right"]));
         assert_eq!(actual, Vec::from_iter(expected), "{as_of:?}");
+    }
+}
+
+#[test]
+fn integer_keys_match_however_wide_their_gaps_are() {
+    let mut rng = Rng::with_seed(5);
+    for gap in [1, 700, 1 << 40] {
+        let mut side = |_| {
+            let mut row =
+                |id| [Some(rng.i64(-20..20) * gap).filter(|_| rng.u8(..) > 20), None, Some(id)];
+            let rows = Vec::from_iter((0..300).map(&mut row));
+            (frame_of(&rows, 1), rows)
+        };
+        let [(left, a), (right, b)] = [0, 1].map(&mut side);
+        let expected = nested_loops(&a, &b, How::Outer, have_one_key);
+        assert_eq!(sorted_rows(left.merge(&right, ["key"], How::Outer)), expected);
     }
 }
 

@@ -42,8 +42,10 @@ impl DataFrame {
             return self.merge_with(&right.filter(all & true)?, merge);
         }
 
-        let ((left, left_tag), (right, right_tag)) =
-            (self.tagged_as("#left", &pairs)?, right.tagged_as("#right", &pairs)?);
+        // No filter sinks through tags, so the right side gets them only if they are needed.
+        let (left, left_tag) = self.tagged_as("#left", &pairs)?;
+        let (tagged, right_tag) = right.tagged_as("#right", &pairs)?;
+        let right = if keeps_right { tagged } else { right.clone() };
         let matched = left.merge_with(&right, &inner)?.filter(condition.clone())?;
         let rows_of = |side: &Self, tag: &str, how| {
             side.merge(&matched.select([tag])?, [tag], how)?.drop([tag])

@@ -7,8 +7,8 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, Decimal128Array, DictionaryArray, NullBufferBuilder, PrimitiveArray, StringViewArray,
-    UInt32Array, make_view, new_null_array,
+    ArrayRef, BinaryViewArray, Decimal128Array, NullBufferBuilder, PrimitiveArray, UInt32Array,
+    make_view, new_null_array,
 };
 use arrow::buffer::{Buffer, NullBuffer};
 use arrow::datatypes::{
@@ -18,7 +18,7 @@ use bytes::Bytes;
 use parquet::basic::{Encoding, Type};
 use parquet::column::page::{Page, PageReader};
 use parquet::file::metadata::ColumnChunkMetaData;
-use shardframe_kernels::cast;
+use shardframe_kernels::{as_text, cast, coded};
 
 use super::hybrid::{self, Wanted};
 
@@ -59,9 +59,9 @@ pub(super) fn column<P: PageReader>(
 
 /// The values of a dictionary page, and then those of any plain pages.
 trait Values: Default {
-    type Value: Copy;
-
-    fn all(&mut self) -> &mut Vec<Self::Value>;
+    fn len(&self) -> usize;
+    /// Keeps those at `codes`, each of which is below the length.
+    fn pick(&mut self, codes: &[u32]);
     fn add_plain(&mut self, page: Bytes, wanted: Wanted) -> Option<()>;
     /// `is_sparse` says that they are few of the chunk's.
     fn finish(self, to: &DataType, nulls: Option<NullBuffer>, is_sparse: bool) -> Option<ArrayRef>;
@@ -109,14 +109,9 @@ impl Chunk<'_> {
             match (page.encoding(), &mut codes) {
                 _ if wanted.count == 0 => {}
                 (Encoding::PLAIN, codes) => {
-                    let before = values.all().len() as u32;
-                    values.all().reserve(
-                        expected.saturating_sub(codes.as_ref().map_or(before as usize, Vec::len)),
-                    );
+                    let before = values.len() as u32;
                     values.add_plain(stored, wanted)?;
-                    codes
-                        .iter_mut()
-                        .for_each(|codes| codes.extend(before..values.all().len() as u32));
+                    codes.iter_mut().for_each(|codes| codes.extend(before..values.len() as u32));
                 }
                 (Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY, Some(codes)) => {
                     let (width, packed) = stored.split_first()?;
@@ -159,7 +154,7 @@ impl Chunk<'_> {
         mut codes: Option<Vec<u32>>,
         nulls: Option<NullBuffer>,
     ) -> Option<ArrayRef> {
-        let size = values.all().len();
+        let size = values.len();
         if let Some(nulls) = &nulls {
             if size == 0 {
                 return Some(new_null_array(self.to, nulls.len()));
@@ -175,11 +170,10 @@ impl Chunk<'_> {
             if codes.len() >= ROWS_PER_VALUE * size {
                 let (codes, values) =
                     (UInt32Array::new(codes.into(), nulls), values.finish(self.to, None, false)?);
-                return Some(Arc::new(DictionaryArray::try_new(codes, values).ok()?));
+                return coded(codes, values);
             }
-            let all = values.all();
-            (codes.iter().copied().max().unwrap_or(0) < size as u32).then_some(())?;
-            *all = codes.iter().map(|&code| all[code as usize]).collect();
+            (!codes.iter().fold(false, |any, &code| any | (code >= size as u32))).then_some(())?;
+            values.pick(&codes);
         }
         values.finish(self.to, nulls, is_sparse)
     }
@@ -211,41 +205,64 @@ fn without_nulls<'a>(
     Some(Wanted { count: stored, rows: rows.map(|_| &positions[..]), first: 0 })
 }
 
-struct Numbers<T: ArrowPrimitiveType>(Vec<T::Native>);
+struct Numbers<T: ArrowPrimitiveType> {
+    values: Vec<T::Native>,
+    /// A whole page that follows them. It is copied late, since few of its values may be picked.
+    page: Bytes,
+}
 
 impl<T: ArrowPrimitiveType> Default for Numbers<T> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self { values: Vec::new(), page: Bytes::new() }
+    }
+}
+
+impl<T: ArrowPrimitiveType<Native: bytemuck::Pod>> Numbers<T> {
+    const WIDTH: usize = size_of::<T::Native>();
+
+    fn at(page: &[u8], position: u32) -> T::Native {
+        bytemuck::pod_read_unaligned(&page[position as usize * Self::WIDTH..][..Self::WIDTH])
+    }
+
+    fn copy_page(&mut self) {
+        let page = std::mem::take(&mut self.page);
+        self.values
+            .extend(page.chunks_exact(Self::WIDTH).map(bytemuck::pod_read_unaligned::<T::Native>));
     }
 }
 
 impl<T: ArrowPrimitiveType<Native: bytemuck::Pod>> Values for Numbers<T> {
-    type Value = T::Native;
+    fn len(&self) -> usize {
+        self.values.len() + self.page.len() / Self::WIDTH
+    }
 
-    fn all(&mut self) -> &mut Vec<T::Native> {
-        &mut self.0
+    fn pick(&mut self, codes: &[u32]) {
+        if self.values.is_empty() {
+            let page = &*std::mem::take(&mut self.page);
+            self.values = codes.iter().map(|&code| Self::at(page, code)).collect();
+        } else {
+            self.copy_page();
+            self.values = codes.iter().map(|&code| self.values[code as usize]).collect();
+        }
     }
 
     fn add_plain(&mut self, page: Bytes, Wanted { count, rows, first }: Wanted) -> Option<()> {
-        let width = size_of::<T::Native>();
-        let bytes = page.get(..count as usize * width)?;
-        let at = |row: &u32| &bytes[(row - first) as usize * width..][..width];
+        let bytes = page.get(..count as usize * Self::WIDTH)?;
+        self.copy_page();
         match rows {
-            Some(rows) => {
-                self.0.extend(rows.iter().map(at).map(bytemuck::pod_read_unaligned::<T::Native>))
-            }
-            None => self
-                .0
-                .extend(bytes.chunks_exact(width).map(bytemuck::pod_read_unaligned::<T::Native>)),
+            Some(rows) => self.values.extend(rows.iter().map(|row| Self::at(bytes, row - first))),
+            None => self.page = page.slice_ref(bytes),
         }
         Some(())
     }
 
-    fn finish(self, to: &DataType, nulls: Option<NullBuffer>, _: bool) -> Option<ArrayRef> {
+    fn finish(mut self, to: &DataType, nulls: Option<NullBuffer>, _: bool) -> Option<ArrayRef> {
+        self.copy_page();
         if !to.is_decimal() {
-            return cast(&PrimitiveArray::<T>::new(self.0.into(), nulls), to).ok();
+            return cast(&PrimitiveArray::<T>::new(self.values.into(), nulls), to).ok();
         }
-        let digits = Vec::from_iter(self.0.iter().map(|it| i128::from(it.to_i64().unwrap_or(0))));
+        let digits =
+            Vec::from_iter(self.values.iter().map(|it| i128::from(it.to_i64().unwrap_or(0))));
         Some(Arc::new(Decimal128Array::new(digits.into(), nulls).with_data_type(to.clone())))
     }
 }
@@ -258,10 +275,12 @@ struct Texts {
 }
 
 impl Values for Texts {
-    type Value = u128;
+    fn len(&self) -> usize {
+        self.views.len()
+    }
 
-    fn all(&mut self) -> &mut Vec<u128> {
-        &mut self.views
+    fn pick(&mut self, codes: &[u32]) {
+        self.views = codes.iter().map(|&code| self.views[code as usize]).collect();
     }
 
     fn add_plain(&mut self, page: Bytes, Wanted { count, rows, first }: Wanted) -> Option<()> {
@@ -285,7 +304,7 @@ impl Values for Texts {
         let has_long =
             self.views.iter().any(|&view| view as u32 > arrow::array::MAX_INLINE_VIEW_LEN);
         let pages = if has_long { self.pages } else { Vec::new() };
-        let texts = StringViewArray::try_new(self.views.into(), pages, nulls).ok()?;
+        let texts = as_text(BinaryViewArray::try_new(self.views.into(), pages, nulls).ok()?)?;
         match to {
             DataType::Utf8View if is_sparse && has_long => Some(Arc::new(texts.gc())),
             _ => cast(&texts, to).ok(),

@@ -24,6 +24,7 @@ pub(super) fn decode(
     let Wanted { count, mut rows, first } = wanted;
     let (mut start, end, bits) =
         (first, first.checked_add(count)?, Some(width as usize).filter(|&it| it <= 32)?);
+    let mut all = Vec::new();
     while start < end && rows.is_none_or(|rows| !rows.is_empty()) {
         let header = varint(&mut bytes)?;
         let (is_packed, half) = (header & 1 == 1, (header >> 1) as usize);
@@ -41,8 +42,13 @@ pub(super) fn decode(
             _ if !is_packed => {
                 out.resize(out.len() + own.map_or(len, <[u32]>::len), value_at(bytes, bits, 0));
             }
-            Some(own) if own.len() < len => {
+            Some(own) if own.len() < len / 2 => {
                 out.extend(own.iter().map(|&row| value_at(bytes, bits, (row - start) as usize)));
+            }
+            Some(own) if own.len() < len => {
+                all.clear();
+                unpack(bytes, bits, len, &mut all);
+                out.extend(own.iter().map(|&row| all[(row - start) as usize]));
             }
             _ => unpack(bytes, bits, len, out),
         }

@@ -1,14 +1,15 @@
 //! Joins by equal keys: one side is built into a table, and the other probes it.
 //!
 //! ```text
-//! probe key --> slot --> first[slot] --> next[row] --> next[row] --> end
+//! probe key --> slot --> first[slot] --> lists: 0 row row row 0 row 0
 //! ```
 //!
-//! A key's slot is its distance from the smallest key if the keys are dense integers, and its
-//! group in a hash table otherwise. Rows with equal keys form a chain in their own order. With
-//! unique keys there are no chains, and if no probing row is dropped, its columns are not copied.
+//! A key's slot is its distance from the smallest key if the keys are dense integers, its rank if
+//! they have wider gaps, and its group in a hash table otherwise. Rows with equal keys form a list in their own order. With
+//! unique keys there are no lists, and if no probing row is dropped, its columns are not copied.
 
 mod pairs;
+mod ranks;
 mod table;
 
 use arrow::array::ArrayRef;

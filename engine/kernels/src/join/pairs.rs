@@ -8,7 +8,7 @@ use crate::nulls::if_any;
 /// The rows of a table that each probing row matches.
 pub struct Matches<'a> {
     pub(super) first: Vec<u32>,
-    pub(super) next: &'a [u32],
+    pub(super) lists: &'a [u32],
 }
 
 /// Some rows of a join, as positions in its two sides.
@@ -33,7 +33,7 @@ impl Matches<'_> {
         limit: usize,
         mut visit: impl FnMut(Pairs) -> Result<(), E>,
     ) -> Result<(), E> {
-        if self.next.is_empty() {
+        if self.lists.is_empty() {
             return visit(unique_pairs(self.first, keep_unmatched));
         }
         let (mut probe, mut build) = (Vec::new(), Vec::new());
@@ -41,18 +41,19 @@ impl Matches<'_> {
             let probe = Some(std::mem::take(probe).into());
             visit(Pairs { probe, build: positions(std::mem::take(build)) })
         };
-        for (row, mut matched) in self.first.into_iter().enumerate() {
-            if matched == 0 && !keep_unmatched {
+        for (row, start) in self.first.into_iter().enumerate() {
+            let mut at = start as usize;
+            if at == 0 && !keep_unmatched {
                 continue;
             }
             loop {
                 probe.push(row as u32);
-                build.push(matched);
+                build.push(self.lists[at]);
                 if probe.len() >= limit {
                     flush(&mut probe, &mut build)?;
                 }
-                matched = matched.checked_sub(1).map_or(0, |row| self.next[row as usize]);
-                if matched == 0 {
+                at += 1;
+                if start == 0 || self.lists[at] == 0 {
                     break;
                 }
             }

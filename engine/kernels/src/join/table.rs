@@ -6,6 +6,7 @@ use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray};
 use arrow::compute::{max, min};
 use arrow::datatypes::{ArrowNumericType, DataType, Int32Type, Int64Type};
 
+use super::ranks::Ranks;
 use super::{JoinKeys, Matches};
 use crate::keys::{Grouper, blocks};
 use crate::nulls::{for_each_null, if_any};
@@ -15,6 +16,9 @@ use crate::{Error, Result};
 /// An array indexed by key is no larger than a hash table up to this many slots a row.
 const DENSE_SLOTS_PER_ROW: u64 = 8;
 
+/// The same for ranks.
+const RANKED_SLOTS_PER_ROW: u64 = 128;
+
 /// An array this short is cheap to clear, however few rows there are.
 const ALWAYS_DENSE_SLOTS: u64 = 1 << 12;
 
@@ -22,14 +26,15 @@ const ALWAYS_DENSE_SLOTS: u64 = 1 << 12;
 pub struct JoinTable {
     keys: Arc<JoinKeys>,
     slots: Slots,
-    /// The first row of each slot. Slot 0 is for keys that match nothing.
+    /// The row of each slot, or where its list starts. Slot 0 is for keys that match nothing.
     first: Vec<u32>,
-    /// The next row with the same key. Empty if keys are unique.
-    next: Vec<u32>,
+    /// The rows of each key, with a 0 before and after them. Empty if keys are unique.
+    lists: Vec<u32>,
 }
 
 enum Slots {
     Dense { min: i64, span: u64 },
+    Ranked { min: i64, span: u64, ranks: Ranks },
     Hashed(Grouper),
 }
 
@@ -43,8 +48,14 @@ impl JoinTable {
         let columns = keys.convert(columns)?;
         let (slots, mut of_rows, end) = match dense_range(&keys, &columns)? {
             Some((min, span)) => {
-                let of_rows = dense_slots(&columns[0], min, span, |slot| slot as u32)?;
-                (Slots::Dense { min, span }, of_rows, span as usize + 1)
+                let mut of_rows = dense_slots(&columns[0], min, span, |slot| slot as u32)?;
+                if span <= (rows as u64 * DENSE_SLOTS_PER_ROW).max(ALWAYS_DENSE_SLOTS) {
+                    (Slots::Dense { min, span }, of_rows, span as usize + 1)
+                } else {
+                    let (ranks, end) = Ranks::of(&of_rows, span as usize + 1);
+                    of_rows.iter_mut().for_each(|slot| *slot = ranks.rank(*slot as usize));
+                    (Slots::Ranked { min, span, ranks }, of_rows, end)
+                }
             }
             None => {
                 let packed = keys.layout().pack(&columns)?;
@@ -58,24 +69,32 @@ impl JoinTable {
                 (Slots::Hashed(grouper), of_rows, end)
             }
         };
-        let mut table = Self { keys, slots, first: vec![0; end], next: Vec::new() };
+        let mut table = Self { keys, slots, first: vec![0; end], lists: Vec::new() };
         table.clear_nulls(&columns, &mut of_rows);
-        table.chain(of_rows);
+        table.fill(&of_rows)?;
         Ok(table)
     }
 
-    /// Backwards, so that each chain is in the order of its rows.
-    fn chain(&mut self, mut slots: Vec<u32>) {
-        let (first, mut later_rows) = (self.first.as_mut_slice(), 0);
-        for (row, slot) in slots.iter_mut().enumerate().rev() {
-            if *slot != 0 {
-                *slot = std::mem::replace(&mut first[*slot as usize], row as u32 + 1);
-                later_rows |= *slot;
-            }
+    fn fill(&mut self, slots: &[u32]) -> Result<()> {
+        let first = self.first.as_mut_slice();
+        let keyed = || slots.iter().zip(1..).filter(|(slot, _)| **slot != 0);
+        if keyed().all(|(&slot, row)| std::mem::replace(&mut first[slot as usize], row) == 0) {
+            return Ok(());
         }
-        if later_rows != 0 {
-            self.next = slots;
+        // A counting sort, so that a probe reads its rows in one place.
+        first.fill(0);
+        keyed().for_each(|(&slot, _)| first[slot as usize] += 1);
+        let mut end = 0_u32;
+        for count in first.iter_mut().filter(|count| **count > 0) {
+            end = end.checked_add(*count + 1).ok_or(Error::TooManyRows)?;
+            *count = end;
         }
+        self.lists = vec![0; end as usize + 1];
+        for (row, &slot) in slots.iter().enumerate().rev().filter(|(_, slot)| **slot != 0) {
+            first[slot as usize] -= 1;
+            self.lists[first[slot as usize] as usize] = row as u32 + 1;
+        }
+        Ok(())
     }
 
     /// Looks up each row of the key `columns`.
@@ -96,7 +115,7 @@ impl JoinTable {
             }
             _ => self.first_rows(columns)?,
         };
-        Ok(Matches { first, next: &self.next })
+        Ok(Matches { first, lists: &self.lists })
     }
 
     fn first_rows(&self, columns: &[ArrayRef]) -> Result<Vec<u32>> {
@@ -104,6 +123,9 @@ impl JoinTable {
         let mut rows = match &self.slots {
             Slots::Dense { min, span } => {
                 dense_slots(&columns[0], *min, *span, |slot| first[slot])?
+            }
+            Slots::Ranked { min, span, ranks } => {
+                dense_slots(&columns[0], *min, *span, |slot| first[ranks.rank(slot) as usize])?
             }
             Slots::Hashed(grouper) => {
                 let mut rows = grouper.find(&self.keys.layout().pack(&columns)?);
@@ -140,7 +162,7 @@ fn dense_range(keys: &JoinKeys, columns: &[ArrayRef]) -> Result<Option<(i64, u64
         ([key], Some(DataType::Int64)) => ends::<Int64Type>(key)?,
         _ => None,
     };
-    let limit = (columns[0].len() as u64 * DENSE_SLOTS_PER_ROW).max(ALWAYS_DENSE_SLOTS);
+    let limit = (columns[0].len() as u64 * RANKED_SLOTS_PER_ROW).max(ALWAYS_DENSE_SLOTS);
     let fits = |&(min, max): &(i64, i64)| max.abs_diff(min) < limit.min(u64::from(u32::MAX) - 1);
     Ok(ends.filter(fits).map(|(min, max)| (min, max.abs_diff(min) + 1)))
 }

@@ -13,7 +13,7 @@ use arrow::datatypes::{DataType, Field};
 
 use crate::logical::{Estimate, How, Join, KeyFilter, LEFT, Listed, Plan, RIGHT, Scan, estimates};
 
-/// A side that has more of the possible keys than this gives none, unless it gets keys itself.
+/// A side that keeps more of its table than this gives no keys, unless it gets keys itself.
 const MAX_SHARE: f64 = 0.7;
 
 /// The side that gives keys is held until the other has been read. A probing side is otherwise never
@@ -105,7 +105,8 @@ fn given(
         let key_count = Estimate::key_count([[LEFT, RIGHT].map(|it| sides[it].columns[pair[it]])]);
         let keys =
             Sinking { source: (listed.inputs[from], pair[from]), column: pair[to], key_count };
-        (gets_keys[from] || sides[from].rows < MAX_SHARE * key_count).then_some((to, keys))
+        let unfiltered = key_count.max(sides[from].columns[pair[from]].rows);
+        (gets_keys[from] || sides[from].rows < MAX_SHARE * unfiltered).then_some((to, keys))
     };
     integer_keys(join, &listed.plan).into_iter().filter_map(set).collect()
 }
