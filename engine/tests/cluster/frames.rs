@@ -21,6 +21,7 @@ use crate::{Outcome, assert_fails, here, tests};
 
 tests![
     queries_agree_at_any_partitioning,
+    limits_windows_and_wider_joins_agree,
     a_persisted_frame_knows_its_categories_and_can_be_read_anywhere,
     workers_read_files_and_the_program_writes_them,
     time_series_have_windows_and_scalars,
@@ -125,9 +126,6 @@ const IN_ANY_ORDER: &[Query] = &[
     |x| shuffle_join(x, How::Outer),
     |x| shuffle_join(&x.categorize(["kind"])?, How::Anti),
     |x| x.merge(&summaries(x, &["kind"])?, ["kind"], How::Left),
-    |x| x.merge_with(x, &Merge::new(["text"], How::Outer).condition(col("n").lt("n_right"))),
-    |x| x.cross_join(&x.top_k(2, ["x"])?),
-    |x| x.group_by(["n"])?.pivot("kind", col("x").sum() / size()),
 ];
 
 const IN_ORDER: &[Query] = &[
@@ -139,12 +137,6 @@ const IN_ORDER: &[Query] = &[
     |x| x.filter(col("n").is_in([1, 2, 5]) & col("text").str_len().gt(20))?.sample(0.5, 1),
     |x| x.select([when(col("n").gt(4)).then(lit("many")).otherwise(col("n").cast(DataType::Utf8))]),
     |x| DataFrame::concat([x, x])?.describe(),
-    |x| x.top_k(30, ["n", "kind"]),
-    |x| x.group_by(["kind"])?.top_k(2, ["x"]),
-    |x| x.assign("step", x.over(["kind"])?.order_by(["key"])?.diff("x", 1)),
-    |x| x.merge_asof(&x.filter(col("n").eq(3))?, &AsOf::new("x").by(["kind"])),
-    |x| x.assign("word", col("text").split(" "))?.explode("word")?.unpivot(["word"], ["x", "n"]),
-    |x| x.assign("twice", x.column("n").apply(twice)),
 ];
 
 fn queries_agree_at_any_partitioning() -> Outcome {
@@ -158,6 +150,32 @@ fn queries_agree_at_any_partitioning() -> Outcome {
         }
         assert_eq!(there.len()?, local.len()?);
         assert_eq!(there.tail(30)?.to_batch()?, local.tail(30)?.to_batch()?);
+    }
+    Ok(())
+}
+
+/// At one partitioning, since their shuffles are those of the queries above.
+fn limits_windows_and_wider_joins_agree() -> Outcome {
+    let in_any_order: &[Query] = &[
+        |x| x.merge_with(x, &Merge::new(["text"], How::Outer).condition(col("n").lt("n_right"))),
+        |x| x.cross_join(&x.top_k(2, ["x"])?),
+        |x| x.group_by(["n"])?.pivot("kind", col("x").sum() / size()),
+    ];
+    let in_order: &[Query] = &[
+        |x| x.top_k(30, ["n", "kind"]),
+        |x| x.group_by(["kind"])?.top_k(2, ["x"]),
+        |x| x.assign("step", x.over(["kind"])?.order_by(["key"])?.diff("x", 1)),
+        |x| x.merge_asof(&x.filter(col("n").eq(3))?, &AsOf::new("x").by(["kind"])),
+        |x| {
+            x.assign("word", col("text").split(" "))?.explode("word")?.unpivot(["word"], ["x", "n"])
+        },
+        |x| x.assign("twice", x.column("n").apply(twice)),
+    ];
+    let (there, local) = (table(3)?, table(3)?.with_settings(here()));
+    for (queries, rows) in [(in_any_order, Rows::InAnyOrder), (in_order, Rows::InOrder)] {
+        for query in queries {
+            assert_frame_eq(&query(&there)?, &query(&local)?, rows);
+        }
     }
     Ok(())
 }
