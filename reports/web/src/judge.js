@@ -109,6 +109,6 @@ function judge(series, [a, b], error, margins) {
   const most = changeText(bound).replace(/^[+-]/, "");
   const reason = harm(series, bound) > 0 ? `at most ${most} ${word}` : `no ${word}`;
   const looksChanged = estimate.low > 1 || estimate.high < 1;
-  const doubt = looksChanged && !isBeyondChance ? "may be chance, among so many; " : "";
+  const doubt = looksChanged && !isBeyondChance ? "may be chance; " : "";
   return { series, estimate, verdict: "inconclusive", reason: doubt + reason };
 }

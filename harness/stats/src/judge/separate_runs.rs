@@ -112,11 +112,7 @@ fn row(name: &str, both: [Option<&Series>; 2], places: [Place<'_>; 2], margins: 
         Verdict::Inconclusive => {
             // A 95% interval misses once in 20 rows, and a verdict must hold for all at once.
             let looks_changed = estimate.low > 1.0 || estimate.high < 1.0;
-            let doubt = if looks_changed && !is_beyond_chance {
-                "may be chance, among so many; "
-            } else {
-                ""
-            };
+            let doubt = if looks_changed && !is_beyond_chance { "may be chance; " } else { "" };
             Some(format!("{doubt}{}", new.metric.at_worst(estimate.low, estimate.high)))
         }
         _ => None,
