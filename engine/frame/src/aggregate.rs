@@ -36,6 +36,14 @@ struct Part {
     inputs: Vec<Expr>,
 }
 
+impl Part {
+    /// For a message, as in "the max of `price`".
+    fn as_written(&self) -> String {
+        let input = self.inputs.first().map(|input| format!(" of {}", input.as_written()));
+        format!("the {}{}", self.function.name(), input.unwrap_or_default())
+    }
+}
+
 impl Aggregate {
     pub(crate) fn new(function: Function, inputs: Vec<Expr>) -> Self {
         Self { parts: vec![Part { function, inputs }], result: None, name: None }
@@ -200,14 +208,23 @@ pub(crate) fn planned(
             parts.push((part, name));
         }
     }
-    let count = parts.len();
+    let written = Vec::from_iter(parts.iter().map(|(part, _)| part.as_written()));
     let (inputs, reductions) = inputs_of(frame, keys, parts)?;
     let reduced = frame.with(reduce(inputs, reductions)?);
     if are_plain {
         return Ok(reduced);
     }
-    let keys = reduced.columns().into_iter().take(reduced.plan.width() - count).map(col);
-    reduced.select(keys.chain(results))
+    let keys = reduced.columns().into_iter().take(reduced.plan.width() - written.len()).map(col);
+    reduced.select(keys.chain(results)).map_err(|error| match error {
+        Error::WrongType(message) => {
+            let shown = |text: String, (at, part)| text.replace(&format!("`{HIDDEN}{at}`"), part);
+            Error::WrongType(written.iter().map(String::as_str).enumerate().fold(message, shown))
+        }
+        Error::UnknownColumn { name, .. } => {
+            Error::InvalidArgument(format!("`{name}` is neither a key nor inside an aggregate"))
+        }
+        other => other,
+    })
 }
 
 fn inputs_of(

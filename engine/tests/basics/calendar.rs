@@ -25,6 +25,7 @@ fn in_oslo() -> Expr {
 fn times_are_read_and_written_by_a_format() {
     assert_gives("29.02.2024", col("t").to_date("%d.%m.%Y"), "2024-02-29");
     assert_gives("29.02.2024", col("t").to_datetime("%d.%m.%Y"), "2024-02-29T00:00:00");
+    assert_gives("2024-03", col("t").to_date("%Y-%m"), "2024-03-01");
     assert_gives("31.12.1969 23:59", time().strftime("%A %-d %b %y"), "Wednesday 31 Dec 69");
     let logged = col("t").to_datetime("%d/%b/%Y:%T %z");
     assert_gives("10/Oct/2000:13:55:36 -0700", logged, "2000-10-10T20:55:36Z");
@@ -33,6 +34,7 @@ fn times_are_read_and_written_by_a_format() {
 #[test]
 fn a_wrong_format_or_text_is_named() {
     assert_fails(of("", col("t").to_date("%Q")), &["\"%Q\" is no format"]);
+    assert_fails(of("", col("t").to_datetime("%F %R %Z")), &["%Z cannot be read"]);
     assert_fails(of("", time().strftime("%z")), &["time zone"]);
     assert_fails(of("", time().replace_time_zone(Some("Mars/Base"))), &["Mars/Base"]);
     assert_fails(of("", time().convert_time_zone("UTC")), &["replace_time_zone"]);

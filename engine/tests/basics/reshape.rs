@@ -82,6 +82,7 @@ fn aggregates_take_part_in_expressions() {
     assert_eq!(summary.columns(), ["city", "units", "mean", "size"]);
     assert_eq!(sorted_rows(Ok(summary))[0], "Lima 14 900.0 2");
     assert_eq!(rows(sales.agg([spread.clone().map(|it| it.gt(14))])), ["true"]);
+    assert_fails(sales.agg([col("city").max() - size()]), &["the max of `city`", "the size"]);
     let beside = sales.group_by(["city"]).unwrap().transform(spread);
     assert_eq!(rows(beside.to_frame()), ["7", "14", "7", "7", "14"]);
 }

@@ -90,6 +90,16 @@ impl Calendar {
 
     pub fn check(&self, plain: &DataType) -> Result<()> {
         match self {
+            // chrono would skip the name, and the time would lose its zone.
+            Self::ToDatetime(format)
+                if !has_offset(format)
+                    && items(format)?.contains(&Item::Fixed(Fixed::TimezoneName)) =>
+            {
+                let problem =
+                    "%Z cannot be read, since a name such as CST stands for several zones";
+                let fix = "spell it out in the format, and call `replace_time_zone`";
+                Err(ArrowError::InvalidArgumentError(format!("{problem}; {fix}")))
+            }
             Self::ToDate(format) | Self::ToDatetime(format) => items(format).map(drop),
             Self::Strftime(format) => {
                 Clock::of(plain)?.write(0, &items(format)?, &mut String::new())
@@ -263,12 +273,18 @@ impl Clock {
         written.map_err(|_| ArrowError::InvalidArgumentError(problem.to_owned()))
     }
 
-    /// What a format leaves out of the time of day is zero.
+    /// What a format leaves out of the time of day is zero, and a month without a day is its first.
     fn read(&self, text: &str, items: &[Item<'_>]) -> std::result::Result<i64, String> {
         let time = || {
             let mut parsed = Parsed::new();
             chrono::format::parse(&mut parsed, text, items.iter())?;
             if parsed.timestamp().is_none() {
+                if parsed.month().is_some()
+                    && parsed.weekday().is_none()
+                    && parsed.ordinal().is_none()
+                {
+                    parsed.set_day(parsed.day().unwrap_or(1).into())?;
+                }
                 if parsed.hour_mod_12().is_none() {
                     parsed.set_hour(0)?;
                 }

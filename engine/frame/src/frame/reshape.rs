@@ -1,5 +1,7 @@
 //! Turns lists and columns into rows.
 
+use std::collections::BTreeSet;
+
 use crate::schema::Columns;
 use crate::{DataFrame, Error, Result, col, lit};
 
@@ -29,6 +31,17 @@ impl DataFrame {
         if parts.is_empty() {
             return Err(Error::InvalidArgument("unpivot needs a column".to_owned()));
         }
-        Self::concat(&parts)
+        Self::concat(&parts).map_err(|error| match error {
+            Error::WrongType(_) => {
+                let types = parts
+                    .iter()
+                    .map(|part| part.schema().field(keys.len() + 1).data_type().to_string());
+                let types = crate::error::listing(&Vec::from_iter(BTreeSet::from_iter(types)));
+                Error::WrongType(format!(
+                    "unpivot finds no type for columns of {types}; cast some first"
+                ))
+            }
+            other => other,
+        })
     }
 }

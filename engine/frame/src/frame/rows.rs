@@ -231,7 +231,7 @@ fn united_fields(frames: &[&DataFrame]) -> Result<Vec<Field>> {
         let common = common_type(ours, theirs).ok_or_else(|| {
             let name = field.name();
             let message = format!("`{name}` is {ours} in one frame and {theirs} in another");
-            Error::WrongType(format!("{message}; cast one before concat"))
+            Error::WrongType(format!("{message}; cast one of them first"))
         })?;
         known.set_data_type(common);
     }

@@ -98,7 +98,10 @@ fn starts(extent: Extent, rows: &RecordBatch, borders: &[usize]) -> Result<Vec<u
         Extent::Ticks(ticks) => ticks,
     };
     if rows.column(1).logical_null_count() > 0 {
-        return Err("a window over time needs an index without nulls; use drop_nulls first".into());
+        return Err(
+            "a window over time needs an index or an order without nulls; use drop_nulls first"
+                .into(),
+        );
     }
     let times = kernels::cast(rows.column(1), &DataType::Int64)?;
     let (times, mut start) = (times.as_primitive::<Int64Type>().values(), 0);

@@ -143,6 +143,10 @@ impl Rolling {
                 let origin = self.series.origin.as_ref().unwrap_or(frame);
                 let column = match self.series.over.as_ref().map(Over::time_column) {
                     Some(Some(column)) => column?,
+                    Some(None) if origin.index().is_none() => {
+                        let problem = "rolling_time needs groups that are ordered by a time; call order_by first";
+                        return Err(Error::InvalidArgument(problem.to_owned()));
+                    }
                     _ => origin.need_index("rolling_time")?.column,
                 };
                 let times = origin.plan.keep([column]);
