@@ -1,12 +1,13 @@
 //! Groups, joins and sorts more rows than the memory limit holds, and checks the answers.
 //!
-//! `larger_than_memory [DATA_MB [LIMIT_MB [group_by|join|sort]]]`, by default 16 MB under 4.
+//! `larger_than_memory [DATA_MB [LIMIT_MB [group_by|skewed|join|sort [THREADS]]]]`, by default 16 MB
+//! under 4. A limit of 0 leaves the default one.
 
 use std::sync::Arc;
 
 use shardframe::arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch};
 use shardframe::arrow::datatypes::Int64Type;
-use shardframe::{DataFrame, How, Result, Settings, col, size};
+use shardframe::{DataFrame, How, Result, Scheduler, Settings, col, size, when};
 
 const ROW_BYTES: i64 = 32;
 
@@ -42,9 +43,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (rows, limit) = (bytes(0, 16)? * 1_000_000 / ROW_BYTES, bytes(1, 4)? * 1_000_000);
     let is_wanted = |name: &str| arguments.get(2).is_none_or(|only| only == name);
 
-    // A partition must be well below the limit, since each thread holds a few.
-    let settings = Settings::default().memory_limit(limit.unsigned_abs());
-    let partition_rows = (limit / 32 / ROW_BYTES).max(1);
+    let mut settings = Settings::default();
+    if limit > 0 {
+        settings = settings.memory_limit(limit.unsigned_abs());
+    }
+    if let Some(threads) = arguments.get(3) {
+        settings = settings.scheduler(Scheduler::Threaded(threads.parse()?));
+    }
+    // A partition must be well below the limit, since a task holds a few copies of it.
+    let partition_rows = (if limit > 0 { limit / 32 } else { 16_000_000 } / ROW_BYTES).max(1);
     let frame = table(rows, partition_rows, &settings)?;
     let fits = |key: &str| {
         col("a").eq(col(key) % 1000) & col("b").eq(col(key) * 3) & col("c").eq(-col(key))
@@ -64,6 +71,22 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             & col("c").eq(-col("group"));
         check(&groups, fits, rows - rows / 100)?;
         println!("group_by: {} groups", rows - rows / 100);
+    }
+    if is_wanted("skewed") {
+        // One group has nine rows in ten, and each other row is a group of its own.
+        let skewed =
+            frame.assign("group", when((col("key") % 10).eq(0)).then("key").otherwise(-1))?;
+        let groups = skewed.group_by(["group"])?.agg([
+            size().alias("n"),
+            col("b").max(),
+            col("a").median(),
+        ])?;
+        let rare = (rows + 9) / 10;
+        let is_common = col("n").eq(rows - rare) & (col("a") - 500).abs().le(1);
+        let is_rare =
+            col("n").eq(1) & col("b").eq(col("group") * 3) & col("a").eq(col("group") % 1000);
+        check(&groups, is_common | is_rare, rare + 1)?;
+        println!("skewed: {} groups", rare + 1);
     }
     if is_wanted("join") {
         let half = table(rows / 2, partition_rows, &settings)?;

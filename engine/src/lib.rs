@@ -40,8 +40,8 @@ pub use shardframe_frame::{
 #[cfg(feature = "dashboard")]
 pub use shardframe_graph::Dashboard;
 pub use shardframe_graph::{
-    Client, Collection, Data, Delayed, Function, Future, Progress, RawGraph, Scheduler, Status,
-    TaskError, Trace, as_completed, compute, delayed, persist, try_delayed, wait,
+    Client, Collection, Data, Delayed, Function, Future, Progress, RawGraph, Replay, Scheduler,
+    Status, TaskError, Trace, as_completed, compute, delayed, persist, try_delayed, wait,
 };
 pub use shardframe_io::{Csv, Format, JsonLines, Location, Output};
 pub use shardframe_ml as ml;

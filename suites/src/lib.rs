@@ -2,6 +2,7 @@
 
 pub mod graphs;
 pub mod h2o;
+pub mod scaling;
 pub mod tpch;
 
 use shardframe::cluster::Registry;

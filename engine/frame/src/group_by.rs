@@ -94,7 +94,8 @@ impl GroupBy {
         let joined = frame.keep(self.keys.iter().copied()).tagged().join(&groups.plan, spec)?;
         let restored = self.frame.with(joined.restored(keys, frame.partitions)?);
         let values = restored.select([col(hidden).alias(name)])?.plan;
-        let properties = Properties { row_identity: frame.row_identity, ..(*values).clone() };
+        let properties =
+            Properties { row_identity: frame.row_identity, ..Properties::clone(&values) };
         Ok(self.frame.with(values.with_properties(properties)))
     }
 

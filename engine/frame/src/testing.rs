@@ -44,7 +44,7 @@ pub fn assert_same_at_any_partitioning(
     let compare = || {
         let batch = frame.compute()?.to_batch()?;
         let run = |count| {
-            let mut input = frame.with(DataFrame::from_batch(&batch, count)?.plan);
+            let mut input = frame.with(DataFrame::from_batch(&batch, count)?.plan.clone());
             if let Some(index) = frame.index() {
                 input = input.set_index_sorted(index)?;
             }

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use crate::layer::Work;
 use crate::link::Source;
 use crate::remote::{Remote, Site, fetch_all, hold};
-use crate::{Error, Key, Layer, Operation, Planned, Result, Settings, Value};
+use crate::{Error, Key, Layer, MemoryPool, Operation, Planned, Result, Settings, Value};
 
 /// Tasks are numbered in 32 bits, which halves the memory of a large graph.
 const MAX_TASKS: usize = u32::MAX as usize;
@@ -29,6 +29,7 @@ pub struct Graph {
     task_count: usize,
     pub(crate) outputs: Vec<Place>,
     pub(crate) settings: Settings,
+    pub(crate) pool: Arc<MemoryPool>,
 }
 
 struct Entry {
@@ -68,14 +69,14 @@ impl Graph {
         let plans = plans_of(outputs);
         let mut settings = settings_of(settings, &plans);
         settings.site = Some(site.or(settings.site).unwrap_or_else(Site::by_default));
-        let mut expanded = HashMap::default();
+        let (pool, mut expanded) = (Arc::new(MemoryPool::new(&settings)), HashMap::default());
         for alike in plans.into_values() {
             let (layers, plans): (Vec<_>, Vec<_>) = alike.into_iter().unzip();
-            expanded.extend(layers.into_iter().zip(plans[0].expand(&plans, &settings)?));
+            expanded.extend(layers.into_iter().zip(plans[0].expand(&plans, &settings, &pool)?));
         }
 
         let (entries, reads) = (Vec::new(), Vec::new());
-        let mut graph = Self { entries, reads, task_count: 0, outputs: Vec::new(), settings };
+        let mut graph = Self { entries, reads, task_count: 0, outputs: Vec::new(), settings, pool };
         let mut numbers = HashMap::default();
         for keys in outputs.chunk_by(|a, b| a.layer == b.layer) {
             let layer = graph.add(&keys[0].layer, &expanded, &mut numbers)?;
@@ -84,6 +85,12 @@ impl Graph {
             }
         }
         Ok(graph)
+    }
+
+    /// For layers that were made with a pool of their own.
+    #[doc(hidden)]
+    pub fn with_pool(self, pool: Arc<MemoryPool>) -> Self {
+        Self { pool, ..self }
     }
 
     /// Adds a layer after all that it reads, and gives its number.
@@ -137,7 +144,7 @@ impl Graph {
         self.run_anywhere(self.settings.memory_limit.is_some())
     }
 
-    /// Like [`run`](Self::run), but loads wait for their consumers, as they do under a memory limit.
+    /// Like [`run`](Self::run), but loads wait for their consumers, as they do under a memory limit that is set.
     ///
     /// Threads then hold only a few results more than a single one would, at the price of idling
     /// behind a slow task.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crate::operation::Values;
 use crate::remote::portable;
-use crate::{Error, Link, Operation, Result, Settings, TaskError, Value, from_fn};
+use crate::{Error, Link, MemoryPool, Operation, Result, Settings, TaskError, Value, from_fn};
 
 /// How many results one task of a tree reduction combines.
 const FAN_IN: usize = 8;
@@ -40,7 +40,12 @@ pub trait Planned: Any + Send + Sync {
     fn settings(&self) -> Option<&Settings>;
 
     /// The layer of each of `plans`, which have this one's type.
-    fn expand(&self, plans: &[&dyn Planned], settings: &Settings) -> Result<Vec<Layer>>;
+    fn expand(
+        &self,
+        plans: &[&dyn Planned],
+        settings: &Settings,
+        pool: &Arc<MemoryPool>,
+    ) -> Result<Vec<Layer>>;
 }
 
 impl Layer {

@@ -24,17 +24,16 @@
 //! ```
 
 mod argument;
-mod budget;
 mod client;
 mod collection;
 mod delayed;
-mod disk;
 mod error;
 mod function;
 mod graph;
 mod inspect;
 mod layer;
 mod link;
+mod memory;
 mod operation;
 mod raw;
 #[doc(hidden)]
@@ -47,24 +46,23 @@ mod view;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use argument::{Argument, Arguments};
-pub use budget::{Budget, Reservation};
 pub use client::{AsCompleted, Client, Future, Status, as_completed, wait};
 pub use collection::{Collection, Collections, compute, persist};
 pub use delayed::Delayed;
-pub use disk::{Disk, Extent};
 pub use error::{Error, Result, TaskError};
 pub use function::{Function, IntoFunction, delayed, try_delayed};
 pub use graph::Graph;
 pub use inspect::{LayerInfo, Task};
 pub use layer::{Key, Layer, Planned};
 pub use link::Link;
+pub use memory::{Buffer, Extent, MemoryPool, Reservation};
 pub use operation::{Operation, from_fn};
 pub use raw::RawGraph;
 pub use settings::{Optimization, Scheduler, Settings};
 pub use value::{Codec, Data, Value};
 #[cfg(feature = "dashboard")]
 pub use view::Dashboard;
-pub use view::{Observer, Progress, Span, Trace};
+pub use view::{Observer, Progress, Replay, Span, Trace};
 
 /// No user's code runs under these locks, so a panic elsewhere leaves their data whole.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

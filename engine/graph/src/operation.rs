@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use serde_json::Value as Json;
 
 use crate::remote::{Held, Shipment};
-use crate::{Error, Result, TaskError, Value};
+use crate::{Error, MemoryPool, Result, TaskError, Value};
 
 /// What the tasks of one layer do. They all share it, and so its arguments.
 pub trait Operation: Any + Send + Sync {
@@ -29,6 +29,12 @@ pub trait Operation: Any + Send + Sync {
 
     /// Runs the task at `index` of the layer. `inputs` are in the order of the layer's links.
     fn run(&self, index: usize, inputs: Vec<Value>) -> Result<Value, TaskError>;
+
+    /// What the scheduler holds in place of a result whose readers come late.
+    #[doc(hidden)]
+    fn put_away(&self, result: Value, pool: &MemoryPool) -> Result<Value, TaskError> {
+        Ok(pool.put_away(result)?)
+    }
 
     #[doc(hidden)]
     fn ship(&self, _index: usize) -> Result<Shipment, TaskError> {

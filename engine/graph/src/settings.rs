@@ -6,6 +6,9 @@ use crate::Observer;
 use crate::remote::Site;
 use crate::view::Observers;
 
+/// A plan is cut no finer than for this many.
+const MAX_CORES: usize = 1 << 12;
+
 /// Where tasks run. The default is a thread for each core.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -49,8 +52,8 @@ pub enum Optimization {
 
 /// How a collection is computed.
 ///
-/// By default it is optimised, has no memory limit, and runs on all cores, or on the cluster if
-/// one is connected.
+/// By default it is optimised, keeps within three quarters of the machine's or the container's
+/// memory, and runs on all cores, or on the cluster if one is connected.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Settings {
@@ -61,6 +64,7 @@ pub struct Settings {
     #[doc(hidden)]
     pub optimize: bool,
     pub(crate) spill_folder: Option<PathBuf>,
+    cores: Option<NonZeroUsize>,
     skipped: Vec<Optimization>,
     pub(crate) observers: Observers,
     /// `None` leaves it to whether a cluster is connected.
@@ -74,6 +78,7 @@ impl Default for Settings {
             memory_limit: None,
             optimize: true,
             spill_folder: None,
+            cores: None,
             skipped: Vec::new(),
             observers: Observers::default(),
             site: None,
@@ -94,7 +99,8 @@ impl Settings {
 
     /// Keeps the engine's own data within about this many bytes, by spilling the rest to disk.
     ///
-    /// What you hold in memory does not count, nor does the result that `compute` returns.
+    /// What you hold in memory does not count, nor does the result that `compute` returns. Fewer
+    /// tasks run at once if no more would fit.
     pub fn memory_limit(self, bytes: u64) -> Self {
         Self { memory_limit: Some(bytes), ..self }
     }
@@ -102,6 +108,16 @@ impl Settings {
     /// Where spilled data goes. By default it is the system's folder for temporary files.
     pub fn spill_folder(self, folder: impl Into<PathBuf>) -> Self {
         Self { spill_folder: Some(folder.into()), ..self }
+    }
+
+    /// Cuts the work as for a machine with so many cores, whichever threads then run it. It is
+    /// for a [`Replay`](crate::Replay), or to get the same last digits of floats on two machines.
+    pub fn plan_for_cores(self, cores: NonZeroUsize) -> Self {
+        Self { cores: Some(cores), ..self }
+    }
+
+    pub(crate) fn planned_cores(&self) -> usize {
+        self.cores.map_or(Scheduler::default().threads(), |cores| cores.get().min(MAX_CORES))
     }
 
     /// Whether collections rewrite their plans. Turn it off to see each step run as written.

@@ -81,6 +81,16 @@ impl Value {
         self.content.downcast_ref().ok_or_else(|| self.kind.mistaken_for::<T>())
     }
 
+    #[doc(hidden)]
+    pub fn is<T: Any>(&self) -> bool {
+        self.content.is::<T>()
+    }
+
+    #[doc(hidden)]
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.content) > 1
+    }
+
     /// Takes the value, so that a task can change it in place.
     ///
     /// This succeeds in the only task that reads a value, unless the value is also an output.

@@ -3,6 +3,7 @@
 //! This crate knows nothing of plans or graphs. It is internal to Shardframe, and its interface
 //! may change in any release.
 
+mod columnar;
 mod compression;
 mod csv;
 mod files;
@@ -26,11 +27,11 @@ mod write;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
+use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::SchemaRef;
-use shardframe_kernels::gather;
 use shardframe_wire::Portable;
 
+pub use columnar::{Columnar, RowGroup};
 pub use csv::{Csv, read_csv, read_csv_with_rejects};
 pub use ipc::read_ipc;
 pub use json::{JsonLines, read_json_lines, read_json_lines_with_rejects};
@@ -111,21 +112,9 @@ pub trait Source: Send + Sync {
     /// Some `columns` of a block, which ascend.
     fn read(&self, block: usize, columns: &[usize]) -> Result<RecordBatch>;
 
-    /// Whether [`read_encoded`](Self::read_encoded) costs only as much as the columns that it is asked for.
-    fn is_columnar(&self) -> bool {
-        false
-    }
-
-    /// As [`read`](Self::read), but only these `rows`, which ascend. A column that the block keeps in a
-    /// dictionary may come as one, with `UInt32` codes.
-    fn read_encoded(
-        &self,
-        block: usize,
-        columns: &[usize],
-        rows: Option<&UInt32Array>,
-    ) -> Result<Vec<ArrayRef>> {
-        let refuse = |cause| Error::Read { place: self.place(), cause };
-        picked(&self.read(block, columns)?, rows).map_err(refuse)
+    /// The same table, if it has a cheaper way to read some of a block.
+    fn columnar(&self) -> Option<&dyn Columnar> {
+        None
     }
 
     /// For each block, a value that none of a column's is below, and one that none is above.
@@ -133,12 +122,6 @@ pub trait Source: Send + Sync {
     fn ranges(&self, _column: usize) -> Option<[ArrayRef; 2]> {
         None
     }
-}
-
-/// The columns of a batch, at some rows or at all.
-fn picked(batch: &RecordBatch, rows: Option<&UInt32Array>) -> Result<Vec<ArrayRef>, Cause> {
-    let pick = |column: &ArrayRef| rows.map_or(Ok(column.clone()), |rows| gather(column, rows));
-    Ok(batch.columns().iter().map(pick).collect::<Result<_, _>>()?)
 }
 
 /// What is known of a frame besides its schema.

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use shardframe_kernels::batch_of;
 
 use crate::Cause;
-use crate::files::Reader;
+use crate::files::{Part, Reader};
+use crate::parquet::ChunkCache;
 
 #[derive(Deserialize)]
 struct Metadata {
@@ -109,18 +110,35 @@ impl Reader for WithRange {
     }
 
     fn read(&self, block: usize, columns: &[usize]) -> Result<RecordBatch, Cause> {
+        self.read_part(block, columns, None)
+    }
+
+    fn read_part(
+        &self,
+        block: usize,
+        columns: &[usize],
+        part: Option<Part>,
+    ) -> Result<RecordBatch, Cause> {
+        let first = part.as_ref().map_or(0, |part| part.rows.start);
         let stored = columns.partition_point(|&column| self.is_stored(column));
-        let batch = self.file.read(block, &columns[..stored])?;
+        let batch = self.file.read_part(block, &columns[..stored], part)?;
         let mut arrays = batch.columns().to_vec();
         if stored < columns.len() {
-            let value = |row: usize| (self.starts[block] + row as i128 * self.step) as i64;
+            let value =
+                |row: usize| (self.starts[block] + (first + row) as i128 * self.step) as i64;
             arrays.push(Arc::new(Int64Array::from_iter_values((0..batch.num_rows()).map(value))));
         }
         Ok(batch_of(self.schema.project(columns)?.into(), arrays, batch.num_rows())?)
     }
 
-    fn decode(&self, block: usize, column: usize, rows: Option<&[u32]>) -> Option<ArrayRef> {
-        self.is_stored(column).then(|| self.file.decode(block, column, rows))?
+    fn decode(
+        &self,
+        block: usize,
+        column: usize,
+        rows: Option<&[u32]>,
+        cache: Option<&ChunkCache>,
+    ) -> Option<ArrayRef> {
+        self.is_stored(column).then(|| self.file.decode(block, column, rows, cache))?
     }
 
     fn ranges(&self, column: usize) -> Option<[ArrayRef; 2]> {

@@ -7,14 +7,20 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, BinaryViewArray, RecordBatch, RecordBatchOptions, StringViewArray,
-    new_empty_array,
+    Array, ArrayData, ArrayRef, AsArray, BinaryViewArray, RecordBatch, RecordBatchOptions,
+    StringViewArray, make_array, new_empty_array,
 };
+use arrow::buffer::Buffer;
 use arrow::compute;
 use arrow::datatypes::{DataType, SchemaRef};
 use arrow::error::ArrowError;
+use shardframe_morsels::{self as morsels, MORSEL_ROWS};
 
+use crate::adjacent::{joined_nulls, rejoined};
 use crate::types::cast;
+
+/// Fewer rows are copied before another thread has started.
+const PARALLEL_ROWS: usize = 2 * MORSEL_ROWS;
 
 /// A batch that keeps its number of rows even when it has no columns.
 pub fn batch_of(
@@ -31,11 +37,16 @@ pub fn concat_batches(
     schema: &SchemaRef,
     batches: &[RecordBatch],
 ) -> Result<RecordBatch, ArrowError> {
-    let columns = schema.fields().iter().enumerate().map(|(column, field)| {
-        concat(field.data_type(), batches.iter().map(|batch| batch.column(column).as_ref()))
-    });
-    let rows = batches.iter().map(RecordBatch::num_rows).sum();
-    batch_of(schema.clone(), columns.collect::<Result<_, _>>()?, rows)
+    let column = |column: usize| {
+        let pieces = batches.iter().map(|batch| batch.column(column).as_ref());
+        concat(schema.field(column).data_type(), pieces)
+    };
+    let (all, rows) = (0..schema.fields().len(), batches.iter().map(RecordBatch::num_rows).sum());
+    let columns = match rows >= PARALLEL_ROWS {
+        true => morsels::try_map(all, column),
+        false => all.map(column).collect(),
+    };
+    batch_of(schema.clone(), columns?, rows)
 }
 
 /// The values of `pieces`, which are all of `data_type`, as one array.
@@ -44,10 +55,25 @@ pub fn concat<'a>(
     pieces: impl Iterator<Item = &'a dyn Array>,
 ) -> Result<ArrayRef, ArrowError> {
     let pieces: Vec<_> = pieces.filter(|piece| !piece.is_empty()).collect();
+    let rows: usize = pieces.iter().map(|piece| piece.len()).sum();
+    let has_only_short_views = || pieces.iter().all(|piece| piece.to_data().buffers().len() == 1);
     match (data_type, &pieces[..]) {
         (_, []) => Ok(new_empty_array(data_type)),
         (_, [only]) => Ok(only.slice(0, only.len())),
         (DataType::Dictionary(_, values), _) => concat_dictionaries(data_type, values, &pieces),
+        _ if rows >= MORSEL_ROWS
+            && let Some(whole) = rejoined(&pieces) =>
+        {
+            Ok(whole)
+        }
+        _ if rows >= PARALLEL_ROWS
+            && let Some(width) = data_type.primitive_width() =>
+        {
+            concat_fixed(data_type, (width, rows), &pieces)
+        }
+        (DataType::Utf8View | DataType::BinaryView, _) if has_only_short_views() => {
+            compute::concat(&pieces)
+        }
         (DataType::Utf8View, _) => {
             let values = pieces.iter().flat_map(|piece| piece.as_string_view());
             Ok(Arc::new(values.collect::<StringViewArray>()))
@@ -60,6 +86,30 @@ pub fn concat<'a>(
     }
 }
 
+/// Copies a morsel of pieces at a time.
+fn concat_fixed(
+    data_type: &DataType,
+    (width, rows): (usize, usize),
+    pieces: &[&dyn Array],
+) -> Result<ArrayRef, ArrowError> {
+    // The widest alignment that any type needs.
+    let mut values = vec![0_u128; (rows * width).div_ceil(size_of::<u128>())];
+    let mut rest: &mut [u8] = bytemuck::cast_slice_mut(&mut values);
+    let runs = pieces.chunks((pieces.len() * MORSEL_ROWS).div_ceil(rows)).map(|pieces| {
+        let bytes = pieces.iter().map(|piece| piece.len() * width).sum::<usize>();
+        (pieces, rest.split_off_mut(..bytes).expect("the sizes add up"))
+    });
+    morsels::map(runs, |(pieces, mut to)| {
+        for piece in pieces.iter().map(|piece| piece.to_data()) {
+            let own = &piece.buffers()[0][piece.offset() * width..][..piece.len() * width];
+            to.split_off_mut(..own.len()).expect("the sizes add up").copy_from_slice(own);
+        }
+    });
+    let values = Buffer::from_vec(values).slice_with_length(0, rows * width);
+    let data = ArrayData::builder(data_type.clone()).len(rows).add_buffer(values);
+    Ok(make_array(data.nulls(joined_nulls(pieces)).build()?))
+}
+
 fn concat_dictionaries(
     data_type: &DataType,
     value_type: &DataType,
@@ -68,8 +118,8 @@ fn concat_dictionaries(
     let pieces: Vec<_> = pieces.iter().map(|piece| piece.as_any_dictionary()).collect();
     let values = pieces[0].values();
     if pieces.iter().all(|piece| is_same_array(piece.values(), values)) {
-        let codes: Vec<_> = pieces.iter().map(|piece| piece.keys()).collect();
-        return dictionary_of(&compute::concat(&codes)?, values);
+        let codes = concat(pieces[0].keys().data_type(), pieces.iter().map(|piece| piece.keys()))?;
+        return dictionary_of(&codes, values);
     }
     let unpacked = pieces.iter().map(|piece| compute::take(piece.values(), piece.keys(), None));
     let unpacked = unpacked.collect::<Result<Vec<_>, _>>()?;

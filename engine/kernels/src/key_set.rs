@@ -3,12 +3,16 @@
 //! Keys that lie close together each have a bit of their own. Others share bits by hash, so the set may
 //! then claim a key that it lacks. It never misses one.
 
+use std::sync::atomic::AtomicU32;
+
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::{max, min};
 use arrow::datatypes::{DataType, Int64Type};
+use shardframe_morsels::{self as morsels, MORSEL_ROWS};
 
 use crate::Result;
+use crate::atomics::{from_atomics, set_bits, zeroed_atomics};
 use crate::masks::bits_of;
 use crate::types::cast;
 
@@ -28,31 +32,70 @@ pub struct KeySet {
     span: u64,
     /// With a hash, the bits of it that are dropped.
     shift: Option<u32>,
-    words: Vec<u64>,
+    words: Vec<u32>,
     count: u64,
 }
 
-impl KeySet {
-    /// Of integers or times. Nulls are left out.
-    pub fn of(chunks: &[ArrayRef]) -> Result<Self> {
-        let chunks = chunks.iter().map(integers).collect::<Result<Vec<_>>>()?;
-        let min = chunks.iter().filter_map(min).min().unwrap_or(0);
-        let span = chunks.iter().filter_map(max).max().unwrap_or(0).abs_diff(min);
-        let rows: u64 = chunks.iter().map(|chunk| chunk.len() as u64).sum();
-        let hashed_bits = (rows.max(2) * BITS_PER_KEY).next_power_of_two();
-        let is_exact = span < hashed_bits.max(ALWAYS_EXACT_BITS);
-        let words = vec![0; if is_exact { span / 64 + 1 } else { hashed_bits / 64 } as usize];
-        let shift = (!is_exact).then(|| u64::BITS - hashed_bits.ilog2());
-        let mut set = Self { min, span, shift, words, count: 0 };
-        for key in chunks.iter().flatten().flatten() {
-            let bit = set.bit_of(key.abs_diff(min));
-            let (word, mask) = (&mut set.words[bit / 64], 1 << (bit % 64));
-            set.count += u64::from(*word & mask == 0);
-            *word |= mask;
-        }
-        Ok(set)
+/// The smallest and the largest of some keys, and their number.
+#[derive(Clone, Copy, Default)]
+pub struct KeyRange {
+    ends: Option<(i64, i64)>,
+    rows: u64,
+}
+
+impl KeyRange {
+    /// Of integers or times.
+    pub fn of(keys: &ArrayRef) -> Result<Self> {
+        let keys = integers(keys)?;
+        Ok(Self { ends: min(&keys).zip(max(&keys)), rows: keys.len() as u64 })
     }
 
+    /// That of the keys of both.
+    pub fn and(self, other: Self) -> Self {
+        let ends = self.ends.into_iter().chain(other.ends);
+        Self {
+            ends: ends.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))),
+            rows: self.rows + other.rows,
+        }
+    }
+}
+
+/// A set to which several threads can add keys.
+pub struct KeySetBuilder {
+    empty: KeySet,
+    words: Vec<AtomicU32>,
+}
+
+impl KeySetBuilder {
+    /// For keys within `range`. It takes about `bytes` at most, and claims more keys if that is tight.
+    pub fn new(range: KeyRange, bytes: usize) -> Self {
+        let (min, max) = range.ends.unwrap_or_default();
+        let (span, most) = (max.abs_diff(min), (bytes as u64).saturating_mul(4).max(64));
+        let hashed_bits = (range.rows.max(2) * BITS_PER_KEY).min(most).next_power_of_two();
+        let is_exact = span < hashed_bits.max(ALWAYS_EXACT_BITS.min(most));
+        let words =
+            zeroed_atomics(if is_exact { span / 32 + 1 } else { hashed_bits / 32 } as usize);
+        let shift = (!is_exact).then(|| u64::BITS - hashed_bits.ilog2());
+        Self { empty: KeySet { min, span, shift, words: Vec::new(), count: 0 }, words }
+    }
+
+    /// Nulls are left out.
+    pub fn add(&self, keys: &ArrayRef) -> Result<()> {
+        let (keys, set) = (integers(keys)?, &self.empty);
+        set_bits(&self.words, keys.iter().flatten().map(|key| set.bit_of(key.abs_diff(set.min))));
+        Ok(())
+    }
+
+    /// The set of all that were added.
+    pub fn finish(self) -> KeySet {
+        let words = from_atomics(self.words);
+        let count = |words: &[u32]| words.iter().map(|it| u64::from(it.count_ones())).sum::<u64>();
+        let count = morsels::map(words.chunks(MORSEL_ROWS), count).into_iter().sum();
+        KeySet { words, count, ..self.empty }
+    }
+}
+
+impl KeySet {
     /// About the number of distinct keys.
     pub fn count(&self) -> u64 {
         self.count
@@ -64,7 +107,7 @@ impl KeySet {
         let found = bits_of(keys.values(), |key| {
             let distance = key.wrapping_sub(self.min).cast_unsigned();
             let bit = self.bit_of(distance.min(self.span));
-            (self.words[bit / 64] >> (bit % 64) & 1 == 1) & (distance <= self.span)
+            (self.words[bit / 32] >> (bit % 32) & 1 == 1) & (distance <= self.span)
         });
         Ok(keys.nulls().map_or(found.clone(), |nulls| &found & nulls.inner()))
     }
@@ -96,7 +139,10 @@ mod tests {
                 )
             };
             let (held, others) = (draw(), draw());
-            let set = KeySet::of(&[Arc::new(held.clone())]).unwrap();
+            let keys: ArrayRef = Arc::new(held.clone());
+            let set = KeySetBuilder::new(KeyRange::of(&keys).unwrap(), usize::MAX);
+            set.add(&keys).unwrap();
+            let set = set.finish();
             let found = |keys: &Int64Array| {
                 positions_of(&set.may_contain(&(Arc::new(keys.clone()) as _)).unwrap())
             };

@@ -129,7 +129,7 @@ fn a_frames_settings_reach_what_is_made_from_it_and_back() -> Result<()> {
     let progress = shardframe::Progress::new();
     let frame = sales(2).with_settings(Settings::default().observe(progress.clone()));
     DataFrame::from_bag(&frame.to_bag::<Sale>(), frame.schema())?.compute()?;
-    assert_eq!(progress.counts(), (8, 8));
+    assert_eq!(progress.counts(), (12, 12));
     Ok(())
 }
 

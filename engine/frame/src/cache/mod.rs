@@ -64,7 +64,7 @@ impl DiskCache {
         // A folder that is not an entry is not ours to replace.
         let output = Output::new(Format::Parquet).overwrite(is_entry(&path)).cache_entry();
         frame.write_folder(&(&path).into(), &output, true)?;
-        Ok(frame.with(DataFrame::read_parquet(path)?.plan))
+        Ok(frame.with(DataFrame::read_parquet(path)?.plan.clone()))
     }
 
     /// The frame of this name, if there is one. None of its rows is read yet.

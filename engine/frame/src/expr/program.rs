@@ -153,6 +153,16 @@ impl Program {
         Self { source: col(field.name()), steps, field: field.clone() }
     }
 
+    /// The same on columns at other positions.
+    pub fn renumbered(mut self, position: impl Fn(usize) -> usize) -> Self {
+        for step in &mut self.steps {
+            if let Instruction::Column(at) = step {
+                *at = position(*at);
+            }
+        }
+        self
+    }
+
     pub fn source(&self) -> &Expr {
         &self.source
     }

@@ -100,6 +100,21 @@ impl Expr {
         self
     }
 
+    /// The columns that it reads, unless it has a series or a scalar.
+    pub(crate) fn plain_columns(&self) -> Option<Vec<&str>> {
+        let names = self.terms.iter().filter_map(|term| match term {
+            Term::Column(name) => Some(Some(name.as_str())),
+            Term::Lazy(_) => Some(None),
+            _ => None,
+        });
+        names.collect()
+    }
+
+    /// Whether it reads a column and cannot fail, and so may meet rows that it was not written for.
+    pub(crate) fn is_movable(&self) -> bool {
+        self.renamed(|name| Some(name.to_owned())).is_some()
+    }
+
     /// The same on other columns, if it reads a column, cannot fail, and each has a new name.
     pub(crate) fn renamed(&self, rename: impl Fn(&str) -> Option<String>) -> Option<Self> {
         let terms = self.terms.iter().map(|term| match term {

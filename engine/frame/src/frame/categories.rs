@@ -117,7 +117,7 @@ impl DataFrame {
         Ok(self.with(plan.with_properties(Properties {
             domains: domains.into(),
             index,
-            ..(*plan).clone()
+            ..Properties::clone(&plan)
         })))
     }
 }

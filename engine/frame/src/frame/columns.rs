@@ -57,6 +57,9 @@ impl DataFrame {
     /// Adds a column at the end, or replaces the one of this name where it stands.
     pub fn assign(&self, name: &str, value: impl Into<Expr>) -> Result<Self> {
         let mut value = value.into().alias(name);
+        if let Some(plan) = self.plan.assign(name, &value) {
+            return Ok(Self { plan, settings: self.settings.clone() });
+        }
         let plan = self.bind([&mut value])?;
         let own = Columns::of(&plan.schema);
         let assigned = Program::new(value, &own)?;

@@ -97,7 +97,9 @@ impl DataFrame {
         let pairs =
             self.assign(&key, 0)?.merge_with(&right.assign(&key, 0)?, &merge)?.drop([key])?;
         let rows = self.plan.rows.saturating_mul(right.plan.rows);
-        Ok(pairs.with(pairs.plan.with_properties(Properties { rows, ..(*pairs.plan).clone() })))
+        Ok(pairs.with(
+            pairs.plan.with_properties(Properties { rows, ..Properties::clone(&pairs.plan) }),
+        ))
     }
 
     /// Joins two frames on their indexes, along their divisions.

@@ -10,6 +10,7 @@ mod display;
 mod files;
 mod index;
 mod join_condition;
+mod lazy_plan;
 mod merge;
 mod partitions;
 #[cfg(feature = "polars")]
@@ -30,6 +31,7 @@ use shardframe_graph::{Collection, Graph, Scheduler, TaskError};
 pub use as_of::AsOf;
 pub(crate) use categories::Distinct;
 pub use convert::Number;
+use lazy_plan::LazyPlan;
 pub use merge::Merge;
 pub use resample::Resample;
 pub use rows::Order;
@@ -55,21 +57,26 @@ pub(crate) fn check_npartitions(npartitions: usize) -> Result<()> {
 ///
 /// Each method checks its arguments and returns a new frame. Nothing runs until
 /// [`compute`](Self::compute), or a method that says that it reads the frame. Cloning is cheap.
-#[derive(Clone)]
 #[must_use]
 pub struct DataFrame {
-    pub(crate) plan: Plan,
+    pub(crate) plan: LazyPlan,
     pub(crate) settings: Arc<Settings>,
+}
+
+impl Clone for DataFrame {
+    fn clone(&self) -> Self {
+        Self { plan: self.plan.shared(), settings: self.settings.clone() }
+    }
 }
 
 impl DataFrame {
     pub(crate) fn new(plan: Plan) -> Self {
-        Self { plan, settings: Arc::default() }
+        Self { plan: LazyPlan::Made(plan), settings: Arc::default() }
     }
 
     /// Another plan, with the same settings.
     pub(crate) fn with(&self, plan: Plan) -> Self {
-        Self { plan, settings: self.settings.clone() }
+        Self { plan: LazyPlan::Made(plan), settings: self.settings.clone() }
     }
 
     /// One machine spills a large partition in pieces, so there a guess is no reason for more of them.
@@ -115,7 +122,7 @@ impl DataFrame {
 
     /// The same frame, to be computed with these settings, as are all that are made from it.
     pub fn with_settings(&self, settings: Settings) -> Self {
-        Self { plan: self.plan.clone(), settings: Arc::new(settings) }
+        Self { plan: self.plan.shared(), settings: Arc::new(settings) }
     }
 
     /// The names and types of the columns.

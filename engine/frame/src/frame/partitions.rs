@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::check_npartitions;
 use super::index::divisions_of;
 use crate::logical::{Index, share};
-use crate::spill::{Piece, pieces_of, runs};
+use crate::spill::{bytes_in, pieces_of, runs};
 use crate::{DataFrame, Error, Literal, Result, Settings};
 
 impl DataFrame {
@@ -48,7 +48,7 @@ impl DataFrame {
             ("measure", &as_written),
             (&columns, all.clone()),
             (),
-            |(), _, rows| Ok(pieces_of(&rows)?.iter().map(Piece::bytes).sum::<usize>()),
+            |(), _, rows| Ok(bytes_in(&pieces_of(&rows)?)),
         )?;
         // An empty partition weighs a byte, so that it never shares a run with one that is split.
         let runs = runs(all, bytes, |partition| sizes[partition].max(1));

@@ -8,7 +8,7 @@ use shardframe_kernels::{Keep, common_type, concat_batches, gather_batch};
 use crate::expr::Program;
 use crate::logical::Plan;
 use crate::schema::Columns;
-use crate::spill::{Piece, pieces_of};
+use crate::spill::{pieces_of, rows_in};
 use crate::{DataFrame, Error, Expr, Result, Table, col, lit};
 
 /// A column to sort by. A bare name ascends, but in `top_k` it descends.
@@ -123,13 +123,17 @@ impl DataFrame {
         }
         let fields = united_fields(&frames)?;
         let conform = |frame: &&Self| {
+            let named = |field: &Field| (field.name().clone(), field.data_type().clone());
+            if frame.schema().fields().iter().map(|own| named(own)).eq(fields.iter().map(named)) {
+                return Ok(frame.plan.clone());
+            }
             let own = Columns::of(frame.schema());
             let column = |field: &Field| match own.find(field.name()) {
                 Ok((_, own)) if own.data_type() == field.data_type() => col(field.name()),
                 Ok(_) => col(field.name()).convert(field.data_type().clone()),
                 Err(_) => lit(None::<bool>).cast(field.data_type().clone()).alias(field.name()),
             };
-            Ok(frame.select(fields.iter().map(column))?.plan)
+            Ok(frame.select(fields.iter().map(column))?.plan.clone())
         };
         let plan = Plan::concat(frames.iter().map(conform).collect::<Result<_>>()?)?;
         Ok(Self::combined(frames.into_iter(), plan))
@@ -147,7 +151,7 @@ impl DataFrame {
         }
         let (task, all) = (("len", &*self.settings), 0..self.npartitions());
         self.plan.survey(task, (columns, all), (), |(), _, partition| {
-            Ok(pieces_of(&partition)?.iter().map(Piece::rows).sum::<usize>())
+            Ok(rows_in(&pieces_of(&partition)?))
         })
     }
 

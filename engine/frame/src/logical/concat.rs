@@ -30,7 +30,12 @@ impl Plan {
             index: joint_index(&plans)?,
             ..Properties::new(schema, plans.iter().map(|plan| plan.partitions).sum(), rows)
         };
-        Ok(Self::new(Concat, plans, properties))
+        // In a loop, each earlier result would keep a list of divisions that nothing reads.
+        let without_index = |plan: Self| match plan.step_as::<Concat>().and(plan.index.as_ref()) {
+            Some(_) => plan.with_properties(Properties { index: None, ..(*plan).clone() }),
+            None => plan,
+        };
+        Ok(Self::new(Concat, plans.into_iter().map(without_index).collect(), properties))
     }
 }
 

@@ -71,7 +71,7 @@ pub(crate) enum Origin {
 pub(crate) enum Partitioning {
     /// Between the divisions that both sides share.
     Divisions,
-    /// Those of the probing side. Unless that was asked for, a memory limit may still shuffle them.
+    /// Those of the probing side. Unless that was asked for, a cluster may still shuffle them.
     Probe { is_forced: bool },
     /// By the hash of the keys.
     Hash,

@@ -6,7 +6,7 @@ use super::{BatchFunction, Maker, Node, Plan, Properties};
 use crate::{Result, schema};
 
 /// The guess at the size of a partition that a user's function makes.
-pub(super) const GENERATED_ROWS: u64 = 1 << 20;
+pub(crate) const GENERATED_ROWS: u64 = 1 << 20;
 
 pub(crate) fn declared_schema(meta: &Schema) -> Result<SchemaRef> {
     schema::distinct(meta.fields().clone(), "rename one in the declared schema")

@@ -5,6 +5,7 @@
 
 mod aggregate;
 mod apply;
+mod assignments;
 mod bundle;
 mod concat;
 mod distinct;
@@ -41,6 +42,7 @@ use shardframe_graph::{Layer, TaskError};
 
 pub(crate) use aggregate::Aggregate;
 pub(crate) use apply::Apply;
+pub(crate) use assignments::Assignments;
 pub(crate) use bundle::Bundle;
 pub(crate) use concat::{Concat, union};
 pub(crate) use distinct::Distinct;
@@ -53,7 +55,7 @@ pub use join::{How, Strategy};
 pub(crate) use join::{Join, JoinSpec, LEFT, Origin, Partitioning, RIGHT};
 pub(crate) use join_keys::JoinKeySet;
 pub(crate) use limit::Limit;
-pub(crate) use map_partitions::{Declared, FromMap, MapPartitions};
+pub(crate) use map_partitions::{Declared, FromMap, GENERATED_ROWS, MapPartitions};
 pub(crate) use memory::Memory;
 pub(crate) use per_group::{Kernel, Numbering, PerGroup, Task};
 pub(crate) use persisted::Persisted;
@@ -126,9 +128,9 @@ macro_rules! steps {
 }
 
 steps! {
-    Aggregate, Apply, Arrange, Bundle, Concat, Distinct, Explode, Filter, FromMap, Imported, Join,
-    JoinKeySet, Limit, MapPartitions, Memory, PerGroup, Persisted, Project, Regroup, Scan, Sort, Tag,
-    Window, Zip
+    Aggregate, Apply, Arrange, Assignments, Bundle, Concat, Distinct, Explode, Filter, FromMap,
+    Imported, Join, JoinKeySet, Limit, MapPartitions, Memory, PerGroup, Persisted, Project, Regroup,
+    Scan, Sort, Tag, Window, Zip
 }
 
 #[derive(Clone)]

@@ -6,13 +6,10 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use arrow::datatypes::Schema;
-use serde_json::json;
-use shardframe_graph::{self as graph, Layer, Link, Planned};
+use shardframe_graph::{self as graph, Layer, MemoryPool, Planned};
 
 use super::{Input, Lowering, Operator, PhysicalPlan, Selection};
-use crate::logical::{Bundle, Imported, Plan, Properties};
-use crate::spill::whole;
+use crate::logical::{Bundle, Imported, Plan};
 use crate::{Error, Result, Settings};
 
 struct Deferred {
@@ -48,29 +45,28 @@ impl Planned for Deferred {
         Some(self.settings.as_ref()).filter(|&settings| *settings != Settings::default())
     }
 
-    fn expand(&self, all: &[&dyn Planned], settings: &Settings) -> graph::Result<Vec<Layer>> {
+    fn expand(
+        &self,
+        all: &[&dyn Planned],
+        settings: &Settings,
+        pool: &Arc<MemoryPool>,
+    ) -> graph::Result<Vec<Layer>> {
         let all = all.iter().filter_map(|&each| (each as &dyn Any).downcast_ref::<Self>());
-        lower_together(&all.collect::<Vec<_>>(), settings).map_err(Error::into_graph)
+        lower_together(&all.collect::<Vec<_>>(), settings, pool).map_err(Error::into_graph)
     }
 }
 
-fn lower_together(all: &[&Deferred], settings: &Settings) -> Result<Vec<Layer>> {
-    let (plans, columns) = all.iter().map(|each| (each.plan.clone(), each.columns.clone())).unzip();
-    let bundle =
-        Plan::new(Bundle(columns), plans, Properties::new(Arc::new(Schema::empty()), 1, 0));
-    let mut to = PhysicalPlan::new(&bundle, settings)?.lower(settings, None)?;
-    let bundled = std::mem::take(&mut to.bundled);
-    let collect = |(Input { layer, held, partitions, .. }, wanted): (Input, &&Deferred)| {
-        if !(wanted.is_whole && to.store.has_limit()) {
-            return Ok(layer);
-        }
-        let (name, links) = (("collect", Some(json!({}))), vec![Link::aligned(&layer)]);
-        to.layer(name, partitions, links, move |_, _, inputs| {
-            let batch = whole(&held.schema, &inputs[0])?;
-            held.partition(batch.columns().to_vec(), batch.num_rows())
-        })
-    };
-    bundled.into_iter().zip(all).map(collect).collect()
+fn lower_together(
+    all: &[&Deferred],
+    settings: &Settings,
+    pool: &Arc<MemoryPool>,
+) -> Result<Vec<Layer>> {
+    let bundle = Plan::bundle(all.iter().map(|each| (each.plan.clone(), each.columns.clone())));
+    let mut to = PhysicalPlan::new(&bundle, settings, pool.clone())?.lower(None)?;
+    let bundled = std::mem::take(&mut to.bundled).into_iter().zip(all);
+    bundled
+        .map(|(input, of)| if of.is_whole { to.collect(input) } else { Ok(input.layer) })
+        .collect()
 }
 
 impl Operator for Bundle {

@@ -1,12 +1,14 @@
 //! A stable shuffle: every partition sorts its rows into buckets, and readers take buckets.
 //!
 //! ```text
-//! partitions   [0 1 2 3]  [0 1 2 3]  [0 1 2 3]     stored, in memory or on disk
+//! partitions   [0 1 2 3]  [0 1 2 3]  [0 1 2 3]     in memory or on disk
 //!                     \       |       /
 //!                         exchanged                one task, so edges grow as n + m
 //!                         /       \
 //! readers             0..2         2..4            each bucket in the order of the partitions
 //! ```
+//!
+//! On a cluster a [relay](super::relay) takes the middle's place. Readers do not know which it was.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,22 +16,29 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use serde_json::{Value as Json, json};
 use shardframe_graph::{Layer, Link, TaskError, Value};
-use shardframe_kernels::{Bucketed, gather_batch};
 
 use super::relay::joined;
 use super::{Input, Lowering, Selection};
 use crate::Result;
-use crate::spill::{Piece, Stored, pieces_of, runs};
+use crate::spill::{Buckets, Partitioner, Piece, ShuffleWriter, Store, pieces_of};
 
-/// Under a memory limit there are at least this many buckets, in case the size was guessed low,
-/// and at most that many, since each is a separate read from every partition.
-const LIMITED_BUCKETS: (u64, u64) = (64, 1 << 12);
-/// About what a spilled bucket takes beside its rows. All of a partition's must fit a task too.
-const BUCKET_OVERHEAD: u64 = 4 << 10;
+/// The most buckets that are made to fit memory or the cache, and the fewest that memory may bound
+/// them to. A bucket that is still too large is cut again by its reader.
+const BUCKETS: (u64, u64) = (32, 1 << 10);
 
-/// Sorts rows into buckets. It is given the value of the guide too, if there is one.
-pub(super) type Bucket =
-    dyn Fn(&RecordBatch, &[Value]) -> Result<Bucketed, TaskError> + Send + Sync;
+/// About the least that is worth one read from disk.
+const PIECE_BYTES: usize = 4 << 10;
+
+/// Makes the partitioner, given the value of the guide if there is one.
+pub(super) type Route =
+    dyn for<'a> Fn(&'a [Value]) -> Result<Partitioner<'a>, TaskError> + Send + Sync;
+
+/// Tells the compiler what kind of closure this is.
+pub(super) fn route(
+    make: impl for<'a> Fn(&'a [Value]) -> Result<Partitioner<'a>, TaskError> + Send + Sync + 'static,
+) -> Arc<Route> {
+    Arc::new(make)
+}
 
 /// How a task finds its rows among its inputs.
 pub(super) enum Reader {
@@ -43,7 +52,7 @@ impl Reader {
     /// The rows, and the inputs that follow them.
     pub fn open<'a>(&self, inputs: &'a [Value]) -> Result<(Exchanged<'a>, &'a [Value]), TaskError> {
         Ok(match self {
-            Self::Shared => (Exchanged::Shared(inputs[0].get::<Vec<Stored>>()?), &inputs[1..]),
+            Self::Shared => (Exchanged::Shared(inputs[0].get()?), &inputs[1..]),
             Self::Own { held, pieces } => {
                 (Exchanged::Own(joined(held, &inputs[..*pieces])?), &inputs[*pieces..])
             }
@@ -53,33 +62,32 @@ impl Reader {
 
 /// The rows of all partitions, by bucket, or only those of the reader's one bucket.
 pub(super) enum Exchanged<'a> {
-    Shared(&'a [Stored]),
+    Shared(&'a Buckets),
     Own(RecordBatch),
 }
 
 impl Exchanged<'_> {
-    pub fn pieces(&self, buckets: Range<usize>) -> Vec<Piece<'_>> {
+    /// The rows of each of the reader's buckets.
+    pub fn pieces(&self, buckets: Range<usize>) -> Vec<Vec<Piece<'_>>> {
         match self {
-            Self::Shared(all) => all.iter().filter_map(|one| one.piece(buckets.clone())).collect(),
-            Self::Own(rows) => vec![Piece::Batch(rows)],
+            Self::Shared(all) => all.pieces(buckets),
+            Self::Own(rows) => vec![Vec::from_iter((rows.num_rows() > 0).then(|| rows.into()))],
         }
-    }
-
-    /// Cuts `buckets` into runs of at most `limit` bytes, or of one bucket that is larger.
-    pub fn runs(&self, buckets: Range<usize>, limit: usize) -> Vec<Range<usize>> {
-        runs(buckets, limit, |at| self.pieces(at..at + 1).iter().map(Piece::bytes).sum())
     }
 }
 
 impl Lowering {
-    /// How many buckets `readers` should have each, so that one bucket of `bytes` fits a task.
-    pub(super) fn buckets_per_reader(&self, bytes: u64, readers: usize) -> usize {
-        if !self.store.has_limit() {
+    /// How many buckets `readers` should have each, so that there are `wanted` in all, that one bucket
+    /// of `bytes` fits a task, and that all cores get some.
+    pub(super) fn buckets_per_reader(&self, (wanted, bytes): (u64, u64), readers: usize) -> usize {
+        if self.is_on_cluster {
             return 1;
         }
-        let wanted = bytes / self.store.work_bytes.div_ceil(2) as u64;
-        let wanted = wanted.min(self.store.work_bytes as u64 / BUCKET_OVERHEAD);
-        (wanted.clamp(LIMITED_BUCKETS.0, LIMITED_BUCKETS.1) as usize).div_ceil(readers)
+        let store = Store::new(&self.pool, readers);
+        let chunk_bytes = store.work_bytes.div_ceil(2);
+        let most = ((chunk_bytes / PIECE_BYTES) as u64).clamp(BUCKETS.0, BUCKETS.1);
+        let all = wanted.max(bytes.div_ceil(chunk_bytes as u64)).min(most);
+        (all as usize).div_ceil(readers).max(store.morsels)
     }
 
     /// Shuffles an input for so many readers. Gives their link, and the way to read what it brings.
@@ -88,32 +96,27 @@ impl Lowering {
         arguments: Json,
         (input, readers): (&Input, usize),
         guide: Option<&Layer>,
-        bucket: impl Fn(&RecordBatch, &[Value]) -> Result<Bucketed, TaskError> + Send + Sync + 'static,
+        route: Arc<Route>,
     ) -> Result<(Link, Reader)> {
         if self.is_on_cluster {
-            return self.relay(arguments, (input, readers), guide, (Arc::new(bucket), None));
+            return self.relay(arguments, (input, readers), guide, (route, None));
         }
         let links = [Link::aligned(&input.layer)].into_iter().chain(guide.map(Link::all)).collect();
-        let name = ("shuffle", Some(arguments));
-        let sorted = self.layer(name, input.partitions, links, move |store, _, inputs| {
-            let mut stored = Vec::new();
-            for piece in pieces_of(&inputs[0])?.iter().filter(|piece| piece.rows() > 0) {
-                let batch = piece.read()?;
-                let Bucketed { order, starts } = bucket(&batch, &inputs[1..])?;
-                stored.push(store.keep_buckets(gather_batch(&batch, &order)?, &starts)?);
-            }
-            Ok(Value::new(stored))
+        let (name, shared) = (("shuffle", Some(arguments)), route.clone());
+        let written = self.layer(name, input.partitions, links, move |store, _, inputs| {
+            let mut writer = ShuffleWriter::default();
+            writer.push(store, &pieces_of(&inputs[0])?, &shared(&inputs[1..])?)?;
+            Ok(Value::new(writer))
         })?;
-        let all = self.layer(
-            ("exchange", Some(json!({}))),
-            1,
-            vec![Link::all(&sorted)],
-            |_, _, inputs| {
-                let stored = inputs.into_iter().map(Value::take::<Vec<Stored>>);
-                let stored = stored.collect::<Result<Vec<_>, _>>()?;
-                Ok(Value::new(Vec::from_iter(stored.into_iter().flatten())))
-            },
-        )?;
+        let links = [Link::all(&written)].into_iter().chain(guide.map(Link::all)).collect();
+        let (name, partitions) = (("exchange", Some(json!({}))), input.partitions);
+        let all = self.layer(name, 1, links, move |store, _, mut inputs| {
+            let guide = inputs.split_off(partitions);
+            let writers = inputs.into_iter().map(Value::take).collect::<Result<_, _>>()?;
+            let buckets = ShuffleWriter::finish(writers, store, &route(&guide)?)?;
+            store.pool.note_work(buckets.bytes() / readers);
+            Ok(Value::new(buckets))
+        })?;
         Ok((Link::all(&all), Reader::Shared))
     }
 }

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use arrow::datatypes::Schema;
-use shardframe_graph::{Graph, Layer, Value};
+use shardframe_graph::{Graph, MemoryPool, Value};
 
 use super::PhysicalPlan;
 use crate::error::listing;
-use crate::logical::optimize::{self, Optimized, Rules};
-use crate::logical::{Bundle, Listed, Plan, Properties, estimates};
-use crate::spill::{Piece, pieces_of};
+use crate::logical::optimize::{self, Optimized};
+use crate::logical::{Listed, Plan, estimates};
+use crate::spill::{pieces_of, rows_in};
 use crate::{Error, Result, Settings};
 
 const SHOWN_CHARACTERS: usize = 240;
@@ -32,14 +31,10 @@ impl Meter {
         result
     }
 
-    /// The same values. One that is no partition has no rows.
-    pub fn count_rows(self: Arc<Self>, partitions: &Layer) -> Layer {
-        partitions.map("count_rows", move |_, partition| {
-            let rows: usize =
-                pieces_of(&partition).unwrap_or_default().iter().map(Piece::rows).sum();
-            self.rows.fetch_add(rows as u64, Ordering::Relaxed);
-            Ok(partition)
-        })
+    /// A value that is no partition has no rows.
+    pub fn count_rows(&self, value: &Value) {
+        self.rows
+            .fetch_add(rows_in(&pieces_of(value).unwrap_or_default()) as u64, Ordering::Relaxed);
     }
 
     fn text(&self) -> String {
@@ -49,10 +44,10 @@ impl Meter {
 }
 
 pub(crate) fn explain(plan: &Plan, settings: &Settings) -> Result<String> {
-    let whole = |listed: Listed| Optimized { wanted: listed.plan.all_columns(), listed };
-    let written = logical(plan.list().into_iter().map(whole).collect());
-    let optimized = logical(optimize::steps(plan, Rules::All)?);
-    let physical = physical(&PhysicalPlan::new(plan, settings)?, &[]);
+    let written = logical(optimize::as_written(plan));
+    let optimized = logical(optimize::steps(plan, true)?);
+    let physical =
+        physical(&PhysicalPlan::new(plan, settings, MemoryPool::new(settings).into())?, &[]);
     Ok(format!("As written:\n{written}Optimized:\n{optimized}Physical:\n{physical}"))
 }
 
@@ -63,13 +58,13 @@ pub(crate) fn explain_analyze(plan: &Plan, settings: &Settings) -> Result<String
             "explain_analyze cannot time a cluster; {fix}"
         )));
     }
-    let nothing = Properties::new(Arc::new(Schema::empty()), 1, 0);
-    let bundle = Plan::new(Bundle(vec![plan.all_columns()]), vec![plan.clone()], nothing);
-    let mut planned = PhysicalPlan::new(&bundle, settings)?;
+    let (bundle, pool) =
+        (Plan::bundle([(plan.clone(), plan.all_columns())]), Arc::new(MemoryPool::new(settings)));
+    let mut planned = PhysicalPlan::new(&bundle, settings, pool.clone())?;
     let meters = Vec::from_iter(planned.stages.iter().map(|_| Arc::default()));
-    let result = planned.lower(settings, Some(&meters))?.bundled.remove(0).layer;
+    let result = planned.lower(Some(&meters))?.bundled.remove(0).layer;
     let dropped = result.map("drop", |_, _| Ok(Value::new(())));
-    Graph::with_settings(&Vec::from_iter(dropped.keys()), settings)?.run()?;
+    Graph::with_settings(&Vec::from_iter(dropped.keys()), settings)?.with_pool(pool).run()?;
     planned.stages.pop();
     Ok(physical(&planned, &meters))
 }

@@ -9,17 +9,17 @@ use arrow::array::{ArrayRef, RecordBatch};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use shardframe_graph::remote::{Operations, Portable, Recipe};
-use shardframe_graph::{Layer, Link, TaskError, Value};
+use shardframe_graph::{Layer, Link, MemoryPool, TaskError, Value};
 
 use super::explain::Meter;
 use super::operation::{Lowered, recipe_of};
 use super::{Operator, PhysicalPlan, Selection};
-use crate::spill::{Chunks, Sink, Store, pieces_of};
-use crate::{Result, Settings};
+use crate::Result;
+use crate::spill::{Store, pieces_of, whole};
 
 /// What the layers of one run share.
 pub(crate) struct Lowering {
-    pub(super) store: Arc<Store>,
+    pub(super) pool: Arc<MemoryPool>,
     pub(super) is_on_cluster: bool,
     /// Set by a join that leaves each probing row in its partition.
     pub(super) leaves_in_place: bool,
@@ -55,12 +55,9 @@ pub(super) type Rows = (Vec<ArrayRef>, usize);
 
 impl PhysicalPlan {
     /// Makes the layers of every stage. There is a meter for each, if there are any.
-    pub(super) fn lower(
-        &self,
-        settings: &Settings,
-        meters: Option<&[Arc<Meter>]>,
-    ) -> Result<Lowering> {
-        let (mut to, mut lowered) = (Lowering::new(settings, settings.is_on_cluster()), Vec::new());
+    pub(super) fn lower(&self, meters: Option<&[Arc<Meter>]>) -> Result<Lowering> {
+        let (mut to, mut lowered) =
+            (Lowering::new(self.target.pool.clone(), self.target.is_on_cluster), Vec::new());
         for (at, stage) in self.stages.iter().enumerate() {
             to.meter = meters.map(|meters| meters[at].clone());
             let inputs = stage
@@ -70,7 +67,10 @@ impl PhysicalPlan {
             let inputs = inputs.collect::<Result<Vec<_>>>()?;
             let (held, partitions) = (stage.output.clone(), stage.plan.partitions);
             let layer = to.operator(&stage.operator, &inputs, held.clone())?;
-            let layer = to.meter.take().map_or(layer.clone(), |meter| meter.count_rows(&layer));
+            let layer = match to.meter.take() {
+                Some(meter) => to.metered(&layer, meter)?,
+                None => layer,
+            };
             let is_unmoved = std::mem::take(&mut to.leaves_in_place);
             lowered.push(Input { layer, held, partitions, rows: stage.plan.rows, is_unmoved });
         }
@@ -79,12 +79,9 @@ impl PhysicalPlan {
 }
 
 impl Lowering {
-    pub(super) fn new(settings: &Settings, is_on_cluster: bool) -> Self {
-        // There, it is Dask that keeps to a limit and spills.
-        let store =
-            if is_on_cluster { Store::new(&Settings::default()) } else { Store::new(settings) };
+    pub(super) fn new(pool: Arc<MemoryPool>, is_on_cluster: bool) -> Self {
         Self {
-            store: Arc::new(store),
+            pool,
             is_on_cluster,
             leaves_in_place: false,
             bundled: Vec::new(),
@@ -106,15 +103,58 @@ impl Lowering {
     }
 
     /// Adds `len` tasks. `arguments` are `None` if they include a user's closure or data.
+    ///
+    /// A partition that must wait for its reader goes to the pool.
     pub(super) fn layer(
         &mut self,
-        (name, arguments): (&'static str, Option<Json>),
+        name: (&'static str, Option<Json>),
         len: usize,
         links: Vec<Link>,
         run: impl Fn(&Store, usize, Vec<Value>) -> Result<Value, TaskError> + Send + Sync + 'static,
     ) -> Result<Layer> {
-        let (store, meter) = (self.store.clone(), self.meter.clone());
+        self.add((name, true), len, links, run)
+    }
+
+    fn metered(&mut self, layer: &Layer, meter: Arc<Meter>) -> Result<Layer> {
+        self.layer(
+            ("count_rows", None),
+            layer.len(),
+            vec![Link::aligned(layer)],
+            move |_, _, mut inputs| {
+                meter.count_rows(&inputs[0]);
+                Ok(inputs.remove(0))
+            },
+        )
+    }
+
+    /// The same partitions as one batch each, which is how they leave the plan.
+    pub(super) fn collect(
+        &mut self,
+        Input { layer, held, partitions, .. }: Input,
+    ) -> Result<Layer> {
+        if self.is_on_cluster {
+            return Ok(layer);
+        }
+        let (name, links) = (("collect", Some(json!({}))), vec![Link::aligned(&layer)]);
+        self.add((name, false), partitions, links, move |_, _, mut inputs| {
+            if inputs[0].is::<RecordBatch>() {
+                return Ok(inputs.remove(0));
+            }
+            let batch = whole(&held.schema, &inputs[0])?;
+            held.partition(batch.columns().to_vec(), batch.num_rows())
+        })
+    }
+
+    fn add(
+        &mut self,
+        ((name, arguments), can_wait): ((&'static str, Option<Json>), bool),
+        len: usize,
+        links: Vec<Link>,
+        run: impl Fn(&Store, usize, Vec<Value>) -> Result<Value, TaskError> + Send + Sync + 'static,
+    ) -> Result<Layer> {
+        let (store, meter) = (Store::new(&self.pool, len), self.meter.clone());
         let operation = Lowered {
+            store: can_wait.then(|| store.clone()),
             name,
             arguments: arguments.map(Arc::new),
             run: Arc::new(move |index, inputs| match &meter {
@@ -139,27 +179,12 @@ impl Lowering {
     ) -> Result<Layer> {
         let links = vec![Link::aligned(&input.layer)];
         self.layer(name, input.partitions, links, move |store, _, inputs| {
-            let mut sink = Sink::new(store, &output);
-            for piece in pieces_of(&inputs[0])? {
-                let (columns, rows) = map(&piece.read()?)?;
-                sink.push(columns, rows)?;
-            }
-            sink.finish()
-        })
-    }
-
-    /// The same partitions, spilled if need be. For an input that may have to wait for another.
-    pub(super) fn hold(&mut self, input: &Input) -> Result<Input> {
-        if !self.store.has_limit() {
-            return Ok(input.clone());
-        }
-        let (name, links) = (("hold", Some(json!({}))), vec![Link::aligned(&input.layer)]);
-        let layer = self.layer(name, input.partitions, links, |store, _, mut inputs| {
-            Ok(match inputs[0].get::<RecordBatch>() {
-                Ok(batch) => Value::new(Chunks(vec![store.keep(batch.clone())?])),
-                Err(_) => inputs.remove(0),
+            store.partition(&output, store.cut(&pieces_of(&inputs[0])?), |pieces, sink| {
+                pieces.iter().try_for_each(|piece| {
+                    let (columns, rows) = map(&piece.read()?)?;
+                    sink.push(columns, rows)
+                })
             })
-        })?;
-        Ok(Input { layer, ..input.clone() })
+        })
     }
 }

@@ -4,13 +4,16 @@
 
 mod aggregate;
 mod apply;
+mod assignments;
 mod concat;
 mod deferred;
+mod dictionaries;
 mod distinct;
 mod exchange;
 mod explain;
 mod explode;
 mod filter;
+mod grouped;
 mod imported;
 mod join;
 mod join_keys;
@@ -34,10 +37,7 @@ mod sort;
 mod window;
 mod zip;
 
-use std::ops::Range;
-
 use shardframe_graph::Layer;
-use shardframe_kernels::BUCKETS;
 
 pub(crate) use explain::{explain, explain_analyze};
 use lower::{Input, Lowering};
@@ -45,7 +45,6 @@ use planner::{PhysicalPlan, Target};
 pub(crate) use selection::Selection;
 
 use crate::Result;
-use crate::logical::share;
 
 /// One way to run a step.
 trait Operator: Send + Sync + 'static {
@@ -56,8 +55,4 @@ trait Operator: Send + Sync + 'static {
 
     /// Adds its layers, and returns the one whose partitions hold the columns of `output`.
     fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer>;
-}
-
-fn buckets_of(partition: usize, partitions: usize) -> Range<usize> {
-    share(BUCKETS, partitions, partition)
 }

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 use shardframe_graph::remote::{Operations, Portable, Recipe, Shipment};
-use shardframe_graph::{Layer, Operation, TaskError, Value, from_fn};
+use shardframe_graph::{Layer, MemoryPool, Operation, TaskError, Value, from_fn};
 
 use super::{Input, Lowering, Operator, Selection};
-use crate::Settings;
+use crate::spill::Store;
 
 type Run = dyn Fn(usize, Vec<Value>) -> Result<Value, TaskError> + Send + Sync;
 
@@ -20,6 +20,8 @@ pub(super) struct Lowered {
     pub name: &'static str,
     pub arguments: Option<Arc<Json>>,
     pub run: Arc<Run>,
+    /// Without one, its results are for other collections, and must stay whole batches.
+    pub store: Option<Store>,
     pub recipe: Option<(Recipe<Operations>, usize)>,
 }
 
@@ -34,6 +36,13 @@ impl Operation for Lowered {
 
     fn run(&self, index: usize, inputs: Vec<Value>) -> Result<Value, TaskError> {
         (self.run)(index, inputs)
+    }
+
+    fn put_away(&self, result: Value, _: &MemoryPool) -> Result<Value, TaskError> {
+        match &self.store {
+            Some(store) => store.put_away(result),
+            None => Ok(result),
+        }
     }
 
     fn ship(&self, _: usize) -> Result<Shipment, TaskError> {
@@ -54,7 +63,7 @@ pub(super) fn recipe_of(
                 let absent = from_fn("absent", |_, _| Err("it runs elsewhere".into()));
                 input.layer = Layer::new(absent, input.partitions, [])?;
             }
-            let mut to = Lowering::new(&Settings::default(), true);
+            let mut to = Lowering::new(Arc::new(MemoryPool::unlimited()), true);
             operator.lower(&mut to, &inputs, output)?;
             Ok(to.operations)
         },

@@ -20,7 +20,7 @@ use shardframe_graph::remote::Parts;
 use shardframe_graph::{Layer, Link, TaskError, Value};
 use shardframe_kernels::{Bucketed, concat_batches, gather_batch};
 
-use super::exchange::{Bucket, Reader};
+use super::exchange::{Reader, Route};
 use super::{Input, Lowering, Selection};
 use crate::Result;
 use crate::spill::whole;
@@ -102,7 +102,7 @@ impl Lowering {
         arguments: Json,
         (input, readers): (&Input, usize),
         guide: Option<&Layer>,
-        (bucket, combine): (Arc<Bucket>, Option<Combine>),
+        (route, combine): (Arc<Route>, Option<Combine>),
     ) -> Result<(Link, Reader)> {
         let (stages, mut link) =
             (Stages::new(input.partitions, readers), Link::aligned(&input.layer));
@@ -112,7 +112,7 @@ impl Lowering {
             let rows = input.rows.min(each.saturating_mul(stages.runs(stage) as u64));
             let bytes = Input { rows, ..input.clone() }.bytes();
             let name = ("shuffle", Some(json!({ "of": arguments, "shuffled_bytes": bytes })));
-            let (held, bucket, combine) = (input.held.clone(), bucket.clone(), combine.clone());
+            let (held, route, combine) = (input.held.clone(), route.clone(), combine.clone());
             let tasks = stages.ranges(stage) * stages.runs(stage);
             let links = [link].into_iter().chain(guide.map(Link::all)).collect();
             let cut = self.layer(name, tasks, links, move |_, task, mut inputs| {
@@ -130,7 +130,7 @@ impl Lowering {
                     let only = Value::new(held.packed(&batch)?);
                     return Ok(Value::new(Parts(vec![only; stages.cuts(stage, task).count()])));
                 }
-                let Bucketed { order, starts } = bucket(&batch, &guide)?;
+                let Bucketed { order, starts } = (route(&guide)?.bucket)(&batch)?;
                 let sorted = gather_batch(&held.packed(&batch)?, &order)?;
                 let rows = stages.cuts(stage, task).map(|cut| starts[cut.start]..starts[cut.end]);
                 let pieces = rows.map(|rows| Value::new(sorted.slice(rows.start, rows.len())));

@@ -4,24 +4,30 @@
 //! columns are decoded last, and only for the rows that passed all tests.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, UInt32Array, new_null_array};
 use arrow::buffer::BooleanBuffer;
-use arrow::datatypes::UInt32Type;
+use arrow::datatypes::{Schema, UInt32Type};
 use serde_json::json;
 use shardframe_graph::{Layer, Link, TaskError, Value};
-use shardframe_io::Source;
-use shardframe_kernels::{KeySet, bits_of, gather, plain, positions_of};
+use shardframe_io::{Columnar, RowGroup, Source};
+use shardframe_kernels::{KeySet, bits_of, bytes_of, gather, plain, positions_of};
+use shardframe_morsels::{self as morsels, MORSEL_ROWS};
 
 use super::lower::Rows;
 use super::{Input, Lowering, Operator, Selection};
 use crate::expr::Program;
-use crate::logical::Scan;
-use crate::spill::Sink;
+use crate::logical::{Scan, share};
+use crate::spill::Store;
 use crate::{Error, Result};
 
 /// A set of keys that keeps more of the rows than this costs more than it saves.
 const MAX_KEY_SHARE: f64 = 0.7;
+
+/// Each part of a row group reads the dictionaries, and the pages at its ends, once more.
+const MIN_PART_ROWS: usize = 1 << 13;
 
 impl Operator for Scan {
     fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
@@ -31,15 +37,86 @@ impl Operator for Scan {
         let arguments = json!({ "path": path, "columns": columns, "where": conditions });
         let name = (self.source.name(), Some(arguments));
         let links = inputs.iter().map(|keys| Link::all(&keys.layer)).collect();
+        let rows =
+            usize::try_from(self.source.rows()).unwrap_or(usize::MAX) / self.source.blocks().max(1);
+        Store::new(&to.pool, partitions.len())
+            .expect_source(rows.saturating_mul(output.row_bytes()));
         to.layer(name, partitions.len(), links, move |store, at, key_sets| {
-            let (tests, mut sink) = (tests_of(&scan, &key_sets)?, Sink::new(store, &output));
-            for block in partitions[at].clone().filter(|&block| !scan.skipped[block]) {
-                let (columns, rows) = read(&**scan.source, block, &tests, &output.columns)?;
-                sink.push(columns, rows)?;
-            }
-            sink.finish()
+            let blocks =
+                Vec::from_iter(partitions[at].clone().filter(|&block| !scan.skipped[block]));
+            let tests = tests_of(&scan, &key_sets)?;
+            let reads_nothing = tests.is_empty() && output.columns.is_empty();
+            let Some(source) = scan.source.columnar().filter(|_| !reads_nothing) else {
+                return whole_blocks(store, &**scan.source, &blocks, &output);
+            };
+            let morsels = morsels_of(store, source, &blocks, output.row_bytes())?;
+            store.partition(&output, morsels, |parts, sink| {
+                for (group, rows) in parts {
+                    let rows = rows.map(UInt32Array::from_iter_values);
+                    let block = Block {
+                        schema: scan.source.schema(),
+                        group: &*group,
+                        rows,
+                        loaded: BTreeMap::new(),
+                    };
+                    let (columns, rows) = block.read(&tests, &output)?;
+                    store.note_source(bytes_of(&columns));
+                    sink.push(columns, rows)?;
+                }
+                Ok(())
+            })
         })
     }
+}
+
+fn whole_blocks(
+    store: &Store,
+    source: &dyn Source,
+    blocks: &[usize],
+    output: &Selection,
+) -> Result<Value, TaskError> {
+    store.partition(output, store.runs(blocks, |_| MORSEL_ROWS), |blocks, sink| {
+        for &block in blocks {
+            let batch = source.read(block, &output.columns).map_err(Error::from_io)?;
+            store.note_source(bytes_of(batch.columns()));
+            sink.push(batch.columns().to_vec(), batch.num_rows())?;
+        }
+        Ok(())
+    })
+}
+
+/// A row group, and some of its rows or all.
+type Part<'a> = (Arc<dyn RowGroup + 'a>, Option<Range<u32>>);
+
+/// A row group is cut if it would leave cores idle, or is too large for a task.
+fn morsels_of<'a>(
+    store: &Store,
+    source: &'a dyn Columnar,
+    blocks: &[usize],
+    row_bytes: usize,
+) -> Result<Vec<Vec<Part<'a>>>> {
+    let mut parts = Vec::new();
+    for &block in blocks {
+        let rows = source.rows_in(block).map_err(Error::from_io)?;
+        let by_bytes = rows.saturating_mul(row_bytes).div_ceil(store.work_bytes);
+        let count =
+            (store.morsels_of(rows / 2) / blocks.len()).max(by_bytes.min(rows / MIN_PART_ROWS));
+        let is_cut = count > 1 && u32::try_from(rows).is_ok();
+        let group: Arc<dyn RowGroup> = source.open(block, is_cut).map_err(Error::from_io)?.into();
+        let ranges = (0..count)
+            .map(|part| share(rows, count, part))
+            .map(|it| it.start as u32..it.end as u32);
+        match is_cut {
+            true => parts.extend(ranges.map(|rows| (group.clone(), Some(rows)))),
+            false => parts.push((group, None)),
+        }
+    }
+    let is_parallel = store.morsels > 1 || parts.len() > blocks.len();
+    Ok(if is_parallel && parts.len() > 1 {
+        parts.into_iter().map(|it| vec![it]).collect()
+    } else {
+        vec![parts]
+    })
 }
 
 struct Test<'a> {
@@ -76,63 +153,59 @@ fn tests_of<'a>(scan: &'a Scan, key_sets: &'a [Value]) -> Result<Vec<Test<'a>>, 
     Ok(tests)
 }
 
-fn read(
-    source: &dyn Source,
-    block: usize,
-    tests: &[Test],
-    wanted: &[usize],
-) -> Result<Rows, TaskError> {
-    if tests.is_empty() && (wanted.is_empty() || !source.is_columnar()) {
-        let batch = source.read(block, wanted).map_err(Error::from_io)?;
-        return Ok((batch.columns().to_vec(), batch.num_rows()));
-    }
-    let mut block = Block { source, block, rows: None, loaded: BTreeMap::new() };
-    let mut count = None;
-    for (at, test) in tests.iter().enumerate() {
-        block.load(test.columns)?;
-        let passed = block.test(test)?;
-        count = Some(passed.count_set_bits());
-        if count == Some(0) {
-            return Ok((Vec::new(), 0));
-        }
-        let is_tested =
-            |column| tests[at + 1..].iter().any(|later| later.columns.contains(&column));
-        block
-            .loaded
-            .retain(|&column, _| wanted.binary_search(&column).is_ok() || is_tested(column));
-        if count != Some(passed.len()) {
-            block.keep(&passed)?;
-        }
-    }
-    block.load(wanted)?;
-    let columns =
-        wanted.iter().map(|&column| block.decoded(column)).collect::<Result<Vec<_>, _>>()?;
-    let count = count.unwrap_or_else(|| columns[0].len());
-    Ok((columns, count))
-}
-
 /// The rows of a block that are still left, and those of its columns that have been read.
 struct Block<'a> {
-    source: &'a dyn Source,
-    block: usize,
+    schema: &'a Schema,
+    group: &'a dyn RowGroup,
     /// None for all.
     rows: Option<UInt32Array>,
     loaded: BTreeMap<usize, ArrayRef>,
 }
 
 impl Block<'_> {
+    fn read(mut self, tests: &[Test], output: &Selection) -> Result<Rows, TaskError> {
+        let (wanted, mut count) = (&output.columns, None);
+        for (at, test) in tests.iter().enumerate() {
+            self.load(test.columns)?;
+            let passed = self.test(test)?;
+            count = Some(passed.count_set_bits());
+            if count == Some(0) {
+                return Ok((Vec::new(), 0));
+            }
+            let is_tested =
+                |column| tests[at + 1..].iter().any(|later| later.columns.contains(&column));
+            self.loaded
+                .retain(|&column, _| wanted.binary_search(&column).is_ok() || is_tested(column));
+            if count != Some(passed.len()) {
+                self.keep(&passed)?;
+            }
+        }
+        self.load(wanted)?;
+        let column = |&column: &usize| match output.coded.contains(&column) {
+            true => Ok(self.loaded[&column].clone()),
+            false => self.decoded(column),
+        };
+        let columns =
+            match self.loaded.values().next().is_some_and(|it| it.len() >= MORSEL_ROWS / 2) {
+                true => morsels::try_map(wanted, column),
+                false => wanted.iter().map(column).collect(),
+            }?;
+        let count = count.unwrap_or_else(|| columns[0].len());
+        Ok((columns, count))
+    }
+
     fn load(&mut self, columns: &[usize]) -> Result<()> {
         let missing =
             Vec::from_iter(columns.iter().copied().filter(|it| !self.loaded.contains_key(it)));
         if !missing.is_empty() {
-            let arrays = self.source.read_encoded(self.block, &missing, self.rows.as_ref());
+            let arrays = self.group.read(&missing, self.rows.as_ref());
             self.loaded.extend(missing.into_iter().zip(arrays.map_err(Error::from_io)?));
         }
         Ok(())
     }
 
     fn is_encoded(&self, column: usize) -> bool {
-        self.loaded[&column].data_type() != self.source.schema().field(column).data_type()
+        self.loaded[&column].data_type() != self.schema.field(column).data_type()
     }
 
     fn decoded(&self, column: usize) -> Result<ArrayRef, TaskError> {

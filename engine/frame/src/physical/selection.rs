@@ -6,11 +6,13 @@ use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use shardframe_graph::{TaskError, Value};
 use shardframe_kernels::{
-    Domain, batch_of, cast, dictionary_of, is_same_array, is_text, plain, recode,
+    Domain, SortOrder, batch_of, cast, concat_batches, dictionary_of, is_same_array, is_text,
+    plain, recode,
 };
 
 use crate::Result;
 use crate::logical::{Properties, row_bytes};
+use crate::spill::Sorter;
 
 /// The columns of a schema that a layer's partitions hold.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
@@ -22,6 +24,9 @@ pub(crate) struct Selection {
     /// The dictionary of each column whose categories are known, by its position here.
     #[serde(with = "shardframe_kernels::as_ipc")]
     categories: Vec<(usize, ArrayRef)>,
+    /// The columns that its reader also takes as dictionaries, whatever their type.
+    #[serde(skip)]
+    pub coded: Vec<usize>,
 }
 
 impl Selection {
@@ -33,7 +38,24 @@ impl Selection {
             _ => None,
         };
         let categories = columns.iter().enumerate().filter_map(known).collect();
-        Ok(Self { schema: Arc::new(whole.schema.project(&columns)?), columns, categories })
+        let schema = Arc::new(whole.schema.project(&columns)?);
+        Ok(Self { schema, columns, categories, coded: Vec::new() })
+    }
+
+    /// With one more column, which comes after all of these in the whole schema.
+    pub fn and(&self, column: usize, field: Field) -> Self {
+        let fields = self.schema.fields().iter().cloned().chain([Arc::new(field)]);
+        let schema = Arc::new(Schema::new(Vec::from_iter(fields)));
+        Self { columns: [&self.columns[..], &[column]].concat(), schema, ..self.clone() }
+    }
+
+    /// Sorts its batches by some of the whole schema's columns.
+    pub fn sorter<'a>(&'a self, order: &'a SortOrder, keys: &[usize]) -> Sorter<'a> {
+        Sorter { schema: &self.schema, order, keys: self.positions(keys) }
+    }
+
+    pub fn positions(&self, columns: &[usize]) -> Vec<usize> {
+        columns.iter().map(|&column| self.position(column)).collect()
     }
 
     /// Where a partition has the whole schema's `column`.
@@ -73,7 +95,26 @@ impl Selection {
                     .map_err(|error| format!("in `{name}`: {error}"))?;
             }
         }
-        Ok(batch_of(self.schema.clone(), columns, rows)?)
+        if self.coded.is_empty() {
+            return Ok(batch_of(self.schema.clone(), columns, rows)?);
+        }
+        let fields = self.schema.fields().iter().zip(&columns);
+        let fields = fields
+            .map(|(field, column)| Field::clone(field).with_data_type(column.data_type().clone()));
+        Ok(batch_of(Arc::new(Schema::new(Vec::from_iter(fields))), columns, rows)?)
+    }
+
+    /// The rows of some of its batches as one.
+    pub fn concat(&self, batches: &[RecordBatch]) -> Result<RecordBatch, TaskError> {
+        let decode = |batch: &RecordBatch| self.restored(batch.columns(), batch.num_rows());
+        let all = match self.coded.is_empty() {
+            true => concat_batches(&self.schema, batches)?,
+            false => concat_batches(
+                &self.schema,
+                &batches.iter().map(decode).collect::<Result<Vec<_>, _>>()?,
+            )?,
+        };
+        self.batch(all.columns().to_vec(), all.num_rows())
     }
 
     /// The same rows, with only the codes of the columns whose categories are known.

@@ -1,32 +1,29 @@
 //! A stable sort: sample the keys, shuffle the rows into ranges, and sort each range.
 //!
 //! There are many more ranges than partitions, so that each is sorted within the cache and
-//! within a memory limit. A key that is common enough gets a range of its own.
+//! within the memory limit. A key that is common enough gets a range of its own.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch};
+use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
 use arrow::compute::{filter, is_not_null};
 use serde_json::json;
 use shardframe_graph::remote::Cbor;
 use shardframe_graph::{Layer, Link, TaskError, Value};
 use shardframe_kernels::{Sample, SortKey, gather};
+use shardframe_morsels::MORSEL_ROWS;
 
-use super::exchange::Exchanged;
+use super::exchange::route;
 use super::{Input, Lowering, Operator, Selection};
 use crate::logical::{Divisions, Plan, Sort};
-use crate::spill::{Piece, Sink, Store, pieces_of, read_all};
+use crate::spill::{Partitioner, Piece, Sorter, Store, bytes_in, pieces_of, rows_in};
 use crate::{Result, Settings};
 
-/// With this many samples, a range is rarely more than half as large again as it should be.
-const SAMPLES_PER_RANGE: usize = 64;
-
-/// Ranges are aimed at this many rows, or at half of what a task may hold if that is less.
-const RANGE_ROWS: f64 = (1 << 17) as f64;
-
-/// Each range is a separate read from every partition.
+/// Each range is a separate read from every chunk. Those of a larger sort are cut again.
 const MAX_RANGES: f64 = (1 << 14) as f64;
+
+/// About the least that is worth one read from disk.
+const PIECE_BYTES: usize = 2 << 10;
 
 /// The keys between ranges, and the bucket at which each partition starts and the last one ends.
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -36,13 +33,13 @@ struct Splitters {
 }
 
 /// What is drawn from the keys of one partition.
-#[derive(Default, serde::Serialize, serde::Deserialize)]
+#[derive(serde::Serialize, serde::Deserialize)]
 struct Samples {
     /// It depends on the keys alone, so that partitions meet in the same places whichever other
     /// columns are computed.
     for_borders: Sample,
-    /// It is larger if the rows take much of a memory limit.
-    for_ranges: Sample,
+    /// A larger one, if the rows take much of the memory limit.
+    for_ranges: Option<Sample>,
     /// The number of ranges that the rows should fill.
     ranges: f64,
 }
@@ -81,43 +78,61 @@ impl Plan {
 }
 
 fn samples_each(ranges: usize, partitions: usize) -> usize {
-    SAMPLES_PER_RANGE * ranges.div_ceil(partitions)
+    Sorter::samples_for(ranges.div_ceil(partitions) as f64)
 }
 
-impl Sort {
+/// The columns of a batch that are wanted, in an order or as they are.
+pub(super) fn arranged(
+    (held, wanted): (&Selection, &[usize]),
+    batch: &RecordBatch,
+    order: Option<&UInt32Array>,
+) -> Result<Vec<ArrayRef>, TaskError> {
+    let arrange = |column: ArrayRef| order.map_or(Ok(column.clone()), |it| gather(&column, it));
+    Ok(held.of(batch, wanted).into_iter().map(arrange).collect::<Result<_, _>>()?)
+}
+
+struct SortRun {
+    sort: Sort,
+    held: Selection,
+    output: Selection,
+}
+
+impl SortRun {
+    fn sorter(&self) -> Sorter<'_> {
+        self.held.sorter(&self.sort.order, &self.sort.keys)
+    }
+
     fn sample(
         &self,
         store: &Store,
         pieces: &[Piece],
-        held: &Selection,
         at_least: usize,
     ) -> Result<Samples, TaskError> {
-        let rows: usize = pieces.iter().map(Piece::rows).sum();
-        let bytes: usize = pieces.iter().map(Piece::bytes).sum();
-        let by_rows = rows as f64 / RANGE_ROWS;
-        let ranges = by_rows.max(2.0 * bytes as f64 / store.work_bytes as f64);
-        let count = |ranges: f64| at_least.max((ranges * SAMPLES_PER_RANGE as f64) as usize);
-        let (mut samples, mut before) = (Samples { ranges, ..Samples::default() }, 0);
-        for piece in pieces {
-            let keys = held.of(&piece.read()?, &self.keys);
-            self.order.sample(&keys, (before, rows), count(by_rows), &mut samples.for_borders)?;
-            self.order.sample(&keys, (before, rows), count(ranges), &mut samples.for_ranges)?;
-            before += piece.rows();
-        }
-        Ok(samples)
+        let by_rows = rows_in(pieces) as f64 / MORSEL_ROWS as f64;
+        let ranges = by_rows.max(2.0 * bytes_in(pieces) as f64 / store.work_bytes as f64);
+        let [few, many] = [by_rows, ranges].map(|it| at_least.max(Sorter::samples_for(it)));
+        let [for_borders, more] =
+            self.sorter().sample(pieces, [few, if many > few { many } else { 0 }])?;
+        Ok(Samples { for_borders, for_ranges: (many > few).then_some(more), ranges })
     }
 
-    fn splitters(&self, samples: &[&Samples]) -> Splitters {
-        let ranges = samples.iter().map(|own| own.ranges).sum::<f64>().min(MAX_RANGES);
-        let each = (ranges.ceil() as usize).div_ceil(self.partitions).max(1);
-        let for_ranges = samples.iter().map(|own| &own.for_ranges);
-        let mut keys = Sample::quantiles(for_ranges, each * self.partitions);
-        let borders: Vec<_> = match &self.divisions {
+    fn splitters(&self, store: &Store, samples: &[&Samples]) -> Splitters {
+        let partitions = self.sort.partitions;
+        let most = MAX_RANGES.min((store.work_bytes / 2 / PIECE_BYTES) as f64);
+        let ranges = samples.iter().map(|own| own.ranges).sum::<f64>().min(most);
+        let mut keys = match (ranges.ceil() as usize).div_ceil(partitions) {
+            0 | 1 => Vec::new(),
+            each => {
+                let larger =
+                    samples.iter().map(|it| it.for_ranges.as_ref().unwrap_or(&it.for_borders));
+                Sample::quantiles(larger, each * partitions)
+            }
+        };
+        let borders: Vec<_> = match &self.sort.divisions {
             Some(divisions) => divisions.borders().to_vec(),
             None => {
-                let for_borders = samples.iter().map(|own| &own.for_borders);
-                let ends = Sample::quantiles(for_borders, self.partitions);
-                ends.into_iter().take(self.partitions).skip(1).collect()
+                let ends = Sample::quantiles(samples.iter().map(|it| &it.for_borders), partitions);
+                ends.into_iter().take(partitions).skip(1).collect()
             }
         };
         keys.extend_from_slice(&borders);
@@ -125,83 +140,79 @@ impl Sort {
         keys.dedup();
         let bucket_of = |border| 2 * keys.partition_point(|key| key < border) + 1;
         let mut starts: Vec<_> = [0].into_iter().chain(borders.iter().map(bucket_of)).collect();
-        starts.resize(self.partitions + 1, 2 * keys.len() + 1);
+        starts.resize(partitions + 1, 2 * keys.len() + 1);
         Splitters { keys, starts }
     }
 
-    fn read(
-        &self,
-        store: &Store,
-        (rows, buckets): (&Exchanged, Range<usize>),
-        (held, output): (&Selection, &Selection),
-    ) -> Result<Value, TaskError> {
-        let mut sink = Sink::new(store, output);
-        let mut push = |batch: &RecordBatch, is_sorted: bool| {
-            let keys = held.of(batch, &self.keys);
-            let order = if is_sorted { None } else { Some(self.order.sort(&keys)?) };
-            let sorted = |column: ArrayRef| {
-                order.as_ref().map_or(Ok(column.clone()), |o| gather(&column, o))
+    /// The partition of some buckets, each with its number.
+    fn read(&self, store: &Store, buckets: &[(usize, Vec<Piece>)]) -> Result<Value, TaskError> {
+        let (sorter, runs) = (self.sorter(), store.runs(buckets, |(_, pieces)| rows_in(pieces)));
+        store.partition(&self.output, runs, |buckets, sink| {
+            let mut push = |batch: &RecordBatch, order: Option<&UInt32Array>| {
+                if let Some(divisions) = &self.sort.divisions {
+                    divisions
+                        .check_covers(&arranged((&self.held, &self.sort.keys), batch, order)?[0])?;
+                }
+                sink.push(
+                    arranged((&self.held, &self.output.columns), batch, order)?,
+                    batch.num_rows(),
+                )
             };
-            if let Some(divisions) = &self.divisions {
-                divisions.check_covers(&sorted(keys[0].clone())?)?;
-            }
-            let columns = held.of(batch, &output.columns).into_iter().map(sorted);
-            sink.push(columns.collect::<Result<_, _>>()?, batch.num_rows())
-        };
-        for bucket in buckets {
-            let pieces = rows.pieces(bucket..bucket + 1);
-            if bucket % 2 == 1 {
-                pieces.iter().try_for_each(|piece| push(&piece.read()?, true))?;
-            } else if !pieces.is_empty() {
-                push(&read_all(&held.schema, &pieces)?, false)?;
-            }
-        }
-        sink.finish()
+            buckets
+                .iter()
+                .try_for_each(|(at, pieces)| sorter.bucket(store, (*at, pieces), &mut push))
+        })
     }
 }
 
 impl Operator for Sort {
     fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
-        let (step, input) = (Arc::new(self.clone()), to.hold(&inputs[0])?);
-        let arguments = json!({ "by": self.description, "partitions": self.partitions });
+        let (input, partitions) = (&inputs[0], self.partitions);
+        let run = Arc::new(SortRun { sort: self.clone(), held: input.held.clone(), output });
+        let arguments = json!({ "by": self.description, "partitions": partitions });
 
-        let (sort, held) = (step.clone(), input.held.clone());
-        let at_least = samples_each(self.partitions, input.partitions);
+        let (sort, at_least) = (run.clone(), samples_each(partitions, input.partitions));
         let (name, links) =
             (("sort_sample", Some(arguments.clone())), vec![Link::aligned(&input.layer)]);
         let samples = to.layer(name, input.partitions, links, move |store, _, inputs| {
             Ok(Value::with_codec::<Cbor<_>>(sort.sample(
                 store,
                 &pieces_of(&inputs[0])?,
-                &held,
                 at_least,
             )?))
         })?;
 
-        let (sort, name) = (step.clone(), ("sort_splitters", Some(arguments.clone())));
-        let splitters = to.layer(name, 1, vec![Link::all(&samples)], move |_, _, samples| {
-            let samples = samples.iter().map(Value::get).collect::<Result<Vec<_>, _>>()?;
-            Ok(Value::with_codec::<Cbor<_>>(sort.splitters(&samples)))
-        })?;
+        let (sort, name) = (run.clone(), ("sort_splitters", Some(arguments.clone())));
+        let splitters =
+            to.layer(name, 1, vec![Link::all(&samples)], move |store, _, samples| {
+                let samples = samples.iter().map(Value::get).collect::<Result<Vec<_>, _>>()?;
+                Ok(Value::with_codec::<Cbor<_>>(sort.splitters(store, &samples)))
+            })?;
 
         // On a cluster, all ranges of a partition travel as one bucket.
-        let (sort, held, is_coarse) = (step.clone(), input.held.clone(), to.is_on_cluster);
-        let (rows, guide) = ((&input, self.partitions), Some(&splitters));
-        let (link, reader) = to.exchange(arguments.clone(), rows, guide, move |batch, guide| {
-            let splitters: &Splitters = guide[0].get()?;
-            let mut ranges = sort.order.bucket(&held.of(batch, &sort.keys), &splitters.keys)?;
-            if is_coarse {
-                ranges.starts = splitters.starts.iter().map(|&at| ranges.starts[at]).collect();
-            }
-            Ok(ranges)
-        })?;
+        let (sort, is_coarse) = (run.clone(), to.is_on_cluster);
+        let by_range = route(move |guide| {
+            let (Splitters { keys, starts }, sort) = (guide[0].get()?, sort.clone());
+            Ok(Partitioner::new(
+                if is_coarse { partitions } else { 2 * keys.len() + 1 },
+                move |batch| {
+                    let mut ranges = sort.sort.order.bucket(&sort.sorter().keys_of(batch), keys)?;
+                    if is_coarse {
+                        ranges.starts = starts.iter().map(|&at| ranges.starts[at]).collect();
+                    }
+                    Ok(ranges)
+                },
+            ))
+        });
+        let (link, reader) =
+            to.exchange(arguments.clone(), (input, partitions), Some(&splitters), by_range)?;
 
         let links = vec![link, Link::all(&splitters)];
-        to.layer(("sort", Some(arguments)), self.partitions, links, move |store, at, inputs| {
+        to.layer(("sort", Some(arguments)), partitions, links, move |store, at, inputs| {
             let (rows, guide) = reader.open(&inputs)?;
             let starts = &guide[0].get::<Splitters>()?.starts;
             let buckets = if is_coarse { 0..1 } else { starts[at]..starts[at + 1] };
-            step.read(store, (&rows, buckets), (&input.held, &output))
+            run.read(store, &Vec::from_iter(buckets.clone().zip(rows.pieces(buckets))))
         })
     }
 }

@@ -8,35 +8,36 @@ use shardframe_kernels::gather;
 use super::{Input, Lowering, Operator, Selection};
 use crate::Result;
 use crate::logical::Zip;
-use crate::spill::{Sink, pieces_of, whole};
+use crate::spill::{pieces_of, read_all, with_starts, within};
 
 impl Operator for Zip {
     fn lower(&self, to: &mut Lowering, inputs: &[Input], output: Selection) -> Result<Layer> {
-        if inputs[1].held.columns.is_empty() {
-            return Ok(inputs[0].layer.clone());
+        let (frame, Input { layer, held, .. }, is_scalar) =
+            (&inputs[0], inputs[1].clone(), self.is_scalar);
+        if held.columns.is_empty() {
+            return Ok(frame.layer.clone());
         }
-        let (frame, other, is_scalar) =
-            (to.hold(&inputs[0])?, to.hold(&inputs[1])?, self.is_scalar);
-        let link = if is_scalar { Link::all(&other.layer) } else { Link::aligned(&other.layer) };
-        let name = ("zip", Some(json!({ "is_scalar": is_scalar })));
-        to.layer(
-            name,
-            frame.partitions,
-            vec![Link::aligned(&frame.layer), link],
-            move |store, _, inputs| {
-                let new = whole(&other.held.schema, &inputs[1])?.column(0).clone();
-                let (mut sink, mut before) = (Sink::new(store, &output), 0);
-                for piece in pieces_of(&inputs[0])? {
+        let other = if is_scalar { Link::all(&layer) } else { Link::aligned(&layer) };
+        let (name, links) = (
+            ("zip", Some(json!({ "is_scalar": is_scalar }))),
+            vec![Link::aligned(&frame.layer), other],
+        );
+        to.layer(name, frame.partitions, links, move |store, _, inputs| {
+            let (morsels, new) = (store.cut(&pieces_of(&inputs[0])?), pieces_of(&inputs[1])?);
+            store.partition(&output, with_starts(&morsels), |(mut before, pieces), sink| {
+                for piece in pieces {
                     let (mut columns, rows) = (piece.read()?.columns().to_vec(), piece.rows());
+                    let own = within(&new, if is_scalar { 0..1 } else { before..before + rows });
+                    let values = read_all(&held.schema, &own)?.column(0).clone();
                     columns.push(match is_scalar {
-                        true => gather(&new, &UInt32Array::from(vec![0; rows]))?,
-                        false => new.slice(before, rows),
+                        true => gather(&values, &UInt32Array::from(vec![0; rows]))?,
+                        false => values,
                     });
                     before += rows;
                     sink.push(columns, rows)?;
                 }
-                sink.finish()
-            },
-        )
+                Ok(())
+            })
+        })
     }
 }

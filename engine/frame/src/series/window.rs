@@ -138,7 +138,7 @@ impl Rolling {
             Reach::Rows(0) => {
                 return Err(Error::InvalidArgument("a window needs at least one row".to_owned()));
             }
-            Reach::Rows(rows) => (values, Extent::Rows(rows)),
+            Reach::Rows(rows) => (values.clone(), Extent::Rows(rows)),
             Reach::Time(period) => {
                 let origin = self.series.origin.as_ref().unwrap_or(frame);
                 let column = match self.series.over.as_ref().map(Over::time_column) {

@@ -1,59 +1,57 @@
-//! Keeps rows between tasks: in memory while a budget lasts, and on disk after that.
+//! Keeps rows between tasks, and cuts them into amounts that a task can work on.
 //!
-//! ```text
-//! the memory limit   |  rows that wait  |  what running tasks work on, and their copies  |
-//!                          a quarter         `work_bytes` for each thread, several times
-//! ```
-//!
-//! A partition is a record batch. Under a limit it may also be [`Chunks`], so a skewed or
-//! multiplied partition never has to be whole. Tasks read either kind as [`Piece`]s, and write
-//! through a [`Sink`]. Where rows wait depends on timing. How they are cut never does.
+//! A partition is a record batch, or else [`Chunks`], so a skewed or multiplied one never has to be
+//! whole. Tasks read either kind as [`Piece`]s, and write through a [`Sink`]. Whether rows wait in memory
+//! or on disk is up to the run's pool, and depends on timing. How they are cut never does.
 
-mod file;
+mod by_key;
+mod by_order;
+mod ipc;
 mod piece;
+mod shuffle;
 mod sink;
+mod stored;
 
-use std::ops::Range;
+use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use shardframe_graph::{Budget, Disk, Reservation, TaskError};
-use shardframe_kernels::{bytes_of, concat_batches};
+use shardframe_graph::{MemoryPool, TaskError};
+use shardframe_morsels::MORSEL_ROWS;
 
-pub(crate) use piece::{Chunks, Piece, pieces_of, read_all, runs, whole};
+pub(crate) use by_key::Sides;
+pub(crate) use by_order::Sorter;
+pub(crate) use piece::{
+    Chunks, Piece, bytes_in, cut, pieces_of, pieces_of_all, read_all, rows_in, runs, whole,
+    with_starts, within,
+};
+pub(crate) use shuffle::{Buckets, Partitioner, ShuffleWriter};
 pub(crate) use sink::Sink;
+pub(crate) use stored::Stored;
 
-use crate::Settings;
-use file::Spilled;
+pub(crate) type Result<T = ()> = std::result::Result<T, TaskError>;
 
-/// Joining or sorting rows takes several times their size, and a thread holds results besides.
-const COPIES_PER_THREAD: usize = 12;
+/// A layer with few tasks is cut into this many morsels a core, so that they end at about one time.
+const MORSELS_PER_CORE: usize = 3;
 
-/// The memory of one run.
+/// A source's task holds its rows, their copy for the next step, and a result that waits.
+const SOURCE_COPIES: usize = 4;
+
+/// What the tasks of one layer may use.
+#[derive(Clone)]
 pub(crate) struct Store {
+    pub pool: Arc<MemoryPool>,
     /// How many bytes of rows a task should work on at once.
     pub work_bytes: usize,
-    budget: Option<Budget>,
-    disk: Disk,
+    /// Into how many morsels a task should cut its work, so that all cores get some.
+    pub morsels: usize,
 }
 
 impl Store {
-    /// `usize::MAX` without a limit.
-    pub fn work_bytes_under(settings: &Settings) -> usize {
-        let limit = settings.memory_limit.map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
-        let copies = COPIES_PER_THREAD * settings.scheduler.threads();
-        limit.map_or(usize::MAX, |limit| (limit / copies).max(1))
-    }
-
-    pub fn new(settings: &Settings) -> Self {
-        Self {
-            work_bytes: Self::work_bytes_under(settings),
-            budget: Budget::new(settings),
-            disk: Disk::new(settings),
-        }
-    }
-
-    pub fn has_limit(&self) -> bool {
-        self.budget.is_some()
+    /// For a layer of so many tasks.
+    pub fn new(pool: &Arc<MemoryPool>, tasks: usize) -> Self {
+        let fills_cores = tasks >= 2 * (pool.cores() - 1);
+        let morsels =
+            if fills_cores { 1 } else { (MORSELS_PER_CORE * pool.cores()).div_ceil(tasks.max(1)) };
+        Self { pool: pool.clone(), work_bytes: pool.work_bytes(), morsels }
     }
 
     /// How many bytes of rows a task should stream at once.
@@ -61,69 +59,31 @@ impl Store {
         self.work_bytes.div_ceil(4)
     }
 
-    /// Keeps a batch as one bucket.
-    pub fn keep(&self, batch: RecordBatch) -> Result<Stored, TaskError> {
-        let rows = batch.num_rows();
-        self.keep_buckets(batch, &[0, rows])
+    /// Into how many morsels a task should cut so many rows.
+    pub fn morsels_of(&self, rows: usize) -> usize {
+        self.morsels.min(rows / (MORSEL_ROWS / 2)).max(1)
     }
 
-    /// Keeps a batch whose buckets can be read alone. `starts` ends with the number of rows.
-    pub fn keep_buckets(&self, batch: RecordBatch, starts: &[usize]) -> Result<Stored, TaskError> {
-        let filled = starts.windows(2).enumerate().filter(|(_, ends)| ends[0] < ends[1]);
-        let (buckets, mut starts): (Vec<_>, Vec<_>) =
-            filled.map(|(at, ends)| (at, ends[0])).unzip();
-        starts.push(batch.num_rows());
-        let bytes = if self.has_limit() { bytes_of(batch.columns()) } else { 0 };
-        let place = match self.budget.as_ref().map(|budget| budget.reserve(bytes)) {
-            Some(None) => Place::Disk(Spilled::write(&batch, &starts, &self.disk)?),
-            reserved => Place::Memory(batch, reserved.flatten()),
-        };
-        Ok(Stored { buckets, starts, bytes, place })
-    }
-}
-
-/// Rows that wait for their reader, in the order of their buckets.
-pub(crate) struct Stored {
-    /// Those that have rows, ascending.
-    buckets: Vec<usize>,
-    /// The first row of each of them, and then the number of rows.
-    starts: Vec<usize>,
-    /// Only measured under a limit.
-    bytes: usize,
-    place: Place,
-}
-
-enum Place {
-    Memory(RecordBatch, #[expect(dead_code, reason = "it acts when dropped")] Option<Reservation>),
-    Disk(Spilled),
-}
-
-impl Stored {
-    /// The rows of some buckets, if they have any.
-    pub fn piece(&self, buckets: Range<usize>) -> Option<Piece<'_>> {
-        let place = |bucket| self.buckets.partition_point(|&filled| filled < bucket);
-        let filled = place(buckets.start)..place(buckets.end);
-        (!filled.is_empty()).then_some(Piece::Stored(self, filled))
+    /// A task's rows, in morsels.
+    pub fn cut<'a>(&self, pieces: &[Piece<'a>]) -> Vec<Vec<Piece<'a>>> {
+        cut(pieces, self.morsels_of(rows_in(pieces)))
     }
 
-    fn rows(&self, filled: &Range<usize>) -> usize {
-        self.starts[filled.end] - self.starts[filled.start]
+    /// A task's buckets, in morsels. `rows` is the work that one takes.
+    pub fn runs<'a, B>(&self, buckets: &'a [B], rows: impl Fn(&B) -> usize) -> Vec<&'a [B]> {
+        let total: usize = buckets.iter().map(&rows).sum();
+        let each = total.div_ceil(self.morsels_of(total));
+        let runs = runs(0..buckets.len(), each, |at| rows(&buckets[at]));
+        runs.into_iter().map(|run| &buckets[run]).collect()
     }
 
-    fn bytes(&self, filled: &Range<usize>) -> usize {
-        let share = self.rows(filled) as f64 / self.starts[self.buckets.len()] as f64;
-        (self.bytes as f64 * share).ceil() as usize
+    /// A task has read or made this many bytes of rows at once.
+    pub fn note_source(&self, bytes: usize) {
+        self.pool.note_task(bytes.saturating_mul(SOURCE_COPIES));
     }
 
-    fn read(&self, filled: &Range<usize>) -> Result<RecordBatch, TaskError> {
-        match &self.place {
-            Place::Memory(batch, _) => {
-                Ok(batch.slice(self.starts[filled.start], self.rows(filled)))
-            }
-            Place::Disk(spilled) => {
-                let batches = spilled.read(filled.clone())?;
-                Ok(concat_batches(batches[0].schema_ref(), &batches)?)
-            }
-        }
+    /// A rough guess at the same.
+    pub fn expect_source(&self, bytes: usize) {
+        self.pool.expect_task(bytes.saturating_mul(SOURCE_COPIES));
     }
 }

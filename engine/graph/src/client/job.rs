@@ -178,7 +178,7 @@ impl Job {
         let Work { operation, index, inputs, retries, observers, .. } = work;
         // Each handle goes as it is read, so that a task can take an input that only it reads.
         let inputs: Result<Vec<_>> = inputs.into_iter().map(|input| input.result()).collect();
-        let outcome = observers.time((operation.as_ref(), index), worker, || {
+        let outcome = observers.time((operation.as_ref(), index), (worker, None), || {
             let inputs = inputs?;
             for _ in 0..retries {
                 let outcome = call(operation.as_ref(), index, inputs.clone());

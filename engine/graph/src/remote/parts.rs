@@ -9,6 +9,13 @@ use crate::{Layer, Link, Operation, TaskError, Value};
 #[derive(Clone)]
 pub struct Parts(pub Vec<Value>);
 
+impl Parts {
+    /// One of them, which may have waited on disk.
+    pub fn fetch(&self, position: usize) -> std::io::Result<Value> {
+        crate::memory::fetch(self.0[position].clone())
+    }
+}
+
 struct Pick<F> {
     name: &'static str,
     choose: Arc<F>,

@@ -4,23 +4,23 @@ mod cull;
 mod fuse;
 mod order;
 mod pace;
-mod spill;
 mod watch;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread;
 
 use cull::Node;
 pub(crate) use cull::{Culled, cull};
 pub(crate) use fuse::fuse;
 pub(crate) use order::order;
-use pace::{AHEAD_PER_THREAD, Pace, peak_of};
-use spill::Spill;
+use pace::{Pace, peak_of};
+use shardframe_morsels::{Cores, enter};
 use watch::Watch;
 
+use crate::memory::fetch;
 use crate::operation::call;
 use crate::{Error, Graph, Optimization, Result, Value, lock};
 
@@ -30,20 +30,22 @@ pub(crate) fn run(graph: &Graph, is_paced: bool) -> Result<Vec<Value>> {
     // Threads of its own, not a pool, so that a task can run another graph without deadlock.
     thread::scope(|scope| {
         let run = &run;
+        let work = move |worker| enter(&run.cores, worker, || run.work(worker));
         for worker in 1..workers {
             // If the system refuses a thread, the others do its share.
-            let _ = thread::Builder::new().spawn_scoped(scope, move || run.work(worker));
+            let _ = thread::Builder::new().spawn_scoped(scope, move || work(worker));
         }
-        run.work(0);
+        work(0);
     });
     let mut state = lock(&run.state);
     match state.failure.take() {
         Some(failure) => Err(failure),
-        None => {
-            let values = run.tasks.outputs.iter().map(|&node| state.read(node)).collect();
-            run.fetch(values).map_err(Error::other)
-        }
+        None => fetch_all(run.tasks.outputs.iter().map(|&node| state.read(node)).collect()),
     }
+}
+
+fn fetch_all(values: Vec<Value>) -> Result<Vec<Value>> {
+    values.into_iter().map(fetch).collect::<Result<_, _>>().map_err(Error::other)
 }
 
 struct Run<'a> {
@@ -52,7 +54,8 @@ struct Run<'a> {
     fused_after: Vec<Option<Node>>,
     /// Of each node that starts a fused chain, that chain's place in the order.
     ranks: Vec<u32>,
-    spill: Option<Spill>,
+    /// Those without a task, which running ones may borrow for their morsels.
+    cores: Arc<Cores>,
     watch: Option<Watch<'a>>,
     state: Mutex<State>,
     changed: Condvar,
@@ -87,6 +90,7 @@ impl State {
 
     fn next_ready(&mut self) -> Option<(u32, Node)> {
         let first = self.peek()?;
+        self.pace.start();
         self.roots.pop_if(|root| *root == first).or_else(|| self.ready.pop().map(|task| task.0))
     }
 
@@ -131,13 +135,13 @@ impl<'a> Run<'a> {
             unfinished: chains.len(),
             idle_workers: 0,
             failure: None,
-            pace: Pace::new(chains.len(), threads, peak),
+            pace: Pace::new(chains.len(), (threads, graph.pool.fitting_tasks()), peak),
         };
         Self {
             graph,
             fused_after,
             ranks,
-            spill: Spill::new(settings),
+            cores: Arc::new(Cores::new(threads)),
             watch: Watch::new(graph, &tasks),
             tasks,
             state: Mutex::new(state),
@@ -150,6 +154,7 @@ impl<'a> Run<'a> {
         let mut state = lock(&self.state);
         while state.unfinished > 0 && state.failure.is_none() {
             let Some((rank, node)) = state.next_ready() else {
+                self.cores.set_spare(state.pace.vacancies());
                 state.idle_workers += 1;
                 state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
                 state.idle_workers -= 1;
@@ -157,13 +162,16 @@ impl<'a> Run<'a> {
             };
             let inputs = self.tasks.inputs.of(node).iter().map(|&input| state.read(input));
             let inputs = inputs.collect();
-            if state.idle_workers > 0 && state.peek().is_some() {
+            let is_another_ready = state.peek().is_some();
+            self.cores.set_spare(if is_another_ready { 0 } else { state.pace.vacancies() });
+            if state.idle_workers > 0 && is_another_ready {
                 self.changed.notify_one();
             }
+            let soon = state.pace.ahead().saturating_add(rank as usize);
             drop(state);
-            let outcome = self.run_chain(worker, node, inputs);
+            let outcome = self.run_chain(worker, (node, soon), inputs);
             state = lock(&self.state);
-            state.pace.finish(rank);
+            state.pace.finish(rank, self.graph.pool.fitting_tasks());
             match outcome {
                 Ok(Some((last, value))) => self.finish(&mut state, last, value),
                 Ok(None) => {}
@@ -177,46 +185,37 @@ impl<'a> Run<'a> {
     }
 
     /// Returns the chain's last node and its value, or `None` if another task failed meanwhile.
+    /// The value is put away if a reader's rank is past `soon`.
     fn run_chain(
         &self,
         worker: usize,
-        first: Node,
+        (first, soon): (Node, usize),
         inputs: Vec<Value>,
     ) -> Result<Option<(Node, Value)>> {
-        let inputs = self.fetch(inputs).map_err(Error::other)?;
-        let (mut node, mut value) = (first, self.run_task(worker, first, inputs)?);
+        let (mut node, mut value) = (first, self.run_task(worker, first, fetch_all(inputs)?)?);
         while let Some(next) = self.fused_after[node as usize] {
             if self.failed.load(Ordering::Relaxed) {
                 return Ok(None);
             }
             (node, value) = (next, self.run_task(worker, next, vec![value])?);
         }
-        if let Some(spill) = &self.spill {
-            let ahead = self.graph.settings.scheduler.threads().saturating_mul(AHEAD_PER_THREAD);
-            let soon = ahead.saturating_add(self.ranks[first as usize] as usize);
-            let is_late = |&reader: &Node| self.ranks[reader as usize] as usize > soon;
-            if self.tasks.readers.of(node).iter().any(is_late) {
-                value = spill.put_away(value).map_err(Error::other)?;
-            }
+        let is_late = |&reader: &Node| self.ranks[reader as usize] as usize > soon;
+        if self.tasks.readers.of(node).iter().any(is_late) {
+            let operation = self.graph.operation(self.tasks.places[node as usize].layer);
+            value = operation.put_away(value, &self.graph.pool).map_err(Error::other)?;
         }
         Ok(Some((node, value)))
-    }
-
-    fn fetch(&self, values: Vec<Value>) -> std::io::Result<Vec<Value>> {
-        if self.spill.is_none() {
-            Ok(values)
-        } else {
-            values.into_iter().map(Spill::fetch).collect()
-        }
     }
 
     fn run_task(&self, worker: usize, node: Node, inputs: Vec<Value>) -> Result<Value> {
         let task = self.tasks.places[node as usize];
         let run = || call(self.graph.operation(task.layer).as_ref(), task.index as usize, inputs);
-        match &self.watch {
-            Some(watch) => watch.time(task, worker, run),
+        let value = match &self.watch {
+            Some(watch) => watch.time((&self.tasks, node), worker, run),
             None => run(),
-        }
+        }?;
+        self.graph.pool.note_result(&value).map_err(Error::other)?;
+        Ok(value)
     }
 
     fn finish(&self, state: &mut State, node: Node, value: Value) {

@@ -1,13 +1,14 @@
-//! Keeps idle threads from running far ahead of the order, and piling up results.
+//! Keeps threads from starting more tasks than memory holds, and from running far ahead of the order.
 //!
 //! A task may always start if it is near the earliest unfinished one. That one is ready or running,
 //! since the order puts every task after its inputs, so waiting for it cannot deadlock. A later task
-//! may start only while each thread holds about as many results as one thread alone would at its peak.
+//! may start only while each thread holds about as many results as one thread alone would at its peak,
+//! and while all of those results fit.
 
 use super::cull::{Culled, Node};
 
-/// How far ahead of the earliest unfinished task each thread may always work.
-pub(super) const AHEAD_PER_THREAD: usize = 2;
+/// How far ahead of the earliest unfinished task each running one may always be.
+const AHEAD_PER_TASK: usize = 2;
 
 /// So that threads seldom wait for each other where one alone would hold next to nothing.
 const SPARE_RESULTS_PER_THREAD: usize = 16;
@@ -16,24 +17,44 @@ const SPARE_RESULTS_PER_THREAD: usize = 16;
 pub(super) struct Pace {
     finished: Vec<bool>,
     earliest_unfinished: usize,
-    ahead: usize,
+    threads: usize,
+    running: usize,
+    /// How many tasks the memory holds.
+    fitting: usize,
     max_held: usize,
 }
 
 impl Pace {
     /// Without a `peak`, no task runs ahead.
-    pub fn new(chains: usize, threads: usize, peak: Option<usize>) -> Self {
+    pub fn new(chains: usize, (threads, fitting): (usize, usize), peak: Option<usize>) -> Self {
         let max_held =
             peak.map_or(0, |peak| threads.saturating_mul(peak + SPARE_RESULTS_PER_THREAD));
-        let ahead = threads.saturating_mul(AHEAD_PER_THREAD);
-        Self { finished: vec![false; chains], earliest_unfinished: 0, ahead, max_held }
+        let finished = vec![false; chains];
+        Self { finished, earliest_unfinished: 0, threads, running: 0, fitting, max_held }
+    }
+
+    /// How many more tasks may run now.
+    pub fn vacancies(&self) -> usize {
+        self.threads.min(self.fitting).saturating_sub(self.running)
+    }
+
+    /// A result is read soon if its reader's rank is within this of its own.
+    pub fn ahead(&self) -> usize {
+        self.threads.min(self.fitting).saturating_mul(AHEAD_PER_TASK)
     }
 
     pub fn allows(&self, rank: u32, held: usize) -> bool {
-        held < self.max_held || rank as usize - self.earliest_unfinished <= self.ahead
+        let has_room = held < self.max_held.min(self.fitting);
+        self.vacancies() > 0
+            && (has_room || rank as usize - self.earliest_unfinished <= self.ahead())
     }
 
-    pub fn finish(&mut self, rank: u32) {
+    pub fn start(&mut self) {
+        self.running += 1;
+    }
+
+    pub fn finish(&mut self, rank: u32, fitting: usize) {
+        (self.running, self.fitting) = (self.running - 1, fitting);
         self.finished[rank as usize] = true;
         while self.finished.get(self.earliest_unfinished) == Some(&true) {
             self.earliest_unfinished += 1;

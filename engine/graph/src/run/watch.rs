@@ -1,13 +1,14 @@
 //! Tells a run's observers of its tasks.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use super::Culled;
-use crate::graph::Place;
+use crate::view::Node;
 use crate::{Graph, Result, Value};
 
 pub(super) struct Watch<'a> {
     graph: &'a Graph,
+    run: u64,
     /// For each layer, its tasks that have not run.
     left: Vec<AtomicUsize>,
 }
@@ -22,18 +23,25 @@ impl<'a> Watch<'a> {
             left[places[0].layer as usize].store(places.len(), Relaxed);
             graph.settings.observers.planned(graph.operation(places[0].layer).name(), places.len());
         }
-        Some(Self { graph, left })
+        static RUNS: AtomicU64 = AtomicU64::new(0);
+        Some(Self { graph, run: RUNS.fetch_add(1, Relaxed), left })
     }
 
     pub fn time(
         &self,
-        task: Place,
+        (tasks, node): (&Culled, u32),
         worker: usize,
         run: impl FnOnce() -> Result<Value>,
     ) -> Result<Value> {
+        let task = tasks.places[node as usize];
+        let node = Node { run: self.run, task: node, inputs: tasks.inputs.of(node) };
         self.left[task.layer as usize].fetch_sub(1, Relaxed);
         let operation = self.graph.operation(task.layer).as_ref();
-        self.graph.settings.observers.time((operation, task.index as usize), worker, run)
+        self.graph.settings.observers.time(
+            (operation, task.index as usize),
+            (worker, Some(node)),
+            run,
+        )
     }
 }
 

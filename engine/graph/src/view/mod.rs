@@ -5,6 +5,7 @@ mod dashboard;
 mod layout;
 mod picture;
 mod progress;
+mod replay;
 mod trace;
 
 use std::fmt;
@@ -15,6 +16,8 @@ use std::time::Instant;
 #[cfg(feature = "dashboard")]
 pub use dashboard::Dashboard;
 pub use progress::Progress;
+pub use replay::Replay;
+use shardframe_morsels::Segment;
 pub use trace::Trace;
 
 use crate::{Operation, Result, Value};
@@ -33,7 +36,6 @@ pub trait Observer: Send + Sync + 'static {
 
 /// One task that ran.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Span<'a> {
     /// The name of its operation.
     pub name: &'a str,
@@ -47,6 +49,17 @@ pub struct Span<'a> {
     pub end: Instant,
     /// Whether it failed or panicked.
     pub failed: bool,
+    /// A future has none.
+    node: Option<Node<'a>>,
+    segments: &'a [Segment],
+}
+
+/// A task's place in one run of a graph.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Node<'a> {
+    pub run: u64,
+    pub task: u32,
+    pub inputs: &'a [u32],
 }
 
 #[derive(Clone, Default)]
@@ -72,16 +85,17 @@ impl Observers {
     pub fn time(
         &self,
         (operation, index): (&dyn Operation, usize),
-        worker: usize,
+        (worker, node): (usize, Option<Node>),
         run: impl FnOnce() -> Result<Value>,
     ) -> Result<Value> {
         if self.is_empty() {
             return run();
         }
         let start = Instant::now();
-        let outcome = run();
+        let (outcome, segments) = shardframe_morsels::record(run);
         let (end, key, failed) = (Instant::now(), operation.key(index), outcome.is_err());
-        let span = Span { name: operation.name(), key: &key, worker, start, end, failed };
+        let (name, segments) = (operation.name(), &segments[..]);
+        let span = Span { name, key: &key, worker, start, end, failed, node, segments };
         self.tell(|observer| observer.ran(&span));
         outcome
     }

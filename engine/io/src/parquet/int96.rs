@@ -99,7 +99,7 @@ fn exact_units(
     let mut exact = ExactUnits { microseconds: true, nanoseconds: true };
     for group in footer.metadata().row_groups() {
         let chunk = group.column(leaf);
-        let bytes = Arc::new(Fetched::chunks(file, [chunk])?);
+        let bytes = Arc::new(Fetched::chunks((file, None), [chunk])?);
         let pages = SerializedPageReader::new(bytes, chunk, group.num_rows() as usize, None)?;
         let mut reader =
             ColumnReaderImpl::<Int96Type>::new(chunk.column_descr_ptr(), Box::new(pages));

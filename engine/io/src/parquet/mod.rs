@@ -1,6 +1,7 @@
 //! Reads Parquet, a row group at a time.
 
 mod decode;
+mod fetch;
 mod footer;
 mod hybrid;
 mod int96;
@@ -11,16 +12,17 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::SchemaRef;
-use bytes::{Buf, Bytes};
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
-use parquet::errors::ParquetError;
-use parquet::file::metadata::ColumnChunkMetaData;
-use parquet::file::reader::{ChunkReader, Length};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ParquetRecordBatchReaderBuilder, RowSelectionPolicy,
+};
 use parquet::file::serialized_reader::SerializedPageReader;
 use shardframe_kernels::{batch_of, concat_batches};
 
-use crate::files::{Reader, table};
+pub(crate) use fetch::ChunkCache;
+use fetch::Fetched;
+
+use crate::files::{Part, Reader, table};
 use crate::manifest::Manifest;
 use crate::storage::{File, find};
 use crate::{Cause, Format, Location, Opened, Result};
@@ -35,7 +37,7 @@ pub(crate) const WRITER: &str = "shardframe";
 /// Reads the footers.
 pub fn read_parquet(location: &Location) -> Result<Opened> {
     table((Format::Parquet, location), find(location, Format::Parquet)?, (), |(), file| {
-        let metadata = footer::read(&Fetched { file: file.clone(), ranges: Vec::new() })?;
+        let metadata = footer::read(&Fetched::nothing_of(file))?;
         let footer = ArrowReaderMetadata::try_new(Arc::new(metadata), Default::default())?;
         let (footer, unfit_leaves) = int96::choose_units(file, footer)?;
         let flat_leaves = flat_leaves(&footer);
@@ -78,10 +80,21 @@ impl Reader for ParquetFile {
     }
 
     fn read(&self, row_group: usize, columns: &[usize]) -> Result<RecordBatch, Cause> {
+        self.read_part(row_group, columns, None)
+    }
+
+    fn read_part(
+        &self,
+        row_group: usize,
+        columns: &[usize],
+        part: Option<Part>,
+    ) -> Result<RecordBatch, Cause> {
         let schema = Arc::new(self.schema().project(columns)?);
         let group = self.footer.metadata().row_group(row_group);
+        let (rows, cache) = part.map(|Part { rows, cache }| (rows, cache)).unzip();
+        let expected = rows.as_ref().map_or(group.num_rows(), |rows| rows.len() as i64);
         if columns.is_empty() {
-            return Ok(batch_of(schema, Vec::new(), group.num_rows() as usize)?);
+            return Ok(batch_of(schema, Vec::new(), expected as usize)?);
         }
         let wanted = ProjectionMask::roots(self.footer.parquet_schema(), columns.iter().copied());
         if let Some(&leaf) = self.unfit_leaves.iter().find(|&&leaf| wanted.leaf_included(leaf)) {
@@ -94,28 +107,39 @@ impl Reader for ParquetFile {
         }
         let chunks = group.columns().iter().enumerate();
         let chunks = chunks.filter(|(leaf, _)| wanted.leaf_included(*leaf));
-        let fetched = Fetched::chunks(&self.file, chunks.map(|(_, chunk)| chunk))?;
-        let reader =
+        let fetched = Fetched::chunks((&self.file, cache), chunks.map(|(_, chunk)| chunk))?;
+        let mut reader =
             ParquetRecordBatchReaderBuilder::new_with_metadata(fetched, self.footer.clone())
                 .with_row_groups(vec![row_group])
                 .with_projection(wanted)
-                .with_batch_size(BATCH_ROWS)
-                .build()?;
-        let batch = concat_batches(&schema, &reader.collect::<Result<Vec<_>, _>>()?)?;
-        match (group.num_rows(), batch.num_rows() as i64) {
-            (counted, found) if counted != found => {
-                Err(footer::miscounted(row_group, counted, found))
+                .with_batch_size(BATCH_ROWS);
+        let skipped = rows.as_ref().map_or(0, |rows| rows.start);
+        if let Some(rows) = rows {
+            // The other policy would decode the rows that are skipped.
+            reader = reader.with_row_selection_policy(RowSelectionPolicy::Selectors);
+            reader = reader.with_offset(rows.start).with_limit(rows.len());
+        }
+        let batch = concat_batches(&schema, &reader.build()?.collect::<Result<Vec<_>, _>>()?)?;
+        match batch.num_rows() as i64 {
+            found if found != expected => {
+                Err(footer::miscounted(row_group, group.num_rows(), skipped as i64 + found))
             }
             _ => Ok(batch),
         }
     }
 
-    fn decode(&self, row_group: usize, column: usize, rows: Option<&[u32]>) -> Option<ArrayRef> {
+    fn decode(
+        &self,
+        row_group: usize,
+        column: usize,
+        rows: Option<&[u32]>,
+        cache: Option<&ChunkCache>,
+    ) -> Option<ArrayRef> {
         let group = self.footer.metadata().row_group(row_group);
         let (chunk, count) =
             (group.column(self.flat_leaves[column]?), u32::try_from(group.num_rows()).ok()?);
         let pages = || {
-            let fetched = Arc::new(Fetched::chunks(&self.file, [chunk]).ok()?);
+            let fetched = Arc::new(Fetched::chunks((&self.file, cache), [chunk]).ok()?);
             SerializedPageReader::new(fetched, chunk, count as usize, None).ok()
         };
         decode::column(chunk, self.schema().field(column).data_type(), (count, rows), pages)
@@ -137,57 +161,5 @@ impl Reader for ParquetFile {
             .find(|entry| entry.key == WRITER)
             .and_then(|e| e.value.as_ref());
         json.map(|json| Manifest::parse(json.as_bytes())).transpose()
-    }
-}
-
-/// A file of which some ranges are already here, each from one request.
-struct Fetched {
-    file: File,
-    /// By where they start.
-    ranges: Vec<(u64, Bytes)>,
-}
-
-impl Fetched {
-    fn chunks<'a>(
-        file: &File,
-        chunks: impl IntoIterator<Item = &'a ColumnChunkMetaData>,
-    ) -> Result<Self, Cause> {
-        let mut ranges = Vec::new();
-        for (start, len) in chunks.into_iter().map(ColumnChunkMetaData::byte_range) {
-            ranges.push((start, file.read(start..start.saturating_add(len))?));
-        }
-        ranges.sort_by_key(|(start, _)| *start);
-        Ok(Self { file: file.clone(), ranges })
-    }
-
-    fn held_from(&self, start: u64) -> Option<Bytes> {
-        let (from, bytes) =
-            self.ranges[..self.ranges.partition_point(|(from, _)| *from <= start)].last()?;
-        (start - from < bytes.len() as u64).then(|| bytes.slice((start - from) as usize..))
-    }
-}
-
-impl Length for Fetched {
-    fn len(&self) -> u64 {
-        self.file.size
-    }
-}
-
-impl ChunkReader for Fetched {
-    type T = bytes::buf::Reader<Bytes>;
-
-    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        let rest = || self.file.read(start..self.file.size).map_err(ParquetError::External);
-        Ok(self.held_from(start).map_or_else(rest, Ok)?.reader())
-    }
-
-    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
-        match self.held_from(start).filter(|held| held.len() >= length) {
-            Some(held) => Ok(held.slice(..length)),
-            None => self
-                .file
-                .read(start..start.saturating_add(length as u64))
-                .map_err(ParquetError::External),
-        }
     }
 }

@@ -87,7 +87,7 @@ mod tests {
     use arrow::datatypes::{Float64Type, Int32Type};
 
     use super::*;
-    use crate::{Aggregation, BUCKETS, Domain, Function, KeyLayout, Lane, Reduction, merge};
+    use crate::{Aggregation, Domain, Function, KeyLayout, Lane, Merger, Reduction, Room};
 
     #[test]
     fn waiting_rows_are_added_in_their_order_as_by_a_plain_loop() {
@@ -108,9 +108,12 @@ mod tests {
         let keys = Arc::new(KeyLayout::new([(batch.schema_ref().field(0), &domain)]).unwrap());
         let sum = Reduction::new("sum", Function::Sum, &[batch.schema().field(1).clone()]).unwrap();
         let aggregation = Arc::new(Aggregation { keys, reductions: vec![sum] });
-        let mut lane = Lane::new(aggregation.clone(), rows as u64);
+        let mut lane = Lane::new(aggregation.clone(), Room::for_rows(rows as u64));
         lane.add(&batch).unwrap();
-        let found = merge(&aggregation, &[(&lane.finish().unwrap(), &[])], 0..BUCKETS).unwrap();
+        let ((partial, groups), mut merger) = (lane.finish().unwrap(), Merger::new(&aggregation));
+        let groups = groups.unwrap();
+        merger.add_groups(&partial, &groups, 0..groups.num_rows()).unwrap();
+        let found = merger.finish().unwrap();
         let keys = found[0].as_primitive::<Int32Type>().values().iter().copied();
         let sums = found[1].as_primitive::<Float64Type>().values().iter().copied();
         assert!(HashMap::from_iter(keys.zip(sums)) == expected);

@@ -93,6 +93,11 @@ impl Collected {
         self.others.push(other.sealed.clone());
     }
 
+    /// The ranks that came from other states.
+    pub fn merged_runs(&self) -> impl Iterator<Item = &[i64]> {
+        self.merged.iter().flat_map(|&(_, other, from)| runs_of(&self.others[other], from))
+    }
+
     /// Calls `visit` with the ranks of each of the first `groups` groups.
     pub fn for_each_group(mut self, groups: usize, mut visit: impl FnMut(&mut [i64])) {
         self.end_segment();

@@ -4,14 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
+use shardframe_morsels::ranges;
 
-use super::Aggregation;
 use super::backlog::Backlog;
-use super::function::prepare;
 use super::state::State;
+use super::{Aggregation, packed_batch};
 use crate::Result;
-use crate::keys::{BLOCK_ROWS, Group, Grouper, PackedKeys, blocks};
-use crate::shuffle::{Shuffled, chunks};
+use crate::keys::{BLOCK_ROWS, CodedKeys, Group, Grouper, PackedKeys, blocks};
 
 /// Past this, an array indexed by key has left the cache, and buckets are faster.
 const MAX_DIRECT_GROUPS: u64 = 1 << 21;
@@ -21,8 +20,8 @@ const ALWAYS_DIRECT_GROUPS: u64 = 1 << 10;
 
 /// A lane stops aggregating at this many groups if this share of its rows began one. The first
 /// pair sees unique keys early; 95% in 32,000 rows suggests over 300,000 groups. The second is
-/// where the table leaves the cache, which only pays if the rows shrink fourfold.
-const GIVE_UP_AT: [(usize, f64); 2] = [(1 << 15, 0.95), (1 << 18, 0.25)];
+/// where the table leaves the cache, which only pays if the rows shrink threefold.
+const GIVE_UP_AT: [(usize, f64); 2] = [(1 << 15, 0.95), (1 << 18, 0.3)];
 
 /// The table and the accumulators of so many groups no longer fit the cache together.
 const CROWDED_GROUPS: usize = 1 << 14;
@@ -30,16 +29,25 @@ const CROWDED_GROUPS: usize = 1 << 14;
 /// Each of them then gets this many rows at once, and has the cache to itself meanwhile.
 const CROWDED_ROWS: usize = 1 << 17;
 
+/// What a lane may hold.
+#[derive(Clone, Copy)]
+pub struct Room {
+    /// It stops aggregating at about this size, whether or not that pays.
+    pub bytes: usize,
+    /// An array indexed by key may have this many entries.
+    pub direct_groups: u64,
+}
+
 /// The state of one run of partitions.
 pub struct Lane {
     aggregation: Arc<Aggregation>,
-    expected_rows: u64,
+    room: Room,
     /// Chosen at the first row.
     numbering: Option<Numbering>,
     state: State,
     rows_seen: usize,
-    max_groups: usize,
-    passed_on: Vec<Shuffled>,
+    /// The number of rows at which it next looks whether to go on. So batches have no say in that.
+    next_look: usize,
 }
 
 enum Numbering {
@@ -50,59 +58,63 @@ enum Numbering {
     Hashed(Grouper),
 }
 
-/// What a lane hands to the second stage.
-pub struct Partial {
-    /// The keys of the aggregated groups, with one column: their numbers in `state`.
-    pub(super) groups: Option<Shuffled>,
-    pub(super) state: State,
-    /// The later rows, which were not aggregated.
-    pub(super) rows: Vec<Shuffled>,
+/// The accumulators of a lane that has ended.
+pub struct Partial(pub(super) State);
+
+impl Room {
+    /// For about so many rows, with no limit on memory.
+    pub fn for_rows(rows: u64) -> Self {
+        Self {
+            bytes: usize::MAX,
+            direct_groups: rows.clamp(ALWAYS_DIRECT_GROUPS, MAX_DIRECT_GROUPS),
+        }
+    }
 }
 
 impl Lane {
-    /// The guess at its rows decides how groups are numbered, and so their order. It comes from
-    /// the plan, so that a filter which the optimizer moves cannot change that.
-    pub fn new(aggregation: Arc<Aggregation>, expected_rows: u64) -> Self {
+    /// The room decides how groups are numbered, and so their order. It comes from the plan, so
+    /// that a filter which the optimizer moves cannot change that.
+    pub fn new(aggregation: Arc<Aggregation>, room: Room) -> Self {
         let state = State::new(&aggregation);
-        Self {
-            aggregation,
-            expected_rows,
-            numbering: None,
-            state,
-            rows_seen: 0,
-            max_groups: usize::MAX,
-            passed_on: Vec::new(),
+        Self { aggregation, room, numbering: None, state, rows_seen: 0, next_look: 0 }
+    }
+
+    /// About the memory that it holds.
+    pub fn bytes(&self) -> usize {
+        match &self.numbering {
+            Some(Numbering::Hashed(grouper)) => self.state.bytes() + grouper.bytes(),
+            _ => self.state.bytes(),
         }
     }
 
-    /// Stops aggregating at about this many groups, whether or not it pays.
-    pub fn with_max_groups(self, max_groups: usize) -> Self {
-        Self { max_groups, ..self }
-    }
-
-    /// Hands over the rows that were passed on so far, so that they can be kept elsewhere.
-    pub fn take_passed_on(&mut self) -> Vec<Shuffled> {
-        std::mem::take(&mut self.passed_on)
-    }
-
-    /// Adds the next partition.
-    pub fn add(&mut self, batch: &RecordBatch) -> Result<()> {
+    /// Adds the next rows, and says how many of them it took. Once it has left one, it takes no more.
+    pub fn add(&mut self, batch: &RecordBatch) -> Result<usize> {
         if self.numbering.is_none() && batch.num_rows() > 0 {
             self.choose_numbering();
         }
-        for chunk in chunks(batch) {
-            let (keys, inputs) = chunk.columns().split_at(self.aggregation.keys.fields().len());
-            let types = self.aggregation.reductions.iter().flat_map(|r| &r.working_types);
-            let inputs = inputs.iter().zip(types).map(|(input, to)| prepare(input, to));
-            self.add_chunk(keys, &inputs.collect::<Result<Vec<_>>>()?)?;
+        let (keys, before) = (&batch.columns()[..self.aggregation.key_count()], self.rows_seen);
+        let is_hashed = matches!(self.numbering, Some(Numbering::Hashed(_)));
+        let mut coded = is_hashed.then(|| CodedKeys::new(keys)).flatten();
+        // A morsel at a time, which bounds the memory that casts take.
+        for rows in ranges(batch.num_rows()) {
+            if self.next_step().is_none() {
+                break;
+            }
+            let morsel = batch.slice(rows.start, rows.len());
+            let (keys, inputs) = self.aggregation.keys_and_inputs(&morsel)?;
+            match is_hashed {
+                true => {
+                    self.add_hashed(keys, coded.as_mut().map(|it| (it, rows.start)), &inputs)?
+                }
+                false => self.add_direct(keys, &inputs)?,
+            }
         }
-        Ok(())
+        Ok(self.rows_seen - before)
     }
 
     fn choose_numbering(&mut self) {
-        let limit = self.expected_rows.clamp(ALWAYS_DIRECT_GROUPS, MAX_DIRECT_GROUPS);
         self.numbering = Some(match self.aggregation.keys.max_groups() {
-            Some(groups) if groups <= limit.min(self.max_groups as u64) => {
+            Some(groups) if groups <= self.room.direct_groups => {
                 self.state.grow(groups as usize + 1);
                 Backlog::for_groups(groups as usize + 1)
                     .map_or(Numbering::Direct, Numbering::Deferred)
@@ -111,46 +123,81 @@ impl Lane {
         });
     }
 
-    fn add_chunk(&mut self, keys: &[ArrayRef], inputs: &[ArrayRef]) -> Result<()> {
-        let (layout, len) = (&self.aggregation.keys, keys[0].len());
-        let mut groups = Vec::new();
+    /// How many rows it takes before it looks again, if it takes any.
+    fn next_step(&mut self) -> Option<usize> {
+        if self.rows_seen >= self.next_look {
+            let hashed_groups = match &self.numbering {
+                Some(Numbering::Hashed(grouper)) => grouper.end(),
+                _ => 0,
+            };
+            let (rows, free) = (self.rows_seen, self.room.bytes.checked_sub(self.bytes())?);
+            let is_wasted = |&(at, share): &(usize, f64)| {
+                hashed_groups >= at && hashed_groups as f64 > share * rows as f64
+            };
+            if GIVE_UP_AT.iter().any(is_wasted) {
+                return None;
+            }
+            // While new groups are still common, they are counted after each block.
+            let is_crowded = hashed_groups >= CROWDED_GROUPS && rows >= 4 * hashed_groups;
+            let has_room = || free / CROWDED_ROWS > self.bytes() / hashed_groups;
+            self.next_look =
+                rows + if is_crowded && has_room() { CROWDED_ROWS } else { BLOCK_ROWS };
+        }
+        Some(self.next_look - self.rows_seen)
+    }
+
+    fn add_direct(&mut self, keys: &[ArrayRef], inputs: &[ArrayRef]) -> Result<()> {
+        let (layout, len, mut groups) = (self.aggregation.keys.clone(), keys[0].len(), Vec::new());
+        let keys = layout.prepare(keys)?;
         if let Some(Numbering::Deferred(backlog)) = &mut self.numbering {
-            layout.prepare(keys)?.assign_direct(0..len, &mut groups);
+            keys.assign_direct(0..len, &mut groups);
+            self.rows_seen += len;
             return backlog.add(groups, inputs, &mut self.state);
         }
-        let Some(Numbering::Hashed(grouper)) = &mut self.numbering else {
-            let keys = layout.prepare(keys)?;
-            for rows in blocks(0..len) {
-                keys.assign_direct(rows.clone(), &mut groups);
-                self.state.update(&groups, inputs, rows);
-            }
-            return Ok(());
-        };
+        for rows in blocks(0..len) {
+            keys.assign_direct(rows.clone(), &mut groups);
+            self.state.update(&groups, inputs, rows);
+        }
+        self.rows_seen += len;
+        Ok(())
+    }
 
-        // Keys are packed a few at a time, so that they stay in the cache.
-        let keys = layout.without_text_dictionaries(keys)?;
-        let slices = |columns: &[ArrayRef], rows: &Range<usize>| {
-            Vec::from_iter(columns.iter().map(|column| column.slice(rows.start, rows.len())))
-        };
-        let mut rows = 0..0;
-        while rows.end < len {
-            let step = rows_at_once(grouper.end(), self.rows_seen, self.max_groups);
+    /// `coded` comes with the position of these rows in it.
+    fn add_hashed(
+        &mut self,
+        keys: &[ArrayRef],
+        mut coded: Option<(&mut CodedKeys, usize)>,
+        inputs: &[ArrayRef],
+    ) -> Result<()> {
+        let (layout, len) = (self.aggregation.keys.clone(), keys[0].len());
+        let keys = if coded.is_some() { Vec::new() } else { layout.with_plain_texts(keys)? };
+        let (mut rows, mut groups): (Range<usize>, _) = (0..0, Vec::new());
+        while rows.end < len
+            && let Some(step) = self.next_step()
+            && let Some(Numbering::Hashed(grouper)) = &mut self.numbering
+        {
             rows = rows.end..len.min(rows.end + step);
-            if grouper.end() > self.max_groups || !aggregating_pays(grouper.end(), self.rows_seen) {
-                let [keys, inputs] = [&keys, inputs].map(|all| slices(all, &(rows.start..len)));
-                self.passed_on.push(Shuffled::new(&layout.pack(&keys)?, &inputs)?);
-                break;
+            match &mut coded {
+                Some((coded, first)) => {
+                    let within = *first + rows.start..*first + rows.end;
+                    coded.assign((&layout, grouper), within, &mut groups)?;
+                }
+                // Keys are packed a few at a time, so that they stay in the cache.
+                None => {
+                    let keys =
+                        Vec::from_iter(keys.iter().map(|it| it.slice(rows.start, rows.len())));
+                    grouper.assign(&layout.pack(&keys)?, 0..rows.len(), &mut groups)?;
+                }
             }
             self.rows_seen += rows.len();
-            grouper.assign(&layout.pack(&slices(&keys, &rows))?, 0..rows.len(), &mut groups)?;
             self.state.grow(grouper.end());
             self.state.update(&groups, inputs, rows.clone());
         }
         Ok(())
     }
 
-    /// Ends the lane.
-    pub fn finish(mut self) -> Result<Partial> {
+    /// Ends the lane. Its groups, if it has had rows, are their packed keys and then their numbers.
+    pub fn finish(mut self) -> Result<(Partial, Option<RecordBatch>)> {
         if let Some(Numbering::Deferred(backlog)) = &mut self.numbering {
             backlog.work_off(&mut self.state);
         }
@@ -166,19 +213,7 @@ impl Lane {
             }
         };
         let groups: ArrayRef = Arc::new(UInt32Array::from(groups));
-        let groups = keys.map(|keys| Shuffled::new(&keys, &[groups])).transpose()?;
-        Ok(Partial { groups, state: self.state, rows: self.passed_on })
+        let groups = keys.map(|keys| packed_batch(keys, vec![groups])).transpose()?;
+        Ok((Partial(self.state), groups))
     }
-}
-
-/// While new groups are still common, they are counted after each block.
-fn rows_at_once(groups: usize, rows: usize, max_groups: usize) -> usize {
-    let is_settled = rows >= 4 * groups && groups + CROWDED_ROWS <= max_groups;
-    if groups >= CROWDED_GROUPS && is_settled { CROWDED_ROWS } else { BLOCK_ROWS }
-}
-
-/// Once false it stays false, as neither number moves again. So a lane's aggregated rows all
-/// come before those that it passes on.
-fn aggregating_pays(groups: usize, rows: usize) -> bool {
-    !GIVE_UP_AT.iter().any(|&(at, share)| groups >= at && groups as f64 > share * rows as f64)
 }

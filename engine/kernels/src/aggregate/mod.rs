@@ -5,11 +5,11 @@
 //!                        |                 |
 //! partials        [buckets ....]    [buckets ....]
 //!                     |       \      /       |
-//! result          merge(0..128)    merge(128..256)    one bucket at a time, lane after lane
+//! result          Merger           Merger             one bucket at a time, lane after lane
 //! ```
 //!
-//! A lane aggregates while that pays. When keys turn out to be nearly unique, it stops and only
-//! sorts the remaining rows into buckets, which the second stage aggregates within the cache.
+//! A lane aggregates while that pays. When keys turn out to be nearly unique, or its room is full, it stops.
+//! The remaining rows are sorted into buckets, which the second stage aggregates within the cache.
 //! Every choice follows from the data and the plan, never from timing, so floats repeat exactly.
 
 mod backlog;
@@ -33,18 +33,24 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, PrimitiveArray};
+use arrow::array::{ArrayRef, AsArray, PrimitiveArray, RecordBatch};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::ArrowPrimitiveType;
 
 pub use custom::{Custom, Reducer};
 pub use function::{Function, Reduction};
-pub use lane::{Lane, Partial};
-pub use merge::merge;
+pub use lane::{Lane, Partial, Room};
+pub use merge::Merger;
 pub(crate) use var_std::Moments;
 
-use crate::keys::{Group, KeyLayout};
+use crate::Result;
+use crate::keys::{Group, KeyLayout, PackedKeys};
 use crate::nulls::if_any;
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// Hands over the input columns of some rows, a batch at a time, whenever it is called.
+type Reread<'a> = dyn Fn(&mut dyn FnMut(&[ArrayRef])) -> Result<(), Cause> + 'a;
 
 /// A group-by with its reductions.
 ///
@@ -59,11 +65,41 @@ pub struct Aggregation {
 
 impl Aggregation {
     /// The reductions of one group that has no rows.
-    pub fn of_no_rows(&self) -> crate::Result<Vec<ArrayRef>> {
+    pub fn of_no_rows(&self) -> Result<Vec<ArrayRef>> {
         let mut state = state::State::new(self);
         state.grow(2);
         Ok(state.finish(self, 2)?.0)
     }
+
+    /// Rows as a [`Merger`] takes them: their packed keys, and then the inputs in their working types.
+    pub fn pack(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        let (keys, inputs) = self.keys_and_inputs(batch)?;
+        packed_batch(self.keys.pack(&self.keys.with_plain_texts(keys)?)?, inputs)
+    }
+
+    /// The keys of such rows, of a lane's groups, or of summaries.
+    pub fn keys_of(&self, packed: &RecordBatch) -> PackedKeys {
+        PackedKeys::split_from(&self.keys, packed.columns()).0
+    }
+
+    fn key_count(&self) -> usize {
+        self.keys.fields().len()
+    }
+
+    fn keys_and_inputs<'a>(
+        &self,
+        batch: &'a RecordBatch,
+    ) -> Result<(&'a [ArrayRef], Vec<ArrayRef>)> {
+        let (keys, inputs) = batch.columns().split_at(self.key_count());
+        let types = self.reductions.iter().flat_map(|reduction| &reduction.working_types);
+        let inputs = inputs.iter().zip(types).map(|(input, to)| function::prepare(input, to));
+        Ok((keys, inputs.collect::<Result<_>>()?))
+    }
+}
+
+fn packed_batch(keys: PackedKeys, rest: Vec<ArrayRef>) -> Result<RecordBatch> {
+    let columns = keys.into_columns().chain(rest).map(|column| ("", column, true));
+    Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
 }
 
 /// The running state of one reduction, for every group.
@@ -81,6 +117,14 @@ trait Accumulator: Any + Send + Sync {
 
     /// Adds the groups `from` of a sealed accumulator of the same type to the groups `into`.
     fn merge(&mut self, into: &[Group], other: &dyn Accumulator, from: &[Group]);
+
+    /// Says that it gets one group, whose values are too many to keep.
+    fn stop_keeping(&mut self) {}
+
+    /// Makes up for that, given the group's number of values, and those that came by `update`.
+    fn reread(&mut self, _count: u64, _rows: &Reread) -> Result<(), Cause> {
+        Ok(())
+    }
 
     /// The results of the groups from 1 on, given the number of values that each received.
     /// `None` means that one of them overflowed.

@@ -6,40 +6,59 @@ use std::ops::Range;
 
 use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::Int64Type;
+use foldhash::HashSet;
 
 use super::collected::Collected;
-use super::{Accumulator, pairs, results, same_type};
+use super::{Accumulator, pairs, results, same_type, values};
 use crate::keys::{Group, NO_GROUP};
 use crate::ranks::Ranked;
 
-pub(super) struct Distinct<T>(Collected, PhantomData<fn() -> T>);
+pub(super) struct Distinct<T> {
+    all: Collected,
+    /// For one large group, each of its values once.
+    of_one_group: Option<HashSet<i64>>,
+    of: PhantomData<fn() -> T>,
+}
 
 impl<T> Default for Distinct<T> {
     fn default() -> Self {
-        Self(Collected::default(), PhantomData)
+        Self { all: Collected::default(), of_one_group: None, of: PhantomData }
     }
 }
 
 impl<T: Ranked> Accumulator for Distinct<T> {
     fn grow(&mut self, end: usize) {
-        self.0.grow(end);
+        self.all.grow(end);
     }
 
     fn update(&mut self, groups: &[Group], inputs: &[ArrayRef], rows: Range<usize>) {
-        self.0.update::<T>(groups, &inputs[0], rows);
+        let Some(seen) = &mut self.of_one_group else {
+            return self.all.update::<T>(groups, &inputs[0], rows);
+        };
+        let valid =
+            values::<T>(&inputs[0], rows).iter().zip(groups).filter(|(_, g)| **g != NO_GROUP);
+        valid.for_each(|(&value, _)| _ = seen.insert(T::rank(value)));
     }
 
     fn seal(&mut self) {
-        self.0.seal();
+        self.all.seal();
     }
 
     fn merge(&mut self, into: &[Group], other: &dyn Accumulator, from: &[Group]) {
-        self.0.merge(into, &same_type::<Self>(other).0, from);
+        self.all.merge(into, &same_type::<Self>(other).all, from);
+    }
+
+    fn stop_keeping(&mut self) {
+        self.of_one_group = Some(HashSet::default());
     }
 
     fn finish(self: Box<Self>, counts: &[u64]) -> Option<ArrayRef> {
+        if let Some(mut seen) = self.of_one_group {
+            self.all.merged_runs().flatten().for_each(|&rank| _ = seen.insert(rank));
+            return results::<Int64Type>(vec![seen.len() as i64; counts.len()], counts, 0);
+        }
         let mut distinct = Vec::with_capacity(counts.len());
-        self.0.for_each_group(counts.len(), |ranks| {
+        self.all.for_each_group(counts.len(), |ranks| {
             ranks.sort_unstable();
             distinct.push(ranks.chunk_by(i64::eq).count() as i64);
         });

@@ -6,12 +6,19 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, Int64Array, UInt64Array};
 use arrow::datatypes::UInt64Type;
 
-use super::{Accumulator, Aggregation, Function, pairs};
+use super::{Accumulator, Aggregation, Cause, Function, Reread, pairs};
 use crate::keys::{Group, NO_GROUP};
 use crate::nulls::{for_each_null, if_any};
+use crate::size::bytes_of_views;
 use crate::types::cast;
 use crate::views::from_views;
 use crate::{Error, Result};
+
+/// A guess at an accumulator's state for one group.
+const STATE_BYTES: usize = 32;
+
+/// What a value takes while it is kept, with its group and its sorted copy.
+const KEPT_BYTES: usize = 12;
 
 /// Rows are counted once for all reductions. Each reduction counts only the nulls that it skips.
 pub(super) struct State {
@@ -25,6 +32,10 @@ struct Column {
     accumulator: Option<Box<dyn Accumulator>>,
     /// Empty until the first null.
     skipped: Vec<u64>,
+    keeps_all_values: bool,
+    kept_values: usize,
+    /// The longest that its texts have been on average.
+    text_bytes: usize,
 }
 
 /// The result columns, and the number of rows that each group has in them if that is not one.
@@ -36,7 +47,14 @@ impl State {
         let columns = aggregation.reductions.iter().map(|reduction| {
             let inputs = end..end + reduction.input_count();
             end = inputs.end;
-            Column { inputs, accumulator: reduction.accumulator(), skipped: Vec::new() }
+            Column {
+                inputs,
+                accumulator: reduction.accumulator(),
+                skipped: Vec::new(),
+                keeps_all_values: reduction.keeps_all_values(),
+                kept_values: 0,
+                text_bytes: 0,
+            }
         });
         let columns = columns.collect();
         let mut state = Self { sizes: Vec::new(), columns, groups_without_nulls: Vec::new() };
@@ -52,6 +70,30 @@ impl State {
         }
     }
 
+    /// About the memory that it holds.
+    pub fn bytes(&self) -> usize {
+        let of_column = |Column { kept_values, text_bytes, .. }: &Column| {
+            self.sizes.len() * (STATE_BYTES + text_bytes) + kept_values * (KEPT_BYTES + text_bytes)
+        };
+        size_of_val(&self.sizes[..]) + self.columns.iter().map(of_column).sum::<usize>()
+    }
+
+    pub fn stop_keeping(&mut self) {
+        self.accumulators().for_each(|accumulator| accumulator.stop_keeping());
+    }
+
+    /// For a state of one group. `rows` gives the inputs of all reductions.
+    pub fn reread(&mut self, rows: &Reread) -> Result<(), Cause> {
+        let Some(size) = self.sizes.get(1) else { return Ok(()) };
+        for Column { inputs, accumulator, skipped, .. } in &mut self.columns {
+            if let Some(accumulator) = accumulator {
+                let count = size - skipped.get(1).unwrap_or(&0);
+                accumulator.reread(count, &|visit| rows(&mut |all| visit(&all[inputs.clone()])))?;
+            }
+        }
+        Ok(())
+    }
+
     fn accumulators(&mut self) -> impl Iterator<Item = &mut Box<dyn Accumulator>> {
         self.columns.iter_mut().filter_map(|column| column.accumulator.as_mut())
     }
@@ -63,6 +105,11 @@ impl State {
         }
         for column in &mut self.columns {
             let inputs = &inputs[column.inputs.clone()];
+            column.kept_values += if column.keeps_all_values { rows.len() } else { 0 };
+            if let Some(texts) = inputs.first().and_then(|input| input.as_binary_view_opt()) {
+                let each = bytes_of_views(&texts.views()[rows.clone()]) / rows.len().max(1);
+                column.text_bytes = column.text_bytes.max(each);
+            }
             let mut nulls = inputs.iter().filter_map(|input| if_any(input.nulls())).peekable();
             let mut groups = groups;
             if nulls.peek().is_some() {

@@ -8,6 +8,7 @@
 //! they have wider gaps, and its group in a hash table otherwise. Rows with equal keys form a list in their own order. With
 //! unique keys there are no lists, and if no probing row is dropped, its columns are not copied.
 
+mod lists;
 mod pairs;
 mod ranks;
 mod table;
@@ -19,9 +20,9 @@ pub use pairs::{Matches, Pairs};
 pub use table::JoinTable;
 
 use crate::convert::convert_key;
-use crate::keys::KeyLayout;
+use crate::keys::{KeyLayout, PackedKeys};
 use crate::types::{is_bytes, plain};
-use crate::{Bucketed, Domain, Result};
+use crate::{Domain, Result};
 
 /// The types in which both sides' keys are compared.
 #[derive(Debug, serde::Serialize, serde::Deserialize)]
@@ -46,9 +47,9 @@ impl JoinKeys {
         Ok(Self { types, nulls_equal, nullable: layout(true)?, non_null: layout(false)? })
     }
 
-    /// Sorts rows into buckets, so that equal keys of either side get the same one.
-    pub fn bucket(&self, keys: &[ArrayRef], buckets: usize) -> Result<Bucketed> {
-        Bucketed::by_hash(&self.nullable, &self.convert(keys)?, buckets)
+    /// Equal keys of either side are packed alike.
+    pub fn pack(&self, keys: &[ArrayRef]) -> Result<PackedKeys> {
+        self.nullable.pack(&self.convert(keys)?)
     }
 
     fn layout(&self) -> &KeyLayout {

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray};
 use arrow::compute::{max, min};
 use arrow::datatypes::{ArrowNumericType, DataType, Int32Type, Int64Type};
+use shardframe_morsels::{self as morsels, MORSEL_ROWS};
 
+use super::lists::Lists;
 use super::ranks::Ranks;
 use super::{JoinKeys, Matches};
-use crate::keys::{Grouper, blocks};
+use crate::keys::Grouper;
 use crate::nulls::{for_each_null, if_any};
 use crate::types::{cast, number_type};
 use crate::{Error, Result};
@@ -26,10 +28,7 @@ const ALWAYS_DENSE_SLOTS: u64 = 1 << 12;
 pub struct JoinTable {
     keys: Arc<JoinKeys>,
     slots: Slots,
-    /// The row of each slot, or where its list starts. Slot 0 is for keys that match nothing.
-    first: Vec<u32>,
-    /// The rows of each key, with a 0 before and after them. Empty if keys are unique.
-    lists: Vec<u32>,
+    lists: Lists,
 }
 
 enum Slots {
@@ -48,53 +47,33 @@ impl JoinTable {
         let columns = keys.convert(columns)?;
         let (slots, mut of_rows, end) = match dense_range(&keys, &columns)? {
             Some((min, span)) => {
-                let mut of_rows = dense_slots(&columns[0], min, span, |slot| slot as u32)?;
+                let mut of_rows = vec![0; rows];
+                let parts = of_rows.chunks_mut(MORSEL_ROWS).zip(morsels::ranges(rows));
+                morsels::try_map(parts, |(slots, rows)| {
+                    let key = columns[0].slice(rows.start, rows.len());
+                    slots.copy_from_slice(&dense_slots(&key, min, span, |slot| slot as u32)?);
+                    Ok::<_, Error>(())
+                })?;
                 if span <= (rows as u64 * DENSE_SLOTS_PER_ROW).max(ALWAYS_DENSE_SLOTS) {
                     (Slots::Dense { min, span }, of_rows, span as usize + 1)
                 } else {
                     let (ranks, end) = Ranks::of(&of_rows, span as usize + 1);
-                    of_rows.iter_mut().for_each(|slot| *slot = ranks.rank(*slot as usize));
+                    morsels::map(of_rows.chunks_mut(MORSEL_ROWS), |slots| {
+                        slots.iter_mut().for_each(|slot| *slot = ranks.rank(*slot as usize));
+                    });
                     (Slots::Ranked { min, span, ranks }, of_rows, end)
                 }
             }
             None => {
-                let packed = keys.layout().pack(&columns)?;
-                let mut grouper = Grouper::new(keys.layout());
-                let (mut of_rows, mut groups) = (Vec::with_capacity(rows), Vec::new());
-                for rows in blocks(0..rows) {
-                    grouper.assign(&packed, rows, &mut groups)?;
-                    of_rows.extend_from_slice(&groups);
-                }
+                let (grouper, of_rows) =
+                    Grouper::of_all(keys.layout(), &keys.layout().pack(&columns)?)?;
                 let end = grouper.end();
                 (Slots::Hashed(grouper), of_rows, end)
             }
         };
-        let mut table = Self { keys, slots, first: vec![0; end], lists: Vec::new() };
+        let table = Self { keys, slots, lists: Lists { first: Vec::new(), rows: Vec::new() } };
         table.clear_nulls(&columns, &mut of_rows);
-        table.fill(&of_rows)?;
-        Ok(table)
-    }
-
-    fn fill(&mut self, slots: &[u32]) -> Result<()> {
-        let first = self.first.as_mut_slice();
-        let keyed = || slots.iter().zip(1..).filter(|(slot, _)| **slot != 0);
-        if keyed().all(|(&slot, row)| std::mem::replace(&mut first[slot as usize], row) == 0) {
-            return Ok(());
-        }
-        // A counting sort, so that a probe reads its rows in one place.
-        first.fill(0);
-        keyed().for_each(|(&slot, _)| first[slot as usize] += 1);
-        let mut end = 0_u32;
-        for count in first.iter_mut().filter(|count| **count > 0) {
-            end = end.checked_add(*count + 1).ok_or(Error::TooManyRows)?;
-            *count = end;
-        }
-        self.lists = vec![0; end as usize + 1];
-        for (row, &slot) in slots.iter().enumerate().rev().filter(|(_, slot)| **slot != 0) {
-            first[slot as usize] -= 1;
-            self.lists[first[slot as usize] as usize] = row as u32 + 1;
-        }
-        Ok(())
+        Ok(Self { lists: Lists::of(&of_rows, end)?, ..table })
     }
 
     /// Looks up each row of the key `columns`.
@@ -115,11 +94,11 @@ impl JoinTable {
             }
             _ => self.first_rows(columns)?,
         };
-        Ok(Matches { first, lists: &self.lists })
+        Ok(Matches { first, lists: &self.lists.rows })
     }
 
     fn first_rows(&self, columns: &[ArrayRef]) -> Result<Vec<u32>> {
-        let (columns, first) = (self.keys.convert(columns)?, self.first.as_slice());
+        let (columns, first) = (self.keys.convert(columns)?, self.lists.first.as_slice());
         let mut rows = match &self.slots {
             Slots::Dense { min, span } => {
                 dense_slots(&columns[0], *min, *span, |slot| first[slot])?
@@ -154,7 +133,11 @@ fn dense_range(keys: &JoinKeys, columns: &[ArrayRef]) -> Result<Option<(i64, u64
     fn ends<T: ArrowNumericType<Native: Into<i64>>>(key: &ArrayRef) -> Result<Option<(i64, i64)>> {
         let key = cast(key, &T::DATA_TYPE)?;
         let key = key.as_primitive::<T>();
-        Ok(min(key).zip(max(key)).map(|(min, max)| (min.into(), max.into())))
+        let ends = morsels::map(morsels::ranges(key.len()), |rows| {
+            let key = key.slice(rows.start, rows.len());
+            min(&key).zip(max(&key)).map(|(min, max)| (min.into(), max.into()))
+        });
+        Ok(ends.into_iter().flatten().reduce(|a: (i64, i64), b| (a.0.min(b.0), a.1.max(b.1))))
     }
     let ends = match (columns, number_type(columns[0].data_type())) {
         ([key], _) if keys.nulls_equal && key.null_count() > 0 => None,

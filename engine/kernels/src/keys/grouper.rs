@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use arrow::array::{Array, BinaryViewArray, ByteView, MAX_INLINE_VIEW_LEN};
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
+use shardframe_morsels::{self as morsels, MORSEL_ROWS};
 
 use super::interner::{Interner, Spot};
 use super::table::KeyTable;
@@ -37,6 +38,29 @@ impl Grouper {
     /// One more than the highest group number.
     pub fn end(&self) -> usize {
         self.table.end()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.table.bytes() + self.long_texts.bytes()
+    }
+
+    /// Numbers all `keys`, to be found later. A group's number is that of one of its rows, from 1,
+    /// unless they are few or have long texts.
+    pub fn of_all(layout: &KeyLayout, keys: &PackedKeys) -> Result<(Self, Vec<Group>)> {
+        let (mut grouper, mut all) = (Self::new(layout), Vec::new());
+        let has_long = keys.texts.iter().any(|texts| !texts.data_buffers().is_empty());
+        if has_long || keys.len() <= 2 * MORSEL_ROWS {
+            grouper.assign(keys, 0..keys.len(), &mut all)?;
+            return Ok((grouper, all));
+        }
+        let width = layout.words() + 2 * layout.texts();
+        let mut words = vec![0; (keys.len() + 1) * width];
+        let parts = words[width..].chunks_mut(MORSEL_ROWS * width).zip(morsels::ranges(keys.len()));
+        morsels::map(parts, |(words, rows)| {
+            words.copy_from_slice(table_keys(keys, rows, |_| Vec::new(), &mut Vec::new()));
+        });
+        (grouper.table, all) = KeyTable::of_all(width, words);
+        Ok((grouper, all))
     }
 
     pub fn reserve(&mut self, groups: usize) {

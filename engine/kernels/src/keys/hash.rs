@@ -19,6 +19,12 @@ pub(super) fn mix(hash: u64, word: u64) -> u64 {
     mix_two(hash, word, 0)
 }
 
+/// Another hash of the same key, for each level.
+#[inline]
+pub(crate) fn rehash(hash: u64, level: u32) -> u64 {
+    mix(mix(TABLE_SEED, level.into()), hash).wrapping_mul(MULTIPLIER)
+}
+
 /// Folds two words in with one multiplication.
 #[inline]
 pub(super) fn mix_two(hash: u64, first: u64, second: u64) -> u64 {

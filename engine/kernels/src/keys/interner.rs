@@ -25,6 +25,7 @@ const NOWHERE: Spot = 0;
 /// Pages double from the first size to the second. A longer string has a page of its own.
 const PAGE_BYTES: (usize, usize) = (1 << 10, 1 << OFFSET_BITS);
 const OFFSET_BITS: u32 = 20;
+const GROWING_PAGES: usize = (PAGE_BYTES.1 / PAGE_BYTES.0).ilog2() as usize + 1;
 
 /// The bits of a slot that are not its hash. They have room for 16 TiB.
 const SPOT_BITS: u32 = OFFSET_BITS + 24;
@@ -151,6 +152,12 @@ impl<H: BuildHasher> Interner<H> {
         if std::mem::take(&mut self.count) > 0 {
             self.slots.fill(0);
         }
+    }
+
+    pub fn bytes(&self) -> usize {
+        let full_pages = self.pages.len().saturating_sub(GROWING_PAGES);
+        let last = self.pages.last().map_or(0, Vec::capacity);
+        size_of_val(&self.slots[..]) + (full_pages + 2) * last
     }
 
     /// The pages.

@@ -8,7 +8,7 @@ use arrow::datatypes::{DataType, Field};
 
 use super::column::{Bits, FixedColumn, Place};
 use super::{Group, PackedKeys, blocks};
-use crate::types::{is_viewed, number_type, plain_type};
+use crate::types::{is_viewed, number_type, plain, plain_type};
 use crate::views::{from_views, to_views};
 use crate::{Domain, Error, Result};
 
@@ -110,7 +110,8 @@ impl KeyLayout {
         Place { word, shift, mask: u64::MAX.checked_shr(u64::BITS - bits).unwrap_or(0) }
     }
 
-    pub(crate) fn pack(&self, keys: &[ArrayRef]) -> Result<PackedKeys> {
+    /// The key of each row of the key columns.
+    pub fn pack(&self, keys: &[ArrayRef]) -> Result<PackedKeys> {
         let prepared = self.prepare(keys)?;
         let rows = keys[0].len();
         let mut words = vec![Vec::new(); self.words()];
@@ -128,11 +129,19 @@ impl KeyLayout {
         })
     }
 
+    /// Whether a key is text or a decimal, which takes longest to pack and to hash.
+    pub fn has_texts(&self) -> bool {
+        self.texts() > 0
+    }
+
     /// The same keys, such that packing a slice of them never reads a whole dictionary.
-    pub(crate) fn without_text_dictionaries(&self, keys: &[ArrayRef]) -> Result<Vec<ArrayRef>> {
-        let unpack = |(column, key): (&Option<FixedColumn>, &ArrayRef)| match column {
-            None if key.as_any_dictionary_opt().is_some() => Ok(Arc::new(to_views(key)?) as _),
-            _ => Ok(key.clone()),
+    pub(crate) fn with_plain_texts(&self, keys: &[ArrayRef]) -> Result<Vec<ArrayRef>> {
+        let unpack = |(column, key): (&Option<FixedColumn>, &ArrayRef)| {
+            Ok(match key.as_any_dictionary_opt().filter(|_| column.is_none()) {
+                Some(coded) if coded.values().len() > coded.len() => plain(key)?,
+                Some(_) => Arc::new(to_views(key)?),
+                None => key.clone(),
+            })
         };
         self.columns.iter().zip(keys).map(unpack).collect()
     }

@@ -12,6 +12,7 @@
 //! in every task, so they are what a shuffle moves. Where they are few bits in all, they are the
 //! group numbers themselves, and nothing is hashed.
 
+mod coded;
 mod column;
 mod dictionary;
 mod grouper;
@@ -21,10 +22,12 @@ mod layout;
 mod packed;
 mod table;
 
+pub(crate) use coded::CodedKeys;
 pub(crate) use dictionary::Dictionary;
 pub(crate) use grouper::Grouper;
+pub(crate) use hash::rehash;
 pub use layout::KeyLayout;
-pub(crate) use packed::PackedKeys;
+pub use packed::PackedKeys;
 
 /// Groups are numbered from 1. The number 0 is [`NO_GROUP`].
 pub(crate) type Group = u32;

@@ -3,8 +3,13 @@
 //! Most keys are in their home slot. So a block is first looked up there, in loops without
 //! branches, whose cache misses overlap. Only the other keys are then probed for one by one.
 
+use std::sync::atomic::Ordering::Relaxed;
+
+use shardframe_morsels::{self as morsels, MORSEL_ROWS};
+
 use super::hash::{MULTIPLIER, TABLE_SEED, mix, mix_two};
-use super::{BLOCK_ROWS, Group, NO_GROUP};
+use super::{BLOCK_ROWS, Group, NO_GROUP, blocks};
+use crate::atomics::{from_atomics, zeroed_atomics};
 use crate::{Error, Result};
 
 /// Each collision is a mispredicted branch, and a slot is only 4 bytes, so the table stays sparse.
@@ -52,6 +57,47 @@ type Rows = [u64; BLOCK_ROWS / 64];
 impl KeyTable {
     pub fn new(width: usize) -> Self {
         Self { width, keys: vec![0; width], slots: Vec::new(), first_known: 1, is_filling: true }
+    }
+
+    /// Of all `keys`, which start with a placeholder. Gives each one's group, which is the position of
+    /// whichever equal key a morsel put in first.
+    pub fn of_all(width: usize, keys: Vec<u64>) -> (Self, Vec<Group>) {
+        let rows = keys.len() / width - 1;
+        let slots = zeroed_atomics((rows * SLOTS_PER_KEY).next_power_of_two());
+        let key = |group: usize| &keys[group * width..][..width];
+        let insert = |own: usize| {
+            let mut slot = home_slot(key(own), slots.len());
+            loop {
+                let found = match slots[slot].load(Relaxed) {
+                    NO_GROUP => {
+                        slots[slot].compare_exchange(NO_GROUP, own as Group, Relaxed, Relaxed)
+                    }
+                    taken => Err(taken),
+                };
+                match found {
+                    Ok(_) => return own as Group,
+                    Err(other) if are_equal(key(other as usize), key(own)) => return other,
+                    Err(_) => slot = (slot + 1) & (slots.len() - 1),
+                }
+            }
+        };
+        let mut groups = vec![NO_GROUP; rows];
+        morsels::map(
+            groups.chunks_mut(MORSEL_ROWS).zip(morsels::ranges(rows)),
+            |(groups, rows)| {
+                for (groups, rows) in groups.chunks_mut(BLOCK_ROWS).zip(blocks(rows)) {
+                    // An exchange would wait for the cache misses one by one.
+                    let home = |row| slots[home_slot(key(row + 1), slots.len())].load(Relaxed);
+                    std::hint::black_box(rows.clone().fold(0, |all, row| all ^ home(row)));
+                    groups.iter_mut().zip(rows).for_each(|(group, row)| *group = insert(row + 1));
+                }
+            },
+        );
+        (Self { keys, slots: from_atomics(slots), ..Self::new(width) }, groups)
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.keys[..]) + size_of_val(&self.slots[..])
     }
 
     /// One more than the highest group number.

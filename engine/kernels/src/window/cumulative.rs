@@ -36,6 +36,48 @@ pub fn cumulative(values: &ArrayRef, starts: &[usize], function: Cumulative) -> 
     }
 }
 
+/// The result after all `pieces`, of which there is at least one: one value, or none if all are null.
+pub fn cumulative_end(pieces: &[&ArrayRef], function: Cumulative) -> Result<ArrayRef> {
+    fn end<T: ArrowPrimitiveType>(pieces: &[&ArrayRef], function: Cumulative) -> Result<ArrayRef> {
+        let mut carried = None;
+        for piece in pieces.iter().map(|piece| piece.as_primitive::<T>()) {
+            carried = match (carried, function, piece.null_count()) {
+                // Running sums of floats wait for this loop, one partition after another.
+                (Some(sum), Cumulative::Sum, 0) => Some(
+                    piece
+                        .values()
+                        .iter()
+                        .try_fold(sum, |sum: T::Native, &it| sum.add_checked(it))?,
+                ),
+                _ => piece.iter().try_fold(carried, |old, new| advanced(old, new, function))?,
+            };
+        }
+        let end = PrimitiveArray::<T>::from_iter_values(carried);
+        Ok(Arc::new(end.with_data_type(pieces[0].data_type().clone())))
+    }
+    match pieces[0].data_type() {
+        DataType::Int64 => end::<Int64Type>(pieces, function),
+        DataType::UInt64 => end::<UInt64Type>(pieces, function),
+        DataType::Decimal128(..) => end::<Decimal128Type>(pieces, function),
+        _ => end::<Float64Type>(pieces, function),
+    }
+}
+
+#[inline]
+fn advanced<N: ArrowNativeTypeOp>(
+    carried: Option<N>,
+    value: Option<N>,
+    function: Cumulative,
+) -> Result<Option<N>> {
+    Ok(match (carried, value, function) {
+        (Some(old), Some(new), Cumulative::Sum) => Some(old.add_checked(new)?),
+        (Some(old), Some(_), _) if old.partial_cmp(&old).is_none() => value,
+        (Some(old), Some(new), Cumulative::Min) if new < old => value,
+        (Some(old), Some(new), Cumulative::Max) if new > old => value,
+        _ => carried.or(value),
+    })
+}
+
 fn run<T: ArrowPrimitiveType>(
     values: &ArrayRef,
     starts: &[usize],
@@ -49,13 +91,7 @@ fn run<T: ArrowPrimitiveType>(
         if starts.next_if_eq(&&row).is_some() {
             carried = None;
         }
-        carried = match (carried, value, function) {
-            (Some(old), Some(new), Cumulative::Sum) => Some(old.add_checked(new)?),
-            (Some(old), Some(_), _) if old.partial_cmp(&old).is_none() => value,
-            (Some(old), Some(new), Cumulative::Min) if new < old => value,
-            (Some(old), Some(new), Cumulative::Max) if new > old => value,
-            _ => carried.or(value),
-        };
+        carried = advanced(carried, value, function)?;
         results.push(carried.unwrap_or_default());
     }
     let results = PrimitiveArray::<T>::new(results.into(), values.nulls().cloned());

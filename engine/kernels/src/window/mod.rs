@@ -3,5 +3,5 @@
 mod cumulative;
 mod rolling;
 
-pub use cumulative::{Cumulative, cumulative};
+pub use cumulative::{Cumulative, cumulative, cumulative_end};
 pub use rolling::{Rolled, rolling};

@@ -9,7 +9,7 @@ use shardframe::cluster::{Cluster, WorkerUsage};
 use suites::h2o::{Tables, Workload, all_workloads};
 
 use crate::print_json;
-use crate::timing::Timing;
+use crate::timing::{RunArgs, Timing};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,6 +25,8 @@ pub struct Args {
     /// Write each answer to OUT/NAME.parquet
     #[arg(long, value_name = "OUT")]
     answers: Option<PathBuf>,
+    #[command(flatten)]
+    how: RunArgs,
     /// Run on the Dask scheduler at this address. Python is SHARDFRAME_PYTHON, or else python3
     #[arg(long, value_name = "ADDRESS")]
     cluster: Option<String>,
@@ -35,7 +37,9 @@ impl Args {
         let cluster = self.cluster.as_deref().map(Cluster::connect).transpose()?;
         let tables = Tables::in_folder(&self.dir);
         for workload in chosen(&self.only) {
-            print_json(&time(workload, &tables, self.runs, self.answers.as_deref())?)?;
+            workload.prepare(&tables).context(workload.name)?;
+            let question = (workload.name, self.runs, self.answers.as_deref());
+            print_json(&self.how.time(question, || workload.plan(&tables))?)?;
         }
         if let Some(cluster) = &cluster {
             for WorkerUsage { address, tasks, peak_memory_bytes, .. } in cluster.usage()?.workers {

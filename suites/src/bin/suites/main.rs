@@ -4,6 +4,8 @@ mod estimate;
 mod graphs;
 mod h2o;
 mod peers;
+mod replay;
+mod scaling;
 mod timing;
 mod tpch;
 
@@ -33,6 +35,10 @@ enum Command {
     Estimate(estimate::Args),
     /// Time graphs of trivial tasks, an array and a bag, and print a line of JSON for each
     Graphs(graphs::Args),
+    /// Time plans of many partitions, steps or columns, and print a line of JSON for each size
+    Scaling(scaling::Args),
+    /// Simulate traced runs on any number of cores, and print the speed-up and the critical path
+    Replay(replay::Args),
 }
 
 fn main() -> ExitCode {
@@ -43,6 +49,8 @@ fn main() -> ExitCode {
         Command::Peers(args) => args.run(),
         Command::Estimate(args) => args.run().map(|()| ExitCode::SUCCESS),
         Command::Graphs(args) => args.run().map(|()| ExitCode::SUCCESS),
+        Command::Scaling(args) => args.run().map(|()| ExitCode::SUCCESS),
+        Command::Replay(args) => args.run().map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

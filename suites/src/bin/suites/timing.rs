@@ -1,11 +1,55 @@
 //! Times a question, and keeps its answer.
 
+use std::cell::Cell;
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use shardframe::{DataFrame, Scheduler, Settings, Table};
+use shardframe::{DataFrame, Scheduler, Settings, Table, Trace};
+
+/// How the questions of a suite are run.
+#[derive(clap::Args)]
+pub struct RunArgs {
+    /// Keep within this many bytes of memory, and spill the rest [default: 3/4 of the machine's]
+    #[arg(long, value_name = "BYTES")]
+    memory_limit: Option<u64>,
+    /// Cut the work as for a machine with this many cores
+    #[arg(long, value_name = "CORES", conflicts_with = "cluster")]
+    plan_for: Option<NonZeroUsize>,
+    /// Write a trace of each question's last run to OUT/NAME.json
+    #[arg(long, value_name = "OUT", conflicts_with = "cluster")]
+    trace: Option<PathBuf>,
+}
+
+impl RunArgs {
+    pub fn settings(&self) -> Settings {
+        let settings =
+            self.memory_limit.into_iter().fold(Settings::default(), Settings::memory_limit);
+        self.plan_for.into_iter().fold(settings, Settings::plan_for_cores)
+    }
+
+    /// Plans and computes a question, so many times.
+    pub fn time(
+        &self,
+        (question, runs, answers): (&'static str, NonZeroUsize, Option<&Path>),
+        plan: impl Fn() -> shardframe::Result<DataFrame>,
+    ) -> Result<Timing> {
+        let latest = Cell::new(None);
+        let timing = Timing::of(question, runs, answers, || {
+            let trace = self.trace.as_ref().map(|_| Trace::new());
+            latest.set(trace.clone());
+            let settings = trace.into_iter().fold(self.settings(), Settings::observe);
+            plan()?.with_settings(settings).compute()
+        })?;
+        if let Some((folder, trace)) = self.trace.as_ref().zip(latest.take()) {
+            std::fs::create_dir_all(folder)
+                .with_context(|| format!("cannot make {}", folder.display()))?;
+            trace.save(folder.join(format!("{question}.json")))?;
+        }
+        Ok(timing)
+    }
+}
 
 #[derive(serde::Serialize)]
 pub struct Timing {

@@ -6,12 +6,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
-use shardframe::Settings;
 use shardframe::cluster::Cluster;
 use suites::tpch::{QUERIES, Query};
 
 use crate::print_json;
-use crate::timing::Timing;
+use crate::timing::RunArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,11 +27,10 @@ pub struct Args {
     #[arg(long, value_name = "OUT")]
     answers: Option<PathBuf>,
     /// Print the operators of each query, with their rows and times
-    #[arg(long, conflicts_with_all = ["answers", "cluster"])]
+    #[arg(long, conflicts_with_all = ["answers", "cluster", "trace"])]
     explain: bool,
-    /// Keep within this many bytes of memory, and spill the rest
-    #[arg(long, value_name = "BYTES")]
-    memory_limit: Option<u64>,
+    #[command(flatten)]
+    how: RunArgs,
     /// Run on the Dask scheduler at this address. Python is SHARDFRAME_PYTHON, or else python3
     #[arg(long, value_name = "ADDRESS")]
     cluster: Option<String>,
@@ -41,16 +39,14 @@ pub struct Args {
 impl Args {
     pub fn run(&self) -> Result<()> {
         let _cluster = self.cluster.as_deref().map(Cluster::connect).transpose()?;
-        let settings =
-            self.memory_limit.into_iter().fold(Settings::default(), Settings::memory_limit);
         for query in chosen(&self.only)? {
-            let plan = || query.plan(&self.dir).map(|plan| plan.with_settings(settings.clone()));
+            let plan = || query.plan(&self.dir);
             if self.explain {
-                writeln!(std::io::stdout(), "{}:\n{}", query.name, plan()?.explain_analyze()?)?;
+                let operators = plan()?.with_settings(self.how.settings()).explain_analyze()?;
+                writeln!(std::io::stdout(), "{}:\n{operators}", query.name)?;
                 continue;
             }
-            let run = || plan()?.compute();
-            print_json(&Timing::of(query.name, self.runs, self.answers.as_deref(), run)?)?;
+            print_json(&self.how.time((query.name, self.runs, self.answers.as_deref()), plan)?)?;
         }
         Ok(())
     }

@@ -10,6 +10,7 @@ use shardframe_graph::{Collection, TaskError};
 use shardframe_kernels::as_ipc::AsIpc;
 use shardframe_kernels::{batch_of, cast, plain, plain_type};
 
+use crate::logical::{Listed, Step};
 use crate::{DataFrame, Error, Result};
 
 /// An element of an array that a column can hold too: `f32`, `f64`, `i32` or `i64`.
@@ -54,8 +55,12 @@ impl DataFrame {
         let blocks = self.graph().map_with("to_array", (), |(), _, batch| {
             Ok(shardframe_array::to_value(matrix_of::<T>(batch.get()?)?.into_dyn().into()))
         });
-        // Under a limit, the width of the rows has a say in where a sort's partitions meet.
-        let read = if self.settings.memory_limit.is_some() { self.plan.width() } else { 0 };
+        // Where memory is short, the width of the rows has a say in their order after a shuffle by key,
+        // and so in where a later sort's partitions meet.
+        let is_by_key = |it: &Listed| {
+            matches!(it.plan.step(), Step::Aggregate(_) | Step::Apply(_) | Step::Join(_))
+        };
+        let read = if self.plan.list().iter().any(is_by_key) { self.plan.width() } else { 0 };
         let lengths = self.partition_lengths(&Vec::from_iter(0..read))?;
         Ok(Array::from_layer(blocks, &[lengths, vec![self.plan.width()]])?)
     }
@@ -87,7 +92,7 @@ impl DataFrame {
                 Ok(batch_of(schema.clone(), columns, block.shape()[0])?)
             });
         let frame = Self::from_layer("from_array", &meta, batches)?;
-        let properties = (*frame.plan).clone().with_lengths(chunks[0].as_slice().into());
+        let properties = (**frame.plan).clone().with_lengths(chunks[0].as_slice().into());
         Ok(frame.with(frame.plan.with_properties(properties)))
     }
 }

@@ -20,16 +20,15 @@ pub(super) fn apply(plan: &Plan) -> Result<Plan> {
         let (Some(Filter(predicate)), [input]) = (plan.step_as(), plan.inputs()) else {
             return Ok(plan);
         };
-        let is_own =
-            |scan: &&Scan| scan.source.is_columnar() && list[list[at].inputs[0]].readers == 1;
+        let is_own = |scan: &&Scan| {
+            scan.source.columnar().is_some() && list[list[at].inputs[0]].readers == 1
+        };
         let all = predicate.source().movable_conditions(MAX_SINKING);
         let (Some(scan), Some(all)) = (input.step_as().filter(is_own), all) else {
             return Ok(plan);
         };
         // A condition that may fail must meet only the rows that it was written for.
-        let same = |name: &str| Some(name.to_owned());
-        let (safe, rest): (Vec<_>, Vec<_>) =
-            all.into_iter().partition(|it| it.renamed(same).is_some());
+        let (safe, rest): (Vec<_>, Vec<_>) = all.into_iter().partition(Expr::is_movable);
         let conditions = [scan.conditions.clone(), by_columns(safe, input)?].concat();
         let scan = Plan::new(Scan { conditions, ..scan.clone() }, Vec::new(), (*plan).clone());
         match rest.into_iter().reduce(|all, next| all & next) {

@@ -1,6 +1,7 @@
 //! Rewrites a plan so that it does less work for the same rows. Each rule is one file.
 
 mod filter_scans;
+mod flatten_concats;
 mod order_joins;
 mod prune_columns;
 mod push_filters;
@@ -11,32 +12,29 @@ mod skip_row_groups;
 use super::{Listed, Plan};
 use crate::Result;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Rules {
-    None,
-    /// Not those that make one side of a join wait for the other.
-    Streaming,
-    All,
-}
-
 /// A step, with the columns that are wanted of it. They ascend.
 pub(crate) struct Optimized {
     pub listed: Listed,
     pub wanted: Vec<usize>,
 }
 
+/// The steps of a plan, each after its inputs and with all of its columns.
+pub(crate) fn as_written(plan: &Plan) -> Vec<Optimized> {
+    let whole = |listed: Listed| Optimized { wanted: listed.plan.all_columns(), listed };
+    plan.list().into_iter().map(whole).collect()
+}
+
 /// The steps that compute a plan, each after its inputs.
-pub(crate) fn steps(plan: &Plan, rules: Rules) -> Result<Vec<Optimized>> {
-    let plan = order_joins::apply(plan, rules != Rules::None)?;
-    if rules == Rules::None {
-        let whole = |listed: Listed| Optimized { wanted: listed.plan.all_columns(), listed };
-        return Ok(plan.list().into_iter().map(whole).collect());
+pub(crate) fn steps(plan: &Plan, optimize: bool) -> Result<Vec<Optimized>> {
+    let plan = order_joins::apply(&flatten_concats::apply(plan), optimize)?;
+    if !optimize {
+        return Ok(as_written(&plan));
     }
     let plan = push_filters::apply(&plan)?;
     let plan = skip_row_groups::apply(&plan)?;
     let plan = share_work::apply(&plan);
     let plan = filter_scans::apply(&plan)?;
-    let plan = if rules == Rules::All { push_keys::apply(&plan) } else { plan };
+    let plan = push_keys::apply(&plan);
     Ok(prune_columns::apply(&plan))
 }
 

@@ -121,9 +121,7 @@ impl JoinGraph {
                 let below = self.add(list, inputs[0]);
                 return (0..plan.width()).filter_map(origin).map(|column| below[column]).collect();
             }
-            Step::Filter(filter)
-                if filter.0.source().renamed(|it| Some(it.to_owned())).is_some() =>
-            {
+            Step::Filter(filter) if filter.0.source().is_movable() => {
                 let (below, names) = (self.add(list, inputs[0]), Columns::of(&plan.schema));
                 let rename = |name: &str| Some(name_of(below[names.position(name)?]));
                 self.conditions.extend(filter.0.source().renamed(rename));

@@ -57,7 +57,7 @@ pub(super) fn apply(plan: &Plan) -> Plan {
 }
 
 fn columnar(plan: &Plan) -> Option<&Scan> {
-    plan.step_as::<Scan>().filter(|scan| scan.source.is_columnar())
+    plan.step_as::<Scan>().filter(|scan| scan.source.columnar().is_some())
 }
 
 /// Whether equal keys are equal as 64-bit integers.

@@ -8,12 +8,14 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use serde_json::{Value as Json, json};
 use shardframe_graph::{Layer, Link, TaskError, Value};
-use shardframe_kernels::{self as kernels, BUCKETS, Bucketed, Lane};
+use shardframe_kernels::Merger;
 
 use super::Merge;
 use crate::logical::{Aggregate, Properties};
+use crate::physical::exchange::route;
+use crate::physical::grouped::Grouping;
 use crate::physical::{Input, Lowering, Selection};
-use crate::spill::{Store, read_all, whole};
+use crate::spill::{Partitioner, Piece, Store, whole};
 use crate::{Error, Result};
 
 /// More than this come from keys that are nearly unique, and combining them would only take memory.
@@ -37,27 +39,39 @@ impl Aggregate {
         let has_summaries = merge.aggregation.has_summaries();
         let (link, reader) = if has_summaries {
             let (summaries, groups) = self.summarise(to, input, &merge)?;
-            let (bucket, combine) = (merge.aggregation.clone(), merge.aggregation.clone());
-            let bucket = move |rows: &RecordBatch, _: &[Value]| Ok(bucket.bucket(rows, partitions));
+            let (keyed, combine) = (merge.aggregation.clone(), merge.aggregation.clone());
+            let by_key = route(move |_| {
+                let keyed = keyed.clone();
+                Ok(Partitioner::by_hash(partitions, move |rows| Ok(keyed.keys_of(rows).hashes())))
+            });
             let combine = Arc::new(move |rows: RecordBatch| {
                 let pays = rows.num_rows() <= FEW_SUMMARIES || rows.num_rows() as u64 / 2 > groups;
                 Ok(if pays { combine.combine(&rows)? } else { rows })
             });
-            let how = (Arc::new(bucket) as _, Some((combine as _, groups)));
+            let how = (by_key, Some((combine as _, groups)));
             to.relay(json!({}), (&summaries, partitions), None, how)?
         } else {
-            let keys = self.keys.clone();
-            to.exchange(json!({}), (input, partitions), None, move |rows, _| {
-                Ok(Bucketed::by_hash(&keys, &rows.columns()[..keys.fields().len()], partitions)?)
-            })?
+            let keys =
+                Grouping { layout: self.keys.clone(), keys: (0..self.key_count()).collect() };
+            to.exchange(
+                json!({}),
+                (input, partitions),
+                None,
+                route(move |_| Ok(keys.partitioner(partitions))),
+            )?
         };
         to.layer(name, partitions, vec![link], move |store, at, inputs| {
-            let rows = read_all(&schema, &reader.open(&inputs)?.0.pieces(at..at + 1))?;
+            let exchanged = reader.open(&inputs)?.0;
+            let rows =
+                exchanged.pieces(at..at + 1).remove(0).first().map(Piece::read).transpose()?;
             drop(inputs);
-            if !has_summaries {
-                return merge.of_rows(store, &rows);
+            match rows {
+                None => merge.of_merger(store, Merger::new(&merge.aggregation)),
+                Some(summaries) if has_summaries => {
+                    merge.of_merger(store, merge.aggregation.merged(&summaries)?)
+                }
+                Some(rows) => merge.of_rows(store, &rows),
             }
-            merge.finish(store, [Ok(merge.aggregation.finish(&rows)?)])
         })
     }
 
@@ -78,9 +92,8 @@ impl Aggregate {
 impl Merge {
     /// For a batch that holds whole groups.
     fn of_rows(&self, store: &Store, rows: &RecordBatch) -> Result<Value, TaskError> {
-        let mut lane = Lane::new(self.aggregation.clone(), rows.num_rows() as u64);
-        lane.add(rows)?;
-        let merged = kernels::merge(&self.aggregation, &[(&lane.finish()?, &[])], 0..BUCKETS)?;
-        self.finish(store, [Ok(merged)])
+        let mut merger = Merger::new(&self.aggregation);
+        merger.add_rows(&self.aggregation.pack(rows)?, 0..rows.num_rows())?;
+        self.of_merger(store, merger)
     }
 }

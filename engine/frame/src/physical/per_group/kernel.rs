@@ -10,7 +10,7 @@ use shardframe_kernels::gather;
 use crate::logical::{Kernel, Numbering, Ordering};
 
 /// The row that each result stands for, unless that is each row in turn, and the computed columns.
-type Results = (Option<UInt32Array>, Vec<ArrayRef>);
+pub(super) type Results = (Option<UInt32Array>, Vec<ArrayRef>);
 
 impl Kernel {
     /// `borders` are where each group starts, and where the last one ends.

@@ -1,23 +1,23 @@
 //! Joins the rows that have met in one task.
 //!
 //! The probing side is streamed, and the result leaves in pieces, however much keys multiply it.
-//! If the built side is too large for the memory limit, as when one key has most of its rows, it
-//! is built a block at a time, and the probing side is read once for each.
+//! If the built side is too large for the memory limit, both are cut by key. The rows of one key
+//! that are still too many are built a block at a time, and its probing rows are read once for each.
 
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, BooleanArray, RecordBatch, UInt32Array, new_null_array};
 use arrow::buffer::BooleanBuffer;
-use shardframe_graph::TaskError;
 use shardframe_kernels::{JoinTable, Matches, Pairs, convert, gather, plain};
 
 use crate::logical::{How, Join, Origin};
 use crate::physical::Selection;
-use crate::spill::{Piece, Sink, Store, read_all, runs};
+use crate::spill::{Partitioner, Piece, Result, Sides, Sink, Store, bytes_in, read_all, runs};
 
-type Result<T = ()> = std::result::Result<T, TaskError>;
+/// A piece of so many rows is probed without being copied next to others.
+const OWN_BATCH_ROWS: usize = 1 << 14;
 
-/// Even without a memory limit, the positions of this many pairs are enough to hold at once.
+/// However large the memory limit, the positions of this many pairs are enough to hold at once.
 const MAX_PAIRS: usize = 1 << 26;
 
 pub(super) struct Joiner {
@@ -34,17 +34,53 @@ impl Joiner {
         self.held[side].of(batch, &self.join.keys[side])
     }
 
+    pub fn partitioner<'a>(self: &Arc<Self>, side: usize, count: usize) -> Partitioner<'a> {
+        let own = self.clone();
+        Partitioner::by_hash(count, move |batch| {
+            Ok(own.join.types.pack(&own.keys(side, batch))?.hashes())
+        })
+    }
+
+    /// Small pieces are joined into batches of up to `limit` bytes.
     fn batches<'a>(
         &'a self,
         side: usize,
         pieces: &'a [Piece],
         limit: usize,
     ) -> impl ExactSizeIterator<Item = Result<RecordBatch>> + 'a {
-        let runs = runs(0..pieces.len(), limit, |at| pieces[at].bytes());
+        let stands_alone =
+            |piece: &Piece| side != self.join.build && piece.rows() >= OWN_BATCH_ROWS;
+        let size = |piece: &Piece| if stands_alone(piece) { limit } else { piece.bytes() };
+        let runs = runs(0..pieces.len(), limit, |at| size(&pieces[at]));
         runs.into_iter().map(move |run| read_all(&self.held[side].schema, &pieces[run]))
     }
 
-    pub fn join(&self, store: &Store, build: &[Piece], probe: &[Piece], sink: &mut Sink) -> Result {
+    /// `rows` are those of the built side, and of the probing one.
+    pub fn join(&self, store: &Store, rows: &[Vec<Piece>; 2], sink: &mut Sink) -> Result {
+        let side = |at: usize| if at == 0 { self.join.build } else { 1 - self.join.build };
+        let sides = Sides {
+            keys: &|at, batch| Ok(self.join.types.pack(&self.keys(side(at), batch))?),
+            held: 1,
+        };
+        sides.in_parts(store, rows, &mut |part, is_one_key| {
+            let (mut build, probe) = (&part[0][..], &part[1]);
+            if !is_one_key && bytes_in(build) > store.work_bytes {
+                return Ok(false);
+            }
+            if is_one_key && self.join.how.only_filters() {
+                build = &build[..build.len().min(1)];
+            }
+            self.join_blocks(store, build, probe, sink).map(|()| true)
+        })
+    }
+
+    fn join_blocks(
+        &self,
+        store: &Store,
+        build: &[Piece],
+        probe: &[Piece],
+        sink: &mut Sink,
+    ) -> Result {
         let side = self.join.build;
         let blocks = self.batches(side, build, store.work_bytes);
         let is_single = blocks.len() == 1;

@@ -1,5 +1,7 @@
 //! Several files of one format as one table. Their columns are matched by name.
 
+mod row_group;
+
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -11,9 +13,10 @@ use shardframe_kernels::{batch_of, common_type, concat, convert, gather, is_text
 use shardframe_wire::{Code, Portable, Wire};
 
 use crate::manifest::Manifest;
+use crate::parquet::ChunkCache;
 use crate::readers::{Open, Readers, numbered};
 use crate::storage::Found;
-use crate::{Cause, Format, Known, Location, Opened, Result, Source, hive, pandas, picked};
+use crate::{Cause, Columnar, Format, Known, Location, Opened, Result, Source, hive, pandas};
 
 /// One open file. Its methods mean what those of [`Source`] do.
 pub(crate) trait Reader: Send + Sync {
@@ -22,8 +25,25 @@ pub(crate) trait Reader: Send + Sync {
     fn rows(&self) -> u64;
     fn read(&self, block: usize, columns: &[usize]) -> Result<RecordBatch, Cause>;
 
-    /// One column as [`Source::read_encoded`] gives it. None if it must be [`read`](Self::read).
-    fn decode(&self, _block: usize, _column: usize, _rows: Option<&[u32]>) -> Option<ArrayRef> {
+    /// The same for a part of the block, or for all of it.
+    fn read_part(
+        &self,
+        block: usize,
+        columns: &[usize],
+        part: Option<Part>,
+    ) -> Result<RecordBatch, Cause> {
+        let batch = self.read(block, columns)?;
+        Ok(part.map_or(batch.clone(), |Part { rows, .. }| batch.slice(rows.start, rows.len())))
+    }
+
+    /// One column as a [`RowGroup`](crate::RowGroup) gives it. None if it must be [`read`](Self::read).
+    fn decode(
+        &self,
+        _block: usize,
+        _column: usize,
+        _rows: Option<&[u32]>,
+        _cache: Option<&ChunkCache>,
+    ) -> Option<ArrayRef> {
         None
     }
 
@@ -35,6 +55,12 @@ pub(crate) trait Reader: Send + Sync {
     fn manifest(&self) -> Result<Option<Manifest>, Cause> {
         Ok(None)
     }
+}
+
+/// Some rows of a block, whose other rows are being read too.
+pub(crate) struct Part<'a> {
+    pub rows: Range<usize>,
+    pub cache: &'a ChunkCache,
 }
 
 struct Member {
@@ -188,12 +214,12 @@ impl Files {
         &self,
         member: &Member,
         (at, block): (usize, usize),
-        columns: &[usize],
+        (columns, part): (&[usize], Option<Part>),
     ) -> Result<RecordBatch, Cause> {
         let (reader, positions) = (&member.reader, member.positions(&self.schema));
         let mut own: Vec<_> = columns.iter().filter_map(|&column| positions[column]).collect();
         own.sort_unstable();
-        let batch = reader.read(block, &own)?;
+        let batch = reader.read_part(block, &own, part)?;
         let arrays = columns.iter().map(|&column| {
             let field = self.schema.field(column);
             let array = match (positions[column], self.constants.get(&column)) {
@@ -255,34 +281,11 @@ impl Source for Files {
     fn read(&self, block: usize, columns: &[usize]) -> Result<RecordBatch> {
         let block = self.blocks[block];
         let (file, member) = &*self.members.get(block.0)?;
-        self.read_block(member, block, columns).map_err(|cause| file.cannot_read(cause))
+        self.read_block(member, block, (columns, None)).map_err(|cause| file.cannot_read(cause))
     }
 
-    fn is_columnar(&self) -> bool {
-        self.format == Format::Parquet
-    }
-
-    fn read_encoded(
-        &self,
-        block: usize,
-        columns: &[usize],
-        rows: Option<&UInt32Array>,
-    ) -> Result<Vec<ArrayRef>> {
-        let (file, member) = &*self.members.get(self.blocks[block].0)?;
-        let (reader, positions) = (&member.reader, member.positions(&self.schema));
-        let decode = |&column: &usize| {
-            let has_type = |at: &usize| {
-                reader.schema().field(*at).data_type() == self.schema.field(column).data_type()
-            };
-            let rows = rows.map(|rows| &rows.values()[..]);
-            reader.decode(self.blocks[block].1, positions[column].filter(has_type)?, rows)
-        };
-        let decoded = Vec::from_iter(columns.iter().map(decode));
-        let others = columns.iter().zip(&decoded).filter(|(_, array)| array.is_none());
-        let others = self.read(block, &Vec::from_iter(others.map(|(&column, _)| column)))?;
-        let mut others =
-            picked(&others, rows).map_err(|cause| file.cannot_read(cause))?.into_iter();
-        Ok(decoded.into_iter().filter_map(|array| array.or_else(|| others.next())).collect())
+    fn columnar(&self) -> Option<&dyn Columnar> {
+        (self.format == Format::Parquet).then_some(self)
     }
 
     fn ranges(&self, column: usize) -> Option<[ArrayRef; 2]> {
