@@ -41,9 +41,22 @@ fn turn() -> MutexGuard<'static, ()> {
 }
 
 fn limited() -> Settings {
-    Settings::default()
-        .scheduler(Scheduler::Threaded(2.try_into().unwrap()))
-        .memory_limit(LIMIT as u64)
+    on_threads(2)
+}
+
+fn on_threads(count: usize) -> Settings {
+    let threads = Scheduler::Threaded(count.try_into().unwrap());
+    Settings::default().scheduler(threads).memory_limit(LIMIT as u64)
+}
+
+#[track_caller]
+fn within_the_limit<T>(run: impl FnOnce() -> T) -> T {
+    let before = LIVE.load(Relaxed);
+    PEAK.store(before, Relaxed);
+    let result = run();
+    let peak = PEAK.load(Relaxed) - before;
+    assert!(peak < LIMIT, "{peak} bytes were alive at once");
+    result
 }
 
 /// `n` counts the rows, and `k` is `key(n)`.
@@ -69,11 +82,7 @@ fn totals(frame: shardframe::Result<DataFrame>) -> [i64; 2] {
     let counts =
         frame.columns().into_iter().map(|name| col(name).count().alias(format!("of {name}")));
     let totals = frame.agg([size(), col("n").sum()].into_iter().chain(counts)).unwrap();
-    let before = LIVE.load(Relaxed);
-    PEAK.store(before, Relaxed);
-    let totals = totals.compute().unwrap();
-    let peak = PEAK.load(Relaxed) - before;
-    assert!(peak < LIMIT, "{peak} bytes were alive at once");
+    let totals = within_the_limit(|| totals.compute().unwrap());
     ["size", "n"].map(|name| totals.column(name).unwrap()[0].unwrap())
 }
 
@@ -99,6 +108,28 @@ fn one_key_with_half_of_the_rows_is_sorted_and_joined() {
         totals(table(1, |n| n).merge(&skewed, ["k"], How::Right).unwrap().assign("n", "n_right")),
         ALL
     );
+}
+
+#[test]
+fn one_key_with_most_rows_is_grouped_on_any_number_of_threads() {
+    let _turn = turn();
+    let skewed = table(64, |n| if n % 10 == 0 { n } else { -1 });
+    for threads in [1, 32] {
+        let padding = (1..PADDING).map(|at| col(format!("p{at}")).max());
+        let all = [col("n").sum(), col("p0").median()].into_iter().chain(padding);
+        let groups = skewed.with_settings(on_threads(threads)).group_by(["k"]).unwrap().agg(all);
+        assert_eq!(totals(groups), [ROWS / 10 + 2, ALL[1]]);
+    }
+}
+
+#[test]
+fn one_large_partition_or_group_is_deduplicated_and_windowed() {
+    let _turn = turn();
+    let whole = table(64, |n| n).repartition(1).unwrap();
+    assert_eq!(totals(whole.drop_duplicates(["k"], shardframe::Keep::First)), ALL);
+    let constant = table(96, |_| 0).select(["k", "n"]).unwrap();
+    let places = constant.over(["k"]).unwrap().row_number();
+    assert_eq!(totals(constant.filter(places.le(ROWS))), ALL);
 }
 
 #[test]
@@ -136,18 +167,59 @@ fn an_array_less_its_own_mean_does_not_hold_its_blocks() {
     // Eight times the limit, in blocks of 128 KiB.
     let x = shardframe::Array::full(&[1 << 23], &[1 << 14], 2.5).unwrap();
     let rest = (&x * 2.0 - x.mean().unwrap()).unwrap().sum().unwrap().item().unwrap();
-    let before = LIVE.load(Relaxed);
-    PEAK.store(before, Relaxed);
-    assert_eq!(limited().compute(&rest).unwrap(), 2.5 * f64::from(1 << 23));
-    assert!(PEAK.load(Relaxed) - before < LIMIT, "{PEAK:?}");
+    assert_eq!(within_the_limit(|| limited().compute(&rest).unwrap()), 2.5 * f64::from(1 << 23));
 }
 
 #[test]
 fn a_thin_slice_does_not_hold_the_blocks_that_it_came_from() {
     let _turn = turn();
     let x = shardframe::Array::full(&[1 << 13, 1 << 10], &[1 << 4, 1 << 10], 2.5).unwrap();
-    let before = LIVE.load(Relaxed);
-    PEAK.store(before, Relaxed);
-    assert_eq!(x.slice(shardframe::ndarray::s![.., 0]).unwrap().compute().unwrap().len(), 1 << 13);
-    assert!(PEAK.load(Relaxed) - before < LIMIT, "{PEAK:?}");
+    let column = x.slice(shardframe::ndarray::s![.., 0]).unwrap();
+    assert_eq!(within_the_limit(|| column.compute().unwrap().len()), 1 << 13);
+}
+
+#[test]
+fn rows_are_rechunked_into_columns() {
+    let _turn = turn();
+    // Twice the limit.
+    let x = shardframe::Array::full(&[1 << 11, 1 << 10], &[1 << 6, 1 << 10], 2.5).unwrap();
+    let sum = x.rechunk(&[1 << 11, 1 << 5]).unwrap().sum().unwrap().item().unwrap();
+    assert_eq!(within_the_limit(|| limited().compute(&sum).unwrap()), 2.5 * f64::from(1 << 21));
+}
+
+#[test]
+fn a_bag_of_strings_is_grouped() {
+    let _turn = turn();
+    // Three times the limit.
+    let texts = shardframe::Bag::from_sequence(0..24_000, 64)
+        .unwrap()
+        .map(|n: i32| format!("{:1000}", n % 999));
+    let count =
+        texts.group_by(String::clone).map(|(_, all)| all.len()).filter(|&len| len == 25).count();
+    assert_eq!(within_the_limit(|| limited().compute(&count).unwrap()), 24_000 % 999);
+}
+
+/// The test runs itself again, with fewer addresses than its rows would take.
+#[test]
+#[cfg(target_os = "linux")]
+fn without_a_setting_rows_spill_before_the_address_space_is_full() {
+    const NAME: &str = "without_a_setting_rows_spill_before_the_address_space_is_full";
+    let _turn = turn();
+    if std::env::var_os(NAME).is_none() {
+        let mut again = std::process::Command::new("sh");
+        again.args(["-c", r#"ulimit -v 1000000 && exec "$0" "$1""#]);
+        let output =
+            again.arg(std::env::current_exe().unwrap()).arg(NAME).env(NAME, "").output().unwrap();
+        return assert!(output.status.success(), "{output:?}");
+    }
+    let zeros = |_| {
+        Ok(RecordBatch::try_from_iter([(
+            "n",
+            Arc::new(Int64Array::from(vec![0; 1 << 20])) as ArrayRef,
+        )])?)
+    };
+    let frame = DataFrame::from_map(&zeros(0).unwrap().schema(), 150, zeros).unwrap();
+    let sorted =
+        frame.with_settings(Settings::default().spill_folder("/no/such/folder")).sort_values(["n"]);
+    assert!(sorted.unwrap().len().unwrap_err().to_string().contains("cannot spill to"));
 }

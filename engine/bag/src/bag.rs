@@ -1,10 +1,11 @@
 use std::fmt;
-use std::marker::PhantomData;
 
 use shardframe_graph::remote::{Code, Portable};
 use shardframe_graph::{
     Collection, Data, Delayed, Error, Graph, Key, Layer, Result, TaskError, Value, compute, persist,
 };
+
+use crate::items::{Spill, built_in};
 
 /// Far above any useful number, and low enough that a mistaken argument fails at once.
 const MAX_PARTITIONS: usize = 1_000_000;
@@ -16,7 +17,7 @@ const MAX_PARTITIONS: usize = 1_000_000;
 pub struct Bag<T> {
     /// Its values are each a `Vec<T>`.
     pub(crate) layer: Layer,
-    of: PhantomData<fn() -> T>,
+    pub(crate) spill: Option<Spill<T>>,
 }
 
 type Apply<F, T, U> = fn(&F, usize, Vec<T>) -> Result<Vec<U>, TaskError>;
@@ -39,7 +40,11 @@ impl<T: Data> Bag<T> {
     /// A bag over a layer whose values are each a `Vec<T>`.
     pub fn from_layer(layer: Layer) -> Self {
         let empty = || Layer::of_values("empty", vec![Value::new(Vec::<T>::new())]);
-        Self { layer: if layer.is_empty() { empty() } else { layer }, of: PhantomData }
+        Self { layer: if layer.is_empty() { empty() } else { layer }, spill: built_in() }
+    }
+
+    pub(crate) fn spilled_by(self, spill: Option<Spill<T>>) -> Self {
+        Self { spill, ..self }
     }
 
     /// A bag with a partition for each delayed list.
@@ -88,6 +93,7 @@ impl<T: Data> Bag<T> {
         self.each("filter", Portable::user(predicate), |predicate, _, items| {
             Ok(items.into_iter().filter(predicate).collect())
         })
+        .spilled_by(self.spill)
     }
 
     /// Replaces each item by those that `function` gives for it.
@@ -166,7 +172,7 @@ impl<T: Data> Collection for Bag<T> {
     }
 
     fn with_results(&self, results: Vec<Value>) -> Result<Self> {
-        Ok(Self::from_layer(Layer::of_values("persisted", results)))
+        Ok(Self::from_layer(Layer::of_values("persisted", results)).spilled_by(self.spill))
     }
 
     fn keys_to_hold(&self) -> Option<Vec<Key>> {
@@ -176,7 +182,7 @@ impl<T: Data> Collection for Bag<T> {
 
 impl<T> Clone for Bag<T> {
     fn clone(&self) -> Self {
-        Self { layer: self.layer.clone(), of: PhantomData }
+        Self { layer: self.layer.clone(), spill: self.spill }
     }
 }
 

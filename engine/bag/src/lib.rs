@@ -3,6 +3,7 @@
 mod bag;
 mod fold;
 mod group;
+mod items;
 mod read;
 
 pub use bag::Bag;

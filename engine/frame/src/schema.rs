@@ -49,8 +49,13 @@ fn names(fields: &Fields) -> Vec<String> {
 
 /// A name for a column that only a few steps see.
 pub(crate) fn unused_name(schema: &Schema, purpose: &str) -> String {
-    let names = (schema.fields().len()..).map(|number| format!("#{purpose}{number}"));
-    names.into_iter().find(|name| schema.index_of(name).is_err()).expect("numbers do not run out")
+    name_unused_in(&[schema], purpose)
+}
+
+pub(crate) fn name_unused_in(schemas: &[&Schema], purpose: &str) -> String {
+    let mut names = (schemas[0].fields().len()..).map(|number| format!("#{purpose}{number}"));
+    let is_free = |name: &String| schemas.iter().all(|schema| schema.index_of(name).is_err());
+    names.find(is_free).expect("numbers do not run out")
 }
 
 /// A schema whose names are distinct. `fix` tells the user what to do if they are not.

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use crate::layer::Work;
 use crate::link::Source;
 use crate::remote::{Remote, Site, fetch_all, hold};
+use crate::run::Lead;
 use crate::{Error, Key, Layer, MemoryPool, Operation, Planned, Result, Settings, Value};
 
 /// Tasks are numbered in 32 bits, which halves the memory of a large graph.
@@ -141,28 +142,38 @@ impl Graph {
     ///
     /// After a task fails or panics no other starts. Those already running are waited for.
     pub fn run(&self) -> Result<Vec<Value>> {
-        self.run_anywhere(self.settings.memory_limit.is_some())
+        self.run_anywhere(if self.settings.memory_limit.is_some() {
+            Lead::IfMeasured
+        } else {
+            Lead::Allowed
+        })
     }
 
-    /// Like [`run`](Self::run), but loads wait for their consumers, as they do under a memory limit that is set.
+    /// Like [`run`](Self::run), but loads wait for their consumers.
     ///
     /// Threads then hold only a few results more than a single one would, at the price of idling
     /// behind a slow task.
     pub fn run_paced(&self) -> Result<Vec<Value>> {
-        self.run_anywhere(true)
+        self.run_anywhere(Lead::Never)
     }
 
-    fn run_anywhere(&self, is_paced: bool) -> Result<Vec<Value>> {
+    fn run_anywhere(&self, lead: Lead) -> Result<Vec<Value>> {
         match self.remote() {
-            Some(remote) => fetch_all(hold(self, remote)?),
-            None => crate::run::run(self, is_paced),
+            Some(remote) => fetch_all(hold(self, remote, false)?),
+            None => crate::run::run(self, lead),
         }
     }
 
     /// Like [`run`](Self::run), but on a cluster the results stay there, and each value is a `Held`.
     #[doc(hidden)]
     pub fn hold(&self) -> Result<Vec<Value>> {
-        self.remote().map_or_else(|| self.run(), |remote| hold(self, remote))
+        self.remote().map_or_else(|| self.run(), |remote| hold(self, remote, false))
+    }
+
+    /// The same, but after a failure it returns only when no task runs any more.
+    #[doc(hidden)]
+    pub fn hold_to_the_end(&self) -> Result<Vec<Value>> {
+        self.remote().map_or_else(|| self.run(), |remote| hold(self, remote, true))
     }
 
     pub(crate) fn remote(&self) -> Option<&Arc<dyn Remote>> {

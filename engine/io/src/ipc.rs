@@ -7,9 +7,9 @@ use arrow::datatypes::SchemaRef;
 use arrow::ipc::reader::{FileReader, StreamReader};
 use shardframe_kernels::concat_batches;
 
+use crate::blocks::BLOCK_BYTES;
 use crate::files::{Reader, table};
 use crate::storage::{File, find};
-use crate::text::BLOCK_BYTES;
 use crate::{Cause, Format, Location, Opened, Result};
 
 const FILE_MAGIC: &[u8] = b"ARROW1";

@@ -3,6 +3,7 @@
 //! This crate knows nothing of plans or graphs. It is internal to Shardframe, and its interface
 //! may change in any release.
 
+mod blocks;
 mod columnar;
 mod compression;
 mod csv;
@@ -39,7 +40,9 @@ pub use lines::Lines;
 pub use parquet::read_parquet;
 pub use parse::parse_exactly;
 pub use storage::Location;
-pub use write::{FileWrite, FolderWrite, Format, Output, STAGING_PREFIX, entry_saved_at};
+pub use write::{
+    FileWrite, FolderWrite, Format, Output, PartWriter, STAGING_PREFIX, Written, entry_saved_at,
+};
 
 /// Whatever went wrong further down.
 pub type Cause = Box<dyn std::error::Error + Send + Sync>;

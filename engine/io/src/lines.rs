@@ -1,8 +1,9 @@
 //! Reads text files line by line.
 
+use crate::blocks::{BLOCK_BYTES, Blocks};
 use crate::readers::{Readers, numbered};
 use crate::storage::{File, find};
-use crate::text::{BLOCK_BYTES, Blocks, Text, line_end, mark_len};
+use crate::text::{Text, mark_len};
 use crate::{Cause, Format, Location, Result};
 
 /// The lines of some files, in blocks.
@@ -40,7 +41,7 @@ impl Lines {
     ) -> Result<()> {
         let (file, block) = self.blocks[block];
         let (file, blocks) = &*self.files.get(file)?;
-        let block = blocks.read(block, line_end).map_err(|cause| file.cannot_read(cause))?;
+        let block = blocks.read(block, None).map_err(|cause| file.cannot_read(cause))?;
         let mut start = 0;
         while start < block.bytes.len() {
             let rest = &block.bytes[start..];

@@ -5,9 +5,9 @@ use std::sync::{Arc, LazyLock};
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 
+use crate::blocks::Block;
 use crate::files::Reader;
 use crate::storage::{File, Found};
-use crate::text::Block;
 use crate::{Cause, Opened, Result};
 
 static SCHEMA: LazyLock<SchemaRef> = LazyLock::new(|| {

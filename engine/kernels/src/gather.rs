@@ -41,18 +41,22 @@ fn gather_texts(texts: &StringArray, rows: &UInt32Array) -> Result<StringArray, 
     });
     let own_bytes = (offsets[last + 1] - offsets[0]) as usize;
     let is_cached = own_bytes + 4 * last < CACHED_BYTES || rows.values().is_sorted();
-    let (copied, ends) = if is_cached && rows.null_count() == 0 {
-        let guess = own_bytes.div_ceil(texts.len()).saturating_mul(rows.len());
-        copy_spans(bytes, spans, guess.min(SHORT_BYTES * rows.len() + own_bytes))?
-    } else {
-        // The offsets are read in a loop of their own, so that their cache misses overlap.
-        let mut spans: Vec<_> = spans.collect();
-        if let Some(missing) = if_any(rows.nulls()) {
-            for_each_null(missing, 0..rows.len(), |at| spans[at].1 = 0);
-        }
-        let total = spans.iter().map(|&(_, len)| len as usize).sum();
-        copy_spans(bytes, spans.iter().copied(), total)?
-    };
+    let is_plain = is_cached && rows.null_count() == 0;
+    let (copied, ends) =
+        if let Some(short) = is_plain.then(|| copy_short(texts, rows.values())).flatten() {
+            short
+        } else if is_plain {
+            let guess = own_bytes.div_ceil(texts.len()).saturating_mul(rows.len());
+            copy_spans(bytes, spans, guess.min(SHORT_BYTES * rows.len() + own_bytes))?
+        } else {
+            // The offsets are read in a loop of their own, so that their cache misses overlap.
+            let mut spans: Vec<_> = spans.collect();
+            if let Some(missing) = if_any(rows.nulls()) {
+                for_each_null(missing, 0..rows.len(), |at| spans[at].1 = 0);
+            }
+            let total = spans.iter().map(|&(_, len)| len as usize).sum();
+            copy_spans(bytes, spans.iter().copied(), total)?
+        };
 
     let own = if_any(texts.nulls()).map(|nulls| {
         let is_valid = |at: usize| nulls.is_valid(last.min(rows.values()[at] as usize));
@@ -64,6 +68,44 @@ fn gather_texts(texts: &StringArray, rows: &UInt32Array) -> Result<StringArray, 
     Ok(unsafe {
         StringArray::new_unchecked(OffsetBuffer::new_unchecked(ends.into()), copied.into(), nulls)
     })
+}
+
+/// What [`copy_spans`] gives, without its tests, if all `texts` are short and that is soon seen.
+#[inline(never)]
+fn copy_short(texts: &StringArray, rows: &[u32]) -> Option<(Vec<u8>, Vec<i32>)> {
+    let (offsets, bytes, last) = (texts.value_offsets(), texts.value_data(), texts.len() - 1);
+    let lengths = (texts.len() <= 2 * rows.len()).then(|| offsets.iter().zip(&offsets[1..]))?;
+    let longest = lengths.fold(0, |longest, (start, end)| longest.max(end - start)) as usize;
+    let most =
+        Some(longest * rows.len()).filter(|&most| longest <= SHORT_BYTES && most <= MAX_BYTES)?;
+    let (mut copied, mut ends) =
+        (Vec::<u8>::with_capacity(most + SHORT_BYTES), Vec::with_capacity(rows.len() + 1));
+    let (to, mut at) = (copied.as_mut_ptr(), 0);
+    ends.push(0);
+    ends.extend(rows.iter().map(move |&row| {
+        let row = last.min(row as usize);
+        // SAFETY: there is an offset after the last row, and each string lies within `bytes`. No more than
+        // `most` bytes have been written, which leaves room for a block.
+        unsafe {
+            let (start, end) =
+                (*offsets.get_unchecked(row) as usize, *offsets.get_unchecked(row + 1) as usize);
+            if start + SHORT_BYTES <= bytes.len() {
+                let block = bytes.as_ptr().add(start).cast::<u128>().read_unaligned();
+                to.add(at).cast::<u128>().write_unaligned(block);
+            } else {
+                std::hint::cold_path();
+                to.add(at).copy_from_nonoverlapping(bytes.as_ptr().add(start), end - start);
+            }
+            at += end - start;
+        }
+        at as i32
+    }));
+    // SAFETY: the strings have been written end to end, up to the last offset.
+    unsafe { copied.set_len(ends[rows.len()] as usize) };
+    if copied.len() < most / 2 {
+        copied.shrink_to_fit();
+    }
+    Some((copied, ends))
 }
 
 /// The bytes of each start and length, end to end, and the offsets there.

@@ -21,8 +21,8 @@ const SIGN: u8 = 0x80;
 const INLINE: usize = MAX_INLINE_VIEW_LEN as usize;
 
 /// For each length, the bits of that many bytes within a view.
-const MASKS: [u128; INLINE + 1] = {
-    let (mut masks, mut len) = ([0; INLINE + 1], 0);
+const MASKS: [u128; 16] = {
+    let (mut masks, mut len) = ([0; 16], 0);
     while len <= INLINE {
         masks[len] = ((1 << (8 * len)) - 1) << 32;
         len += 1;
@@ -87,7 +87,21 @@ fn views_of(texts: &StringArray) -> BinaryViewArray {
     };
     let spans = || offsets.iter().zip(&offsets[1..]);
     let has_long = spans().fold(false, |any, (start, end)| any | (end - start > INLINE as i32));
-    let views: Vec<_> = spans().map(view).collect();
+    let has_room = offsets[texts.len()] as usize + 16 <= bytes.len();
+    let short_view = |(&start, &end): (&i32, &i32)| {
+        // SAFETY: offsets rise, and there are 16 bytes after the last.
+        let block = unsafe {
+            bytes.as_ptr().add(start as u32 as usize).cast::<[u64; 2]>().read_unaligned()
+        };
+        let (len, [low, high]) = ((end - start) as usize % MASKS.len(), block.map(u64::from_le));
+        (u128::from(low << 32) | u128::from(low >> 32 | high << 32) << 64) & MASKS[len]
+            | len as u128
+    };
+    let views: Vec<_> = if has_room && !has_long {
+        spans().map(short_view).collect()
+    } else {
+        spans().map(view).collect()
+    };
     let buffers = Arc::from_iter(has_long.then(|| texts.values().clone()));
     // SAFETY: a short view is its length and then its bytes, padded with zeros. A long one is its
     // length, its first four bytes, and its start in the only buffer. Each row of the nulls has one.

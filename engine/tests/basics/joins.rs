@@ -117,7 +117,7 @@ fn rows_are_in_the_same_partitions_whichever_columns_are_read() -> shardframe::R
     let batch =
         RecordBatch::try_from_iter(["key", "a", "b", "c"].map(|name| (name, numbers.clone())))?;
     let frame = DataFrame::from_batch(&batch, 4)?;
-    // A task may hold the keys of the right side, but not all of its columns.
+    // The table has room for the keys of the right side, but not for all of its columns.
     let settings = Settings::default().scheduler(shardframe::Scheduler::Synchronous);
     let left = frame.select(["key"])?.with_settings(settings.memory_limit(12 * 10_000));
     let joined = left.merge(&frame, ["key"], How::Left)?;

@@ -46,3 +46,15 @@ fn an_aggregate_names_the_expression_that_it_does_not_take() {
     assert_eq!(rows(frame.agg([days.cast(Int64).mean()])), ["86400000.0"]);
     assert_fails(frame.agg([col("a").mean()]), &["mean does not take `a`, which is Date32"]);
 }
+
+#[test]
+fn a_password_in_an_address_is_refused_and_not_shown() {
+    for address in ["s3://id:s3cr/et@bucket/t", "https://id:s3cr@example.com/t.parquet"] {
+        let message = shardframe::DataFrame::read_parquet(address).unwrap_err().to_string();
+        assert!(message.contains("Location::keys") && !message.contains("s3cr"), "{message}");
+        assert!(
+            !format!("{:?}", shardframe::Location::new("s3://b").endpoint(address))
+                .contains("s3cr")
+        );
+    }
+}

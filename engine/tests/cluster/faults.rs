@@ -3,12 +3,13 @@
 use std::fs::{self, File};
 use std::net::TcpListener;
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use shardframe::arrow::array::RecordBatch;
 use shardframe::cluster::{Cluster, Registry};
 use shardframe::testing::{Rows, assert_frame_eq};
-use shardframe::{Client, How, Status, TaskError, delayed};
+use shardframe::{Client, DataFrame, How, Status, TaskError, delayed};
 
 use crate::frames::{shuffle_join, table};
 use crate::servers::{Group, MARKS, Servers, mark, processes_with, signal, wait_until};
@@ -16,6 +17,7 @@ use crate::{Outcome, assert_fails, here, options, python, tests};
 
 tests![
     the_answer_survives_a_killed_process_and_a_killed_worker,
+    a_write_survives_a_killed_worker_and_leaves_no_other_file,
     a_late_worker_gets_the_program_and_a_cancelled_task_is_stopped,
     the_memory_limit_counts_the_rust_processes,
     an_absent_python_or_scheduler_is_named,
@@ -28,6 +30,8 @@ tests![
 pub fn register(registry: Registry) -> Registry {
     let killers = registry.function(kill_process_once).function(kill_worker_once).function(crash);
     killers
+        .function(kill_worker_midway)
+        .function(refuse_single_rows)
         .function(sleep_for_ever)
         .function(hold_megabytes)
         .function(process_number)
@@ -91,6 +95,30 @@ fn the_answer_survives_a_killed_process_and_a_killed_worker() -> Outcome {
     assert_frame_eq(&hit, &expected, Rows::InAnyOrder);
     assert_eq!(cluster.usage()?.workers.len(), 1);
     assert_eq!(rust_processes(servers.folder.path()), 1);
+    Ok(())
+}
+
+/// It kills its worker once some parts have been written, whose reports are then lost with it.
+fn kill_worker_midway(batch: RecordBatch) -> Result<RecordBatch, TaskError> {
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+    if CALLS.fetch_add(1, Ordering::Relaxed) == 2 { kill_worker_once(batch) } else { Ok(batch) }
+}
+
+fn refuse_single_rows(batch: RecordBatch) -> Result<RecordBatch, TaskError> {
+    if batch.num_rows() == 1 { Err("it is alone".into()) } else { Ok(batch) }
+}
+
+fn a_write_survives_a_killed_worker_and_leaves_no_other_file() -> Outcome {
+    let (servers, folder) = (Servers::start(2), tempfile::tempdir()?);
+    let (_cluster, frame, path) = (servers.connect()?, table(12)?, folder.path().join("t"));
+    let failing = frame.map_partitions(frame.schema(), refuse_single_rows)?;
+    assert_fails(failing.to_parquet(&path), &["it is alone"]);
+    assert_eq!(fs::read_dir(&folder)?.count(), 0);
+
+    frame.map_partitions(frame.schema(), kill_worker_midway)?.to_parquet(&path)?;
+    assert!(servers.folder.path().join("worker").exists());
+    assert_eq!([fs::read_dir(&folder)?.count(), fs::read_dir(&path)?.count()], [1, 12]);
+    assert_frame_eq(&DataFrame::read_parquet(path)?, &frame.with_settings(here()), Rows::InOrder);
     Ok(())
 }
 
@@ -220,6 +248,7 @@ fn ctrl_c_leaves_no_process_behind() -> Outcome {
             wait_until("it sleeps", || marks.join("sleeping").exists());
             while_running(marks);
             program.signal("INT");
+            wait_until("it has ended", || program.0.try_wait().unwrap().is_some());
             assert!(!program.0.wait().unwrap().success());
         };
     let marks = tempfile::tempdir()?;

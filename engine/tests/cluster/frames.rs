@@ -13,8 +13,8 @@ use shardframe::arrow::datatypes::DataType;
 use shardframe::cluster::{Registry, estimate};
 use shardframe::testing::{Rows, assert_frame_eq};
 use shardframe::{
-    AsOf, DataFrame, Format, How, Keep, Merge, Order, Output, Reducer, Result, Strategy, TaskError,
-    col, corr, datasets, lit, size, when,
+    AsOf, DataFrame, Format, How, Keep, Merge, Order, Output, Progress, Reducer, Result, Settings,
+    Strategy, TaskError, col, corr, datasets, lit, size, when,
 };
 
 use crate::{Outcome, assert_fails, here, tests};
@@ -23,7 +23,7 @@ tests![
     queries_agree_at_any_partitioning,
     limits_windows_and_wider_joins_agree,
     a_persisted_frame_knows_its_categories_and_can_be_read_anywhere,
-    workers_read_files_and_the_program_writes_them,
+    workers_read_and_write_files,
     time_series_have_windows_and_scalars,
     dictionaries_of_any_type_are_shuffled,
     a_closure_or_a_state_without_a_codec_is_refused,
@@ -192,10 +192,14 @@ fn a_persisted_frame_knows_its_categories_and_can_be_read_anywhere() -> Outcome 
     Ok(())
 }
 
-fn workers_read_files_and_the_program_writes_them() -> Outcome {
+fn workers_read_and_write_files() -> Outcome {
     let (folder, frame) = (tempfile::tempdir()?, table(5)?.select(["key", "x"])?);
     let path = |name: &str| folder.path().join(name);
-    frame.to_parquet(path("parts"))?;
+    let in_this_process = Progress::new();
+    frame
+        .with_settings(Settings::default().observe(in_this_process.clone()))
+        .to_parquet(path("parts"))?;
+    assert_eq!(in_this_process.counts(), (0, 0));
     frame.to_csv(path("one.csv"))?;
     frame.to_json_lines(path("one.jsonl"))?;
     frame.to_ipc(path("one.arrow"))?;
@@ -206,6 +210,8 @@ fn workers_read_files_and_the_program_writes_them() -> Outcome {
         DataFrame::read_ipc(path("one.arrow"))?,
     ];
     all.iter().for_each(|read| assert_frame_eq(read, &frame.with_settings(here()), Rows::InOrder));
+
+    assert_eq!(all[0].npartitions(), 5);
 
     let newcomer = path("parts").join("newcomer.parquet");
     std::fs::copy(path("parts").join("part-00000.parquet"), newcomer)?;

@@ -7,6 +7,7 @@ mod executables;
 mod faults;
 mod frames;
 mod networks;
+mod secrets;
 mod servers;
 #[cfg(all(feature = "postgres", feature = "s3", feature = "sqlite"))]
 mod stores;
@@ -60,7 +61,7 @@ fn main() -> ExitCode {
     if std::env::var_os(faults::STUCK).is_some() {
         std::thread::sleep(std::time::Duration::MAX);
     }
-    let registries = [collections::register, faults::register, frames::register];
+    let registries = [collections::register, faults::register, frames::register, secrets::register];
     registries.iter().fold(Registry::new(), |registry, add| add(registry)).install();
     match std::env::args().nth(1).as_deref() {
         Some(faults::WAIT_FOR_EVER) => faults::wait_for_ever().unwrap(),
@@ -80,7 +81,9 @@ fn run_tests() -> ExitCode {
     if python().is_none() {
         eprintln!("skipped: the cluster tests, since SHARDFRAME_TEST_PYTHON is not set");
     }
-    let tests = [shared, executables::TESTS, faults::TESTS, networks::TESTS].concat().into_iter();
+    let tests = [shared, executables::TESTS, faults::TESTS, networks::TESTS, secrets::TESTS]
+        .concat()
+        .into_iter();
     let trials = tests.map(|(name, test)| {
         Trial::test(name, move || Ok(test()?)).with_ignored_flag(python().is_none())
     });

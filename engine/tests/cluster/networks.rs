@@ -51,6 +51,11 @@ pub fn join_across_namespaces() -> Outcome {
     }
     let cluster = servers.connect()?;
     assert_join_is_right()?;
+    // The workers cannot see this folder, so they hand their partitions over.
+    let (path, frame) = (servers.folder.path().join("parts"), table(5)?);
+    frame.to_parquet(&path)?;
+    let written = shardframe::DataFrame::read_parquet(path)?.with_settings(here());
+    assert_frame_eq(&written, &frame.with_settings(here()), Rows::InOrder);
     let usage = cluster.usage()?;
     assert!(usage.workers.len() == 2 && usage.workers.iter().all(|worker| worker.tasks > 0));
     assert!(!usage.transfer.is_zero());

@@ -3,12 +3,12 @@
 use std::env;
 
 use shardframe::testing::{Rows, assert_frame_eq};
-use shardframe::{DataFrame, Location, Sql, col};
+use shardframe::{DataFrame, Location, Progress, Settings, Sql, col};
 
 use crate::frames::table;
 use crate::{Outcome, assert_fails, here, tests};
 
-tests![workers_read_sqlite, workers_read_postgresql, workers_read_a_bucket];
+tests![workers_read_sqlite, workers_read_postgresql, workers_write_and_read_a_bucket];
 
 fn setting(name: &str) -> Option<String> {
     let skip = |_: &_| eprintln!("skipped: a test of the workers, since {name} is not set");
@@ -43,13 +43,22 @@ fn workers_read_postgresql() -> Outcome {
     Ok(())
 }
 
-fn workers_read_a_bucket() -> Outcome {
+fn workers_write_and_read_a_bucket() -> Outcome {
     let Some(endpoint) = setting("SHARDFRAME_TEST_S3") else { return Ok(()) };
     let place = Location::new(format!("s3://private/{}/t", fastrand::u64(..)))
         .endpoint(endpoint)
         .keys(env::var("SHARDFRAME_TEST_S3_KEY")?, env::var("SHARDFRAME_TEST_S3_SECRET")?);
     let frame = table(5)?.select(["key", "x"])?;
-    frame.to_parquet(place.clone())?;
+    // A write that fails takes back what the workers have sent, or the next would find files there.
+    assert_fails(
+        frame.assign("key", col("key") * i64::MAX)?.to_parquet(place.clone()),
+        &["verflow"],
+    );
+    let in_this_process = Progress::new();
+    frame
+        .with_settings(Settings::default().observe(in_this_process.clone()))
+        .to_parquet(place.clone())?;
+    assert_eq!(in_this_process.counts(), (0, 0));
     assert_frame_eq(&DataFrame::read_parquet(place)?, &frame.with_settings(here()), Rows::InOrder);
     Ok(())
 }

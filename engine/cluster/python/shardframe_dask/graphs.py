@@ -8,7 +8,7 @@ from typing import Any
 from dask.task_spec import DataNode, Task, TaskRef
 from distributed import Future
 
-from .worker import Chain, fail, pick, run
+from .worker import Chain, Recipes, fail, pick, run
 
 # A smaller recipe travels inside each of its tasks. The larger ones share one key, since Dask only
 # holds back the tasks at the start of a graph if they have very few dependencies.
@@ -35,7 +35,7 @@ def build(
     recipes = dict(zip(numbers, values, strict=False))
     large = {number: recipe for number, recipe in recipes.items() if len(recipe) > INLINE_BYTES}
     shared = f"recipes-{token}"
-    graph: dict[Any, Any] = {shared: DataNode(shared, large)} if large else {}
+    graph: dict[Any, Any] = {shared: DataNode(shared, Recipes(large))} if large else {}
     references: list[Any] = []
     for position, task in enumerate(submission["tasks"]):
         key = (f"{task['name']}-{token}", position)
@@ -55,7 +55,7 @@ def build(
             steps = [{**step, "recipe": numbers[step["recipe"]]} for step in task["steps"]]
             own = {step["recipe"] for step in steps}
             small = {number: recipes[number] for number in own if number not in large}
-            chain = Chain(program, task["picks"], steps, small)
+            chain = Chain(program, task["picks"], steps, Recipes(small))
             graph[key] = Task(key, run, chain, TaskRef(shared) if own - set(small) else {}, *inputs)
         references.append(TaskRef(key))
     return graph, [references[position] for position, _ in submission["outputs"]]

@@ -36,6 +36,13 @@ INTERNALS = (
 )
 
 
+class Recipes(dict[int, Bytes]):
+    """By their numbers. They may hold passwords, and Dask logs and shows a task's arguments."""
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} recipes>"
+
+
 @dataclass(frozen=True)
 class Chain:
     """Fused tasks of a graph. Recipes that are too large to repeat come as the first input."""
@@ -43,7 +50,7 @@ class Chain:
     program: str
     picks: Sequence[int] | None
     steps: Sequence[Mapping[str, Any]]
-    recipes: Mapping[int, Bytes]
+    recipes: Recipes
 
 
 def pick(positions: Sequence[int], parts: Sequence[Bytes]) -> list[Bytes]:

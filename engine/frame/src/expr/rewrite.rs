@@ -48,12 +48,15 @@ impl Expr {
         parts
     }
 
+    /// Each condition that moves costs a little at each step, so a long chain of filters is not merged.
+    pub(crate) const MAX_MOVED_CONDITIONS: usize = 32;
+
     /// The conditions that must all hold, unless they are too many or too large.
-    pub(crate) fn movable_conditions(&self, limit: usize) -> Option<Vec<Self>> {
+    pub(crate) fn movable_conditions(&self) -> Option<Vec<Self>> {
         let conditions =
             (self.terms.len() <= MAX_MOVED_TERMS).then(|| self.split_at(Binary::And))?;
         let conditions = Vec::from_iter(conditions.into_iter().flat_map(Self::factored));
-        (conditions.len() <= limit).then_some(conditions)
+        (conditions.len() <= Self::MAX_MOVED_CONDITIONS).then_some(conditions)
     }
 
     /// Takes out what all its alternatives share: `a & b | a & c` gives `a` and `b | c`.

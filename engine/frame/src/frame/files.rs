@@ -1,8 +1,7 @@
 //! Reads and writes files.
 
-use std::sync::{Arc, PoisonError, RwLock};
-
 use arrow::datatypes::DataType;
+use shardframe_graph::MemoryPool;
 use shardframe_io::{
     self as io, Csv, FileWrite, FolderWrite, Format, JsonLines, Known, Location, Opened, Output,
 };
@@ -11,7 +10,7 @@ use shardframe_kernels::{Domain, is_text};
 use super::Distinct;
 use crate::logical::Plan;
 use crate::schema::Columns;
-use crate::spill::Piece;
+use crate::spill::{Piece, pieces_of, read_together, runs};
 use crate::{DataFrame, Error, Result};
 
 impl DataFrame {
@@ -110,7 +109,7 @@ impl DataFrame {
     /// Runs the plan into files, which appear whole or not at all.
     ///
     /// A name with the format's extension is one file, and replaces an earlier one. Any other is
-    /// a folder with a file for each partition, written on all cores.
+    /// a folder with a file for each partition, written on all cores or by the workers.
     pub fn write(&self, location: impl Into<Location>, output: &Output) -> Result<()> {
         let location = location.into();
         Columns::of(self.schema()).positions(output.partition_columns())?;
@@ -145,30 +144,39 @@ impl DataFrame {
         let unknown: Vec<_> =
             unknown.map(|(at, (field, _))| (at, Distinct::new(field.data_type()))).collect();
 
-        let write = FolderWrite::new(location, output, self.schema(), &known);
-        // Tasks only borrow it, and may outlive this call.
-        let write = Arc::new(RwLock::new(Some(write.map_err(Error::from_io)?)));
-        let (shared, start) = (write.clone(), unknown.clone());
-        let write_partition = move |partition, pieces: &[Piece]| {
-            let mut seen = start.clone();
-            let mut batches = pieces.iter().map(|piece| {
-                let batch = piece.read()?;
-                seen.iter_mut().try_for_each(|(column, seen)| seen.add(batch.column(*column)))?;
-                Ok(batch)
-            });
-            let write = shared.read().unwrap_or_else(PoisonError::into_inner);
-            let write = write.as_ref().ok_or("the write has ended")?;
-            Ok((write.write_partition(partition, &mut batches).map_err(Error::from_io)?, seen))
-        };
-        let written = self.plan.visit(("write", &self.settings), write_partition);
-        let write = write.write().unwrap_or_else(PoisonError::into_inner).take();
-        let write = write.expect("it is taken only here");
-        let (row_groups, seen): (Vec<_>, Vec<_>) = written?.into_iter().unzip();
+        let write =
+            FolderWrite::new(location, output, self.schema(), &known).map_err(Error::from_io)?;
+        let (writer, most_bytes) =
+            (write.writer().clone(), MemoryPool::new(&self.settings).work_bytes());
+        let (waits_for_all, shared) =
+            (writer.is_for_bucket(), (writer, unknown.clone(), most_bytes));
+        let written = self.plan.visit(
+            ("write", &self.settings),
+            (shared, waits_for_all),
+            |shared, at, rows| {
+                let pieces = pieces_of(&rows)?;
+                let (writer, mut seen, most_bytes) = shared.clone();
+                // Each batch makes files of its own in hive folders, so there it should be large.
+                let limit = if writer.is_hive() { most_bytes } else { 0 };
+                let runs = runs(0..pieces.len(), limit, |at| pieces[at].bytes()).into_iter();
+                let mut batches = runs.filter(|run| !run.is_empty()).map(|run| {
+                    let batch = read_together(&pieces[run])?;
+                    seen.iter_mut()
+                        .try_for_each(|(column, seen)| seen.add(batch.column(*column)))?;
+                    Ok(batch)
+                });
+                Ok(writer
+                    .write(at, &mut batches)
+                    .map_err(Error::from_io)?
+                    .map(|written| (written, seen)))
+            },
+        )?;
+        let (written, seen): (Vec<_>, Vec<_>) = written.into_iter().unzip();
         for (at, (column, empty)) in unknown.into_iter().enumerate() {
             let categories = empty.sorted(seen.iter().map(|partition| &partition[at].1))?;
             known.categories.push((self.schema().field(column).name().clone(), categories));
         }
-        write.commit(row_groups, &known).map_err(Error::from_io)
+        write.commit(written, &known).map_err(Error::from_io)
     }
 
     fn known(&self) -> Known {

@@ -3,11 +3,7 @@
 //! The pairs are an inner join and a filter. To tell which rows are in no pair, a side's rows are
 //! tagged first, and are then looked up among the pairs' tags.
 
-use crate::schema::Columns;
-use crate::{DataFrame, Expr, How, Merge, Result, col};
-
-/// As many as the optimizer moves.
-const MAX_CONDITIONS: usize = 32;
+use crate::{DataFrame, Expr, How, Merge, Result, col, schema};
 
 impl DataFrame {
     /// `merge` has no condition of its own.
@@ -35,7 +31,7 @@ impl DataFrame {
         let keeps_right = matches!(merge.how, How::Right | How::Outer);
         let in_right =
             |name: &str| new_names.iter().find(|it| it.1 == name).map(|it| it.0.to_owned());
-        let conditions = condition.movable_conditions(MAX_CONDITIONS).filter(|_| !keeps_right);
+        let conditions = condition.movable_conditions().filter(|_| !keeps_right);
         let own = conditions
             .and_then(|all| all.iter().map(|it| it.renamed(in_right)).collect::<Option<Vec<_>>>());
         if let Some(all) = own.and_then(|all| all.into_iter().reduce(|all, next| all & next)) {
@@ -43,9 +39,12 @@ impl DataFrame {
         }
 
         // No filter sinks through tags, so the right side gets them only if they are needed.
-        let (left, left_tag) = self.tagged_as("#left", &pairs)?;
-        let (tagged, right_tag) = right.tagged_as("#right", &pairs)?;
-        let right = if keeps_right { tagged } else { right.clone() };
+        let (left, left_tag) = self.tagged_as("left", &pairs)?;
+        let (right, right_tag) = if keeps_right {
+            right.tagged_as("right", &pairs)?
+        } else {
+            (right.clone(), String::new())
+        };
         let matched = left.merge_with(&right, &inner)?.filter(condition.clone())?;
         let rows_of = |side: &Self, tag: &str, how| {
             side.merge(&matched.select([tag])?, [tag], how)?.drop([tag])
@@ -68,11 +67,9 @@ impl DataFrame {
     }
 
     /// With a column that tells its rows apart, whose name the `pairs` lack.
-    fn tagged_as(&self, prefix: &str, pairs: &Self) -> Result<(Self, String)> {
-        let (taken, tagged) = (Columns::of(pairs.schema()), self.with(self.plan.tagged()));
-        let mut names = (0..).map(|number| format!("{prefix}{number}"));
-        let name =
-            names.find(|name| taken.position(name).is_none()).expect("numbers do not run out");
+    fn tagged_as(&self, side: &str, pairs: &Self) -> Result<(Self, String)> {
+        let (name, tagged) =
+            (schema::unused_name(pairs.schema(), side), self.with(self.plan.tagged()));
         Ok((tagged.rename([(tagged.columns()[self.plan.width()], name.as_str())])?, name))
     }
 }

@@ -88,10 +88,7 @@ impl DataFrame {
 
     /// Each row of this frame beside each row of the other.
     pub fn cross_join(&self, right: &Self) -> Result<Self> {
-        let mut names = (0..).map(|number| format!("#all{number}"));
-        let is_free =
-            |name: &String| [self, right].iter().all(|it| it.schema().index_of(name).is_err());
-        let key = names.find(is_free).expect("numbers do not run out");
+        let key = crate::schema::name_unused_in(&[self.schema(), right.schema()], "all");
         // A shuffle would send all rows to one task.
         let merge = Merge::new([&key], How::Inner).strategy(Strategy::Broadcast);
         let pairs =

@@ -16,8 +16,8 @@ use super::{Input, Lowering, Operator, Selection};
 use crate::Result;
 use crate::logical::Distinct;
 use crate::spill::{
-    self, Piece, ShuffleWriter, Sink, Store, bytes_in, cut, pieces_of, read_all, rows_in,
-    with_starts,
+    self, Piece, ShuffleWriter, Sink, Store, bytes_in, cut, pieces_of, read_all, read_together,
+    rows_in, with_starts,
 };
 
 struct Deduplicator {
@@ -66,7 +66,7 @@ impl Deduplicator {
         let marks = Mutex::new(marks);
         morsels::try_map(buckets.pieces(0..by_key.count), |bucket| {
             numbered.in_parts(store, &bucket, |groups, _| {
-                let batch = read_all(groups[0].read()?.schema_ref(), groups)?;
+                let batch = read_together(groups)?;
                 let kept = distinct_rows(layout, &numbered.keys_of(&batch), self.keep)?;
                 let positions = gather(batch.column(count), &kept)?;
                 let mut marks = marks.lock().unwrap_or_else(PoisonError::into_inner);

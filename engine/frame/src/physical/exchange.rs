@@ -20,14 +20,11 @@ use shardframe_graph::{Layer, Link, TaskError, Value};
 use super::relay::joined;
 use super::{Input, Lowering, Selection};
 use crate::Result;
-use crate::spill::{Buckets, Partitioner, Piece, ShuffleWriter, Store, pieces_of};
+use crate::spill::{Buckets, PIECE_BYTES, Partitioner, Piece, ShuffleWriter, Store, pieces_of};
 
 /// The most buckets that are made to fit memory or the cache, and the fewest that memory may bound
 /// them to. A bucket that is still too large is cut again by its reader.
 const BUCKETS: (u64, u64) = (32, 1 << 10);
-
-/// About the least that is worth one read from disk.
-const PIECE_BYTES: usize = 4 << 10;
 
 /// Makes the partitioner, given the value of the guide if there is one.
 pub(super) type Route =
@@ -85,7 +82,7 @@ impl Lowering {
         }
         let store = Store::new(&self.pool, readers);
         let chunk_bytes = store.work_bytes.div_ceil(2);
-        let most = ((chunk_bytes / PIECE_BYTES) as u64).clamp(BUCKETS.0, BUCKETS.1);
+        let most = ((chunk_bytes / PIECE_BYTES.0) as u64).clamp(BUCKETS.0, BUCKETS.1);
         let all = wanted.max(bytes.div_ceil(chunk_bytes as u64)).min(most);
         (all as usize).div_ceil(readers).max(store.morsels)
     }
@@ -103,8 +100,9 @@ impl Lowering {
         }
         let links = [Link::aligned(&input.layer)].into_iter().chain(guide.map(Link::all)).collect();
         let (name, shared) = (("shuffle", Some(arguments)), route.clone());
+        let may_spill = !self.pool.has_room_for(input.bytes());
         let written = self.layer(name, input.partitions, links, move |store, _, inputs| {
-            let mut writer = ShuffleWriter::default();
+            let mut writer = ShuffleWriter::spilling(may_spill);
             writer.push(store, &pieces_of(&inputs[0])?, &shared(&inputs[1..])?)?;
             Ok(Value::new(writer))
         })?;

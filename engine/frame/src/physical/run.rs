@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Mutex;
 
-use shardframe_graph::remote::{Cbor, Code, Wire};
+use shardframe_graph::remote::{Cbor, Code, Parts, Wire, fetch_all};
 use shardframe_graph::{Graph, Key, Layer, Link, TaskError, Value, from_fn};
 
 use crate::logical::Plan;
@@ -28,17 +28,54 @@ impl Plan {
         results(&Vec::from_iter(partitions.map(|partition| layer.key(partition))), settings)
     }
 
-    /// What `visit` makes of each partition, given its number. It runs in this process.
-    pub fn visit<T: Any + Send + Sync>(
+    /// What `visit` makes of each partition, given its number. A worker may decline one by giving None,
+    /// and this process is then handed that partition. If it `waits_for_all`, no task outlasts a failure.
+    pub fn visit<A: Wire + Clone, T: Wire + Clone>(
         &self,
         (name, settings): (&'static str, &Settings),
-        visit: impl Fn(usize, &[Piece]) -> Result<T, TaskError> + Send + Sync + 'static,
+        (arguments, waits_for_all): (A, bool),
+        visit: fn(&A, usize, Value) -> Result<Option<T>, TaskError>,
     ) -> Result<Vec<T>> {
-        let (pieces, settings) = self.pieces_here(settings)?;
-        let layer = pieces.map(name, move |index, partition| {
-            Ok(Value::new(visit(index, &pieces_of(&partition)?)?))
-        });
-        results(&Vec::from_iter(layer.keys()), &settings)
+        let here = |partitions: Vec<(usize, Key)>,
+                    rows_of: fn(Value) -> Result<Value, TaskError>| {
+            let (numbers, keys): (Vec<_>, Vec<_>) =
+                partitions.into_iter().map(|(at, key)| (at, [key])).unzip();
+            let (len, arguments) = (numbers.len(), arguments.clone());
+            let run = from_fn(name, move |at, mut inputs| {
+                let visited = visit(&arguments, numbers[at], rows_of(inputs.remove(0))?)?;
+                Ok(Value::new(visited.ok_or("only a worker may decline")?))
+            });
+            let layer = Layer::new(run, len, [Link::listed(keys)])?;
+            results::<T>(
+                &Vec::from_iter(layer.keys()),
+                &settings.clone().scheduler(settings.scheduler),
+            )
+        };
+        let pieces = self.to_pieces(&self.all_columns(), settings);
+        if !settings.is_on_cluster() {
+            return here(pieces.keys().enumerate().collect(), Ok);
+        }
+
+        let offered =
+            pieces.map_with(name, (Code(visit), arguments.clone()), |(visit, with), at, rows| {
+                let visited = visit.0(with, at, rows.clone())?;
+                let declined = visited.is_none().then_some(rows);
+                let parts =
+                    [Value::with_codec::<Cbor<Option<T>>>(visited)].into_iter().chain(declined);
+                Ok(Value::new(Parts(parts.collect())))
+            });
+        let reports = offered.pick_parts("report", offered.len(), |at| (at, vec![0]));
+        let graph =
+            Graph::with_settings(&Vec::from_iter(offered.keys().chain(reports.keys())), settings)?;
+        let mut held = if waits_for_all { graph.hold_to_the_end() } else { graph.hold() }?;
+        let reports = fetch_all(held.split_off(self.partitions))?;
+        let reports = reports.iter().map(|it| it.get::<Parts>()?.0[0].get::<Option<T>>().cloned());
+        let reports = reports.collect::<Result<Vec<_>, _>>()?;
+        let offered = Layer::of_values("fetch", held);
+        let declined = offered.keys().enumerate().filter(|(at, _)| reports[*at].is_none());
+        let mut rest =
+            here(declined.collect(), |parts| Ok(parts.get::<Parts>()?.0[1].clone()))?.into_iter();
+        Ok(reports.into_iter().filter_map(|report| report.or_else(|| rest.next())).collect())
     }
 
     /// The partitions, and the settings to read them with in this process. A cluster computes

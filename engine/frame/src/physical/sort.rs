@@ -22,9 +22,6 @@ use crate::{Result, Settings};
 /// Each range is a separate read from every chunk. Those of a larger sort are cut again.
 const MAX_RANGES: f64 = (1 << 14) as f64;
 
-/// About the least that is worth one read from disk.
-const PIECE_BYTES: usize = 2 << 10;
-
 /// The keys between ranges, and the bucket at which each partition starts and the last one ends.
 #[derive(serde::Serialize, serde::Deserialize)]
 struct Splitters {
@@ -116,10 +113,9 @@ impl SortRun {
         Ok(Samples { for_borders, for_ranges: (many > few).then_some(more), ranges })
     }
 
-    fn splitters(&self, store: &Store, samples: &[&Samples]) -> Splitters {
+    fn splitters(&self, samples: &[&Samples]) -> Splitters {
         let partitions = self.sort.partitions;
-        let most = MAX_RANGES.min((store.work_bytes / 2 / PIECE_BYTES) as f64);
-        let ranges = samples.iter().map(|own| own.ranges).sum::<f64>().min(most);
+        let ranges = samples.iter().map(|own| own.ranges).sum::<f64>().min(MAX_RANGES);
         let mut keys = match (ranges.ceil() as usize).div_ceil(partitions) {
             0 | 1 => Vec::new(),
             each => {
@@ -183,11 +179,10 @@ impl Operator for Sort {
         })?;
 
         let (sort, name) = (run.clone(), ("sort_splitters", Some(arguments.clone())));
-        let splitters =
-            to.layer(name, 1, vec![Link::all(&samples)], move |store, _, samples| {
-                let samples = samples.iter().map(Value::get).collect::<Result<Vec<_>, _>>()?;
-                Ok(Value::with_codec::<Cbor<_>>(sort.splitters(store, &samples)))
-            })?;
+        let splitters = to.layer(name, 1, vec![Link::all(&samples)], move |_, _, samples| {
+            let samples = samples.iter().map(Value::get).collect::<Result<Vec<_>, _>>()?;
+            Ok(Value::with_codec::<Cbor<_>>(sort.splitters(&samples)))
+        })?;
 
         // On a cluster, all ranges of a partition travel as one bucket.
         let (sort, is_coarse) = (run.clone(), to.is_on_cluster);

@@ -20,10 +20,10 @@ use shardframe_morsels::MORSEL_ROWS;
 pub(crate) use by_key::Sides;
 pub(crate) use by_order::Sorter;
 pub(crate) use piece::{
-    Chunks, Piece, bytes_in, cut, pieces_of, pieces_of_all, read_all, rows_in, runs, whole,
-    with_starts, within,
+    Chunks, Piece, bytes_in, cut, pieces_of, pieces_of_all, read_all, read_together, rows_in, runs,
+    whole, with_starts, within,
 };
-pub(crate) use shuffle::{Buckets, Partitioner, ShuffleWriter};
+pub(crate) use shuffle::{Buckets, PIECE_BYTES, Partitioner, ShuffleWriter};
 pub(crate) use sink::Sink;
 pub(crate) use stored::Stored;
 

@@ -105,8 +105,21 @@ pub(crate) fn bytes_in(pieces: &[Piece]) -> usize {
 
 /// The rows of `pieces` as one batch.
 pub(crate) fn read_all(schema: &SchemaRef, pieces: &[Piece]) -> Result<RecordBatch> {
+    if pieces.is_empty() {
+        Ok(RecordBatch::new_empty(schema.clone()))
+    } else {
+        read_together(pieces)
+    }
+}
+
+/// The same for pieces of which there is at least one.
+pub(crate) fn read_together(pieces: &[Piece]) -> Result<RecordBatch> {
     let mut batches = pieces.iter().map(Piece::read).collect::<Result<Vec<_>>>()?;
-    Ok(if batches.len() == 1 { batches.remove(0) } else { concat_batches(schema, &batches)? })
+    Ok(if batches.len() == 1 {
+        batches.remove(0)
+    } else {
+        concat_batches(batches[0].schema_ref(), &batches)?
+    })
 }
 
 /// A partition as one batch.

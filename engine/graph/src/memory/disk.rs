@@ -7,6 +7,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
 use super::machine;
@@ -20,6 +21,7 @@ pub(super) struct Disk {
     folder: Option<PathBuf>,
     /// The files that have room and no writer, with their lengths.
     idle: Mutex<Vec<(Weak<File>, u64)>>,
+    is_used: AtomicBool,
 }
 
 /// Some bytes on disk.
@@ -37,7 +39,11 @@ struct Cursor<'a> {
 impl Disk {
     /// It makes no file until one is needed.
     pub fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder, idle: Mutex::default() }
+        Self { folder, idle: Mutex::default(), is_used: false.into() }
+    }
+
+    pub fn is_used(&self) -> bool {
+        self.is_used.load(Relaxed)
     }
 
     fn folder(&self) -> PathBuf {
@@ -49,6 +55,7 @@ impl Disk {
         &self,
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> io::Result<Extent> {
+        self.is_used.store(true, Relaxed);
         let append = || {
             let (file, start) = self.file_with_room()?;
             let cursor = Cursor { file: &file, position: start };

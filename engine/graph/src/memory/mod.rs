@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! the limit   | running tasks | results that wait for their reader | spare |
-//!               up to a half    the rest, or else they go to disk   an eighth
+//!               up to a half    the rest, or else they go to disk   a quarter
 //! ```
 //!
 //! Whoever is about to hold bytes for later asks the pool, and spills them if it refuses. So where
@@ -10,6 +10,7 @@
 
 mod disk;
 mod machine;
+mod trim;
 mod waiting;
 
 use std::io::{self, Write};
@@ -18,6 +19,7 @@ use std::sync::{Arc, LazyLock};
 
 use disk::Disk;
 pub use disk::Extent;
+use trim::Trimmer;
 pub(crate) use waiting::fetch;
 
 use crate::Settings;
@@ -40,6 +42,7 @@ pub struct MemoryPool {
     task_bytes: AtomicUsize,
     threads: usize,
     disk: Disk,
+    trimmer: Trimmer,
 }
 
 /// Bytes that count towards the limit, until this is dropped.
@@ -77,6 +80,7 @@ impl MemoryPool {
             task_bytes: AtomicUsize::new(0),
             threads: settings.scheduler.threads(),
             disk: Disk::new(settings.spill_folder.clone()),
+            trimmer: Trimmer::default(),
         }
     }
 
@@ -90,6 +94,7 @@ impl MemoryPool {
             task_bytes: AtomicUsize::new(0),
             threads: 1,
             disk: Disk::new(None),
+            trimmer: Trimmer::default(),
         }
     }
 
@@ -149,7 +154,12 @@ impl MemoryPool {
     fn waiting_bytes(&self) -> usize {
         let planned = self.work_bytes().saturating_mul(COPIES * self.cores);
         let running = planned.max(self.task_bytes().saturating_mul(self.threads));
-        self.limit / 8 * 7 - running.min(self.limit / 8 * 4)
+        self.limit / 4 * 3 - running.min(self.limit / 4 * 2)
+    }
+
+    /// Whether so many bytes could wait in memory, with nothing else there.
+    pub fn has_room_for(&self, bytes: u64) -> bool {
+        bytes <= self.limit as u64 / 4
     }
 
     /// Whether so much waits that it is worth some work to make it smaller.
@@ -179,7 +189,12 @@ impl MemoryPool {
     ) -> io::Result<Buffer<T>> {
         Ok(match self.reserve(bytes) {
             Some(reservation) => Buffer::Memory(item, reservation),
-            None => Buffer::Disk(self.disk.append(|to| write(&item, to))?),
+            None => {
+                let extent = self.disk.append(|to| write(&item, to))?;
+                drop(item);
+                self.trimmer.keep_near(self.limit);
+                Buffer::Disk(extent)
+            }
         })
     }
 }

@@ -44,6 +44,13 @@ impl MemoryPool {
         Ok(())
     }
 
+    /// A chain of tasks has ended, and freed what it worked on.
+    pub(crate) fn after_tasks(&self) {
+        if self.disk.is_used() {
+            self.trimmer.keep_near(self.limit);
+        }
+    }
+
     /// Each of some [`Parts`] can later be fetched alone. A value without a codec stays as it is.
     pub(crate) fn put_away(&self, value: Value) -> io::Result<Value> {
         let Some(values) = spillable(&value) else { return Ok(value) };

@@ -176,13 +176,23 @@ pub(crate) fn submit(graph: &Graph, remote: &Arc<dyn Remote>, retries: usize) ->
     Ok(held)
 }
 
-/// Runs a graph, and returns a [`Held`] for each output. The first failure stops the rest.
-pub(crate) fn hold(graph: &Graph, remote: &Arc<dyn Remote>) -> Result<Vec<Value>> {
+/// Runs a graph, and returns a [`Held`] for each output. The first failure stops the rest, unless
+/// it `waits_for_all`.
+pub(crate) fn hold(
+    graph: &Graph,
+    remote: &Arc<dyn Remote>,
+    waits_for_all: bool,
+) -> Result<Vec<Value>> {
     let (outputs, (sender, outcomes)) = (submit(graph, remote, 0)?, channel());
     for output in &outputs {
         let sender = sender.clone();
         output.listen(move |outcome| sender.send(outcome).unwrap_or_default());
     }
-    outcomes.iter().take(outputs.len()).collect::<Result<()>>()?;
+    let mut outcomes = outcomes.iter().take(outputs.len());
+    let first_failure = outcomes.find(Result::is_err);
+    if waits_for_all {
+        outcomes.for_each(drop);
+    }
+    first_failure.transpose()?;
     Ok(outputs.into_iter().map(Value::new).collect())
 }

@@ -10,13 +10,14 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::thread;
+use std::thread::{self, Scope};
 
 use cull::Node;
 pub(crate) use cull::{Culled, cull};
 pub(crate) use fuse::fuse;
 pub(crate) use order::order;
-use pace::{Pace, peak_of};
+pub(crate) use pace::Lead;
+use pace::{Held, Pace, peak_of};
 use shardframe_morsels::{Cores, enter};
 use watch::Watch;
 
@@ -24,19 +25,10 @@ use crate::memory::fetch;
 use crate::operation::call;
 use crate::{Error, Graph, Optimization, Result, Value, lock};
 
-pub(crate) fn run(graph: &Graph, is_paced: bool) -> Result<Vec<Value>> {
-    let run = Run::new(graph, cull(graph)?, is_paced);
-    let workers = graph.settings.scheduler.threads().min(lock(&run.state).unfinished);
+pub(crate) fn run(graph: &Graph, lead: Lead) -> Result<Vec<Value>> {
+    let run = Run::new(graph, cull(graph)?, lead);
     // Threads of its own, not a pool, so that a task can run another graph without deadlock.
-    thread::scope(|scope| {
-        let run = &run;
-        let work = move |worker| enter(&run.cores, worker, || run.work(worker));
-        for worker in 1..workers {
-            // If the system refuses a thread, the others do its share.
-            let _ = thread::Builder::new().spawn_scoped(scope, move || work(worker));
-        }
-        work(0);
-    });
+    thread::scope(|scope| run.work(scope, 0));
     let mut state = lock(&run.state);
     match state.failure.take() {
         Some(failure) => Err(failure),
@@ -71,13 +63,22 @@ struct State {
     missing_inputs: Vec<u32>,
     uses_left: Vec<u32>,
     values: Vec<Option<Value>>,
-    /// How many of `values` there are.
-    held: usize,
+    is_counted: Vec<bool>,
+    held: Held,
     /// Fused chains that have not finished.
     unfinished: usize,
+    /// Each is started when there is a task for it, since an allocator keeps memory for every thread.
+    workers: usize,
     idle_workers: usize,
     failure: Option<Error>,
     pace: Pace,
+}
+
+/// The last node of a chain.
+struct Finished {
+    node: Node,
+    value: Value,
+    is_put_away: bool,
 }
 
 impl State {
@@ -98,7 +99,10 @@ impl State {
     fn read(&mut self, node: Node) -> Value {
         let node = node as usize;
         self.uses_left[node] -= 1;
-        self.held -= usize::from(self.uses_left[node] == 0);
+        if self.uses_left[node] == 0 {
+            self.held.all -= 1;
+            self.held.uncounted -= usize::from(!self.is_counted[node]);
+        }
         let slot = &mut self.values[node];
         let value = if self.uses_left[node] == 0 { slot.take() } else { slot.clone() };
         value.expect("a value is kept from its task's end to its last use")
@@ -106,7 +110,7 @@ impl State {
 }
 
 impl<'a> Run<'a> {
-    fn new(graph: &'a Graph, tasks: Culled, is_paced: bool) -> Self {
+    fn new(graph: &'a Graph, tasks: Culled, lead: Lead) -> Self {
         let (settings, len) = (&graph.settings, tasks.places.len());
         let fused_after =
             if settings.applies(Optimization::Fuse) { fuse(&tasks) } else { vec![None; len] };
@@ -114,7 +118,7 @@ impl<'a> Run<'a> {
             true => order(&tasks),
             false => tasks.nodes().collect(),
         };
-        let peak = (!is_paced).then(|| peak_of(&tasks, &chains));
+        let peak = peak_of(&tasks, &chains);
         let mut starts_chain = vec![true; len];
         fused_after.iter().flatten().for_each(|&node| starts_chain[node as usize] = false);
         chains.retain(|&node| starts_chain[node as usize]);
@@ -131,11 +135,13 @@ impl<'a> Run<'a> {
             missing_inputs: tasks.nodes().map(|node| tasks.inputs.of(node).len() as u32).collect(),
             uses_left: tasks.uses(),
             values: vec![None; len],
-            held: 0,
+            is_counted: vec![false; len],
+            held: Held::default(),
             unfinished: chains.len(),
+            workers: 1,
             idle_workers: 0,
             failure: None,
-            pace: Pace::new(chains.len(), (threads, graph.pool.fitting_tasks()), peak),
+            pace: Pace::new(chains.len(), (threads, graph.pool.fitting_tasks()), peak, lead),
         };
         Self {
             graph,
@@ -150,7 +156,11 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn work(&self, worker: usize) {
+    fn work<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>, worker: usize) {
+        enter(&self.cores, worker, || self.take_tasks(scope, worker));
+    }
+
+    fn take_tasks<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>, worker: usize) {
         let mut state = lock(&self.state);
         while state.unfinished > 0 && state.failure.is_none() {
             let Some((rank, node)) = state.next_ready() else {
@@ -164,16 +174,24 @@ impl<'a> Run<'a> {
             let inputs = inputs.collect();
             let is_another_ready = state.peek().is_some();
             self.cores.set_spare(if is_another_ready { 0 } else { state.pace.vacancies() });
+            // A worker that has been started may not have taken its first task yet.
+            let is_needed = is_another_ready && state.workers == state.pace.running();
             if state.idle_workers > 0 && is_another_ready {
                 self.changed.notify_one();
             }
-            let soon = state.pace.ahead().saturating_add(rank as usize);
+            let (soon, number) = (state.pace.ahead().saturating_add(rank as usize), state.workers);
+            state.workers += usize::from(is_needed);
             drop(state);
+            if is_needed {
+                // If the system refuses a thread, the others do its share.
+                let _ =
+                    thread::Builder::new().spawn_scoped(scope, move || self.work(scope, number));
+            }
             let outcome = self.run_chain(worker, (node, soon), inputs);
             state = lock(&self.state);
             state.pace.finish(rank, self.graph.pool.fitting_tasks());
             match outcome {
-                Ok(Some((last, value))) => self.finish(&mut state, last, value),
+                Ok(Some(finished)) => self.finish(&mut state, finished),
                 Ok(None) => {}
                 Err(failure) => {
                     state.failure.get_or_insert(failure);
@@ -184,14 +202,14 @@ impl<'a> Run<'a> {
         self.changed.notify_all();
     }
 
-    /// Returns the chain's last node and its value, or `None` if another task failed meanwhile.
+    /// Returns `None` if another task failed meanwhile.
     /// The value is put away if a reader's rank is past `soon`.
     fn run_chain(
         &self,
         worker: usize,
         (first, soon): (Node, usize),
         inputs: Vec<Value>,
-    ) -> Result<Option<(Node, Value)>> {
+    ) -> Result<Option<Finished>> {
         let (mut node, mut value) = (first, self.run_task(worker, first, fetch_all(inputs)?)?);
         while let Some(next) = self.fused_after[node as usize] {
             if self.failed.load(Ordering::Relaxed) {
@@ -200,11 +218,13 @@ impl<'a> Run<'a> {
             (node, value) = (next, self.run_task(worker, next, vec![value])?);
         }
         let is_late = |&reader: &Node| self.ranks[reader as usize] as usize > soon;
-        if self.tasks.readers.of(node).iter().any(is_late) {
+        let is_put_away = self.tasks.readers.of(node).iter().any(is_late);
+        if is_put_away {
             let operation = self.graph.operation(self.tasks.places[node as usize].layer);
             value = operation.put_away(value, &self.graph.pool).map_err(Error::other)?;
         }
-        Ok(Some((node, value)))
+        self.graph.pool.after_tasks();
+        Ok(Some(Finished { node, value, is_put_away }))
     }
 
     fn run_task(&self, worker: usize, node: Node, inputs: Vec<Value>) -> Result<Value> {
@@ -218,10 +238,14 @@ impl<'a> Run<'a> {
         Ok(value)
     }
 
-    fn finish(&self, state: &mut State, node: Node, value: Value) {
+    fn finish(&self, state: &mut State, Finished { node, value, is_put_away }: Finished) {
         if state.uses_left[node as usize] > 0 {
             state.values[node as usize] = Some(value);
-            state.held += 1;
+            // An output is not counted towards the limit at all.
+            let is_counted = is_put_away || self.tasks.readers.of(node).is_empty();
+            state.is_counted[node as usize] = is_counted;
+            state.held.all += 1;
+            state.held.uncounted += usize::from(!is_counted);
         }
         state.unfinished -= 1;
         for &reader in self.tasks.readers.of(node) {

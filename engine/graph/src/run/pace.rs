@@ -3,7 +3,7 @@
 //! A task may always start if it is near the earliest unfinished one. That one is ready or running,
 //! since the order puts every task after its inputs, so waiting for it cannot deadlock. A later task
 //! may start only while each thread holds about as many results as one thread alone would at its peak,
-//! and while all of those results fit.
+//! and while those that the pool does not count would fit in the place of tasks.
 
 use super::cull::{Culled, Node};
 
@@ -22,15 +22,32 @@ pub(super) struct Pace {
     /// How many tasks the memory holds.
     fitting: usize,
     max_held: usize,
+    lead: Lead,
+}
+
+/// Whether tasks may run ahead.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Lead {
+    Never,
+    /// Under a limit that was set, results of an unknown size must not pile up.
+    IfMeasured,
+    Allowed,
+}
+
+/// The results that wait for readers.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Held {
+    pub all: usize,
+    /// Those that were not put away.
+    pub uncounted: usize,
 }
 
 impl Pace {
-    /// Without a `peak`, no task runs ahead.
-    pub fn new(chains: usize, (threads, fitting): (usize, usize), peak: Option<usize>) -> Self {
-        let max_held =
-            peak.map_or(0, |peak| threads.saturating_mul(peak + SPARE_RESULTS_PER_THREAD));
+    /// `peak` is that of [`peak_of`].
+    pub fn new(chains: usize, (threads, fitting): (usize, usize), peak: usize, lead: Lead) -> Self {
+        let max_held = threads.saturating_mul(peak + SPARE_RESULTS_PER_THREAD);
         let finished = vec![false; chains];
-        Self { finished, earliest_unfinished: 0, threads, running: 0, fitting, max_held }
+        Self { finished, earliest_unfinished: 0, threads, running: 0, fitting, max_held, lead }
     }
 
     /// How many more tasks may run now.
@@ -43,10 +60,17 @@ impl Pace {
         self.threads.min(self.fitting).saturating_mul(AHEAD_PER_TASK)
     }
 
-    pub fn allows(&self, rank: u32, held: usize) -> bool {
-        let has_room = held < self.max_held.min(self.fitting);
+    pub fn allows(&self, rank: u32, held: Held) -> bool {
+        let may_lead = self.lead == Lead::Allowed
+            || (self.lead == Lead::IfMeasured && self.fitting < usize::MAX);
+        let has_room =
+            may_lead && held.all < self.max_held && held.uncounted + self.running < self.fitting;
         self.vacancies() > 0
             && (has_room || rank as usize - self.earliest_unfinished <= self.ahead())
+    }
+
+    pub fn running(&self) -> usize {
+        self.running
     }
 
     pub fn start(&mut self) {

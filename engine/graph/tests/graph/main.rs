@@ -5,6 +5,7 @@ mod dashboard;
 mod delayed;
 mod futures;
 mod ordering;
+mod replay;
 mod running;
 mod views;
 

@@ -14,10 +14,10 @@ use super::footer::{Footer, FooterSearch};
 use super::header::{HEAD_BYTES, Head};
 use super::records::{BadRecord, Dialect, Field, Records, line_start};
 use crate::Cause;
+use crate::blocks::{Block, Blocks};
 use crate::parse::Notation;
 use crate::rejects::{Fault, Parsed, TextFile};
 use crate::storage::File;
-use crate::text::{Block, Blocks};
 
 /// Fields are split and then converted about this many at a time, which stays within the cache.
 const FIELDS_AT_ONCE: usize = 1024;
@@ -116,7 +116,7 @@ impl TextFile for CsvFile {
     }
 
     fn parse(&self, block: usize, columns: &[usize], is_strict: bool) -> Result<Parsed, Cause> {
-        let block = self.blocks.read(block, |bytes, from| self.dialect.record_end(bytes, from))?;
+        let block = self.blocks.read(block, Some(&self.dialect))?;
         let (end, mut faults) = self.apply_footer(&block)?;
         let (text, width) = (&block.bytes[..end], self.columns.len());
         let mut records = Records::new(text, 0, self.dialect);

@@ -28,11 +28,11 @@ use encoding_rs::Encoding;
 
 pub(crate) use kind::{is_number_with_comma, needs_quotes};
 
+use crate::blocks::BLOCK_BYTES;
 use crate::files::table;
 use crate::rejects::{self, Mode};
 use crate::saved_schema::saved_fields;
 use crate::storage::{File, Found, find};
-use crate::text::BLOCK_BYTES;
 use crate::{Cause, Format, Location, Opened, Result};
 use column::Column;
 use file::CsvFile;

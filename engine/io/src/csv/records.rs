@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use memchr::{memchr, memchr3};
 
 use super::scan::Positions;
+use crate::blocks::Quoting;
 use crate::rejects::Fault;
 use crate::text::line_end;
 
@@ -98,25 +99,69 @@ impl Dialect {
         byte == self.delimiter || byte == b'\n' || byte == b'\r'
     }
 
+    /// Whether a quote that is outside of any quotes is the first byte of a field.
+    fn opens(self, bytes: &[u8], quote: usize) -> bool {
+        let before = bytes[..quote].iter().rfind(|&&byte| !self.is_padding(byte));
+        before.is_none_or(|&byte| self.ends_field(byte))
+    }
+
     /// The end of the first record that ends after `from`, by going from quote to quote.
     pub fn record_end(self, bytes: &[u8], from: usize) -> Option<usize> {
-        let mut end = line_end(bytes, from)?;
+        let end = line_end(bytes, from)?;
         let Some(first) = memchr(b'"', &bytes[..end]) else { return Some(end) };
-        let mut quotes = Positions::new(bytes, first, [b'"']);
+        self.end_past_quotes(bytes, Positions::new(bytes, first, [b'"']), end)
+    }
+
+    /// `quotes` are outside of any, and `end` is that of a line.
+    fn end_past_quotes(
+        self,
+        bytes: &[u8],
+        mut quotes: Positions<1>,
+        mut end: usize,
+    ) -> Option<usize> {
         while let Some(quote) = quotes.next().filter(|&quote| quote < end) {
-            let before = bytes[..quote].iter().rfind(|&&byte| !self.is_padding(byte));
-            if before.is_some_and(|&byte| !self.ends_field(byte)) {
-                continue;
-            }
-            let mut closing = quotes.next()?;
-            while bytes.get(closing + 1) == Some(&b'"') {
-                closing = quotes.nth(1)?;
-            }
-            if closing >= end {
-                end = line_end(bytes, closing)?;
+            if self.opens(bytes, quote) {
+                let closing = closing(bytes, &mut quotes)?;
+                if closing >= end {
+                    end = line_end(bytes, closing)?;
+                }
             }
         }
         Some(end)
+    }
+}
+
+/// The first of `quotes` that is not doubled.
+fn closing(bytes: &[u8], quotes: &mut Positions<1>) -> Option<usize> {
+    let mut closing = quotes.next()?;
+    while bytes.get(closing + 1) == Some(&b'"') {
+        closing = quotes.nth(1)?;
+    }
+    Some(closing)
+}
+
+fn quotes_in(bytes: &[u8]) -> Positions<'_, 1> {
+    Positions::new(bytes, memchr(b'"', bytes).unwrap_or(bytes.len()), [b'"'])
+}
+
+impl Quoting for Dialect {
+    fn ends_inside(&self, lines: &[u8], begins_inside: bool) -> Option<bool> {
+        let mut quotes = quotes_in(lines);
+        if begins_inside {
+            closing(lines, &mut quotes)?;
+        }
+        while quotes.any(|quote| self.opens(lines, quote)) {
+            if closing(lines, &mut quotes).is_none() {
+                return Some(true);
+            }
+        }
+        Some(false)
+    }
+
+    fn end_from_inside(&self, bytes: &[u8]) -> Option<usize> {
+        let mut quotes = quotes_in(bytes);
+        let end = line_end(bytes, closing(bytes, &mut quotes)?)?;
+        self.end_past_quotes(bytes, quotes, end)
     }
 }
 

@@ -13,7 +13,6 @@ use super::lines::LineDecoder;
 use crate::lines::blocks_of_lines;
 use crate::parse::NumberRange;
 use crate::storage::File;
-use crate::text::line_end;
 use crate::{Cause, Result};
 
 /// Unless `is_strict`, bad lines are passed over.
@@ -42,7 +41,7 @@ impl Survey {
         let decoder = LineDecoder::new(Field::new(ROW, DataType::Null, true), self.clone())?;
         let (_, blocks) = blocks_of_lines(file, block_bytes)?;
         for at in 0..blocks.count() {
-            let block = blocks.read(at, line_end)?;
+            let block = blocks.read(at, None)?;
             let (_, faults) = decoder.decode(&block.bytes, is_strict);
             if let Some((fault, _)) = faults.first().filter(|_| is_strict) {
                 return Err(fault.at_line(block.line_of(fault.position)?));

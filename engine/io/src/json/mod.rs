@@ -14,13 +14,13 @@ use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use shardframe_kernels::as_ipc::AsIpc;
 use shardframe_kernels::{batch_of, concat_batches};
 
+use crate::blocks::{BLOCK_BYTES, Blocks};
 use crate::files::table;
 use crate::lines::blocks_of_lines;
 use crate::parse::Notation;
 use crate::rejects::{self, Mode, Parsed, TextFile};
 use crate::saved_schema::saved_fields;
 use crate::storage::{File, Found, find};
-use crate::text::{BLOCK_BYTES, Blocks, line_end};
 use crate::{Cause, Format, Location, Opened, Result};
 use exact::Exact;
 use lines::LineDecoder;
@@ -126,7 +126,7 @@ impl TextFile for JsonFile {
     }
 
     fn parse(&self, block: usize, columns: &[usize], is_strict: bool) -> Result<Parsed, Cause> {
-        let block = self.blocks.read(block, line_end)?;
+        let block = self.blocks.read(block, None)?;
         let schema = Arc::new(self.schema.project(columns)?);
         let row = Field::new(exact::ROW, DataType::Struct(schema.fields().clone()), false);
         let decoder = LineDecoder::new(row, Exact(Notation::plain(self.day_first).into()))?;

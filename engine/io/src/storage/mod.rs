@@ -1,5 +1,6 @@
 //! Files on this machine or in a bucket, behind one interface.
 
+mod address;
 mod find;
 mod listing;
 mod names;
@@ -16,6 +17,7 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 
+pub(crate) use address::Address;
 pub(crate) use find::{Found, find};
 pub(crate) use listing::{Journal, Listing, mark_of, new_mark};
 pub(crate) use names::{is_part, natural_order, part_number};
@@ -91,6 +93,9 @@ impl Location {
     /// Where it is, and its path there.
     pub(crate) fn open(&self) -> Result<(Store, PathBuf), Cause> {
         match self.path.to_str().and_then(|address| address.split_once("://")) {
+            Some((_, rest)) if after_password(rest).is_some() => {
+                Err("an address cannot hold a password; give keys to `Location::keys`".into())
+            }
             None => Ok((Store::Local, std::path::absolute(&self.path)?)),
             #[cfg(feature = "s3")]
             Some(("s3", rest)) => {
@@ -114,9 +119,20 @@ impl Location {
     }
 }
 
+/// What follows the `user:password@` that an address has after its scheme.
+fn after_password(rest: &str) -> Option<&str> {
+    let (before, after) = rest.rsplit_once('@')?;
+    before.split('/').next()?.contains(':').then_some(after)
+}
+
+fn without_password(address: &str) -> String {
+    let masked = |(scheme, rest)| Some(format!("{scheme}://***@{}", after_password(rest)?));
+    address.split_once("://").and_then(masked).unwrap_or_else(|| address.to_owned())
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.path.display().fmt(f)
+        without_password(&self.path.to_string_lossy()).fmt(f)
     }
 }
 
@@ -124,7 +140,8 @@ impl fmt::Display for Location {
 impl fmt::Debug for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut location = f.debug_struct("Location");
-        location.field("path", &self.path).field("endpoint", &self.endpoint);
+        location.field("path", &self.to_string());
+        location.field("endpoint", &self.endpoint.as_deref().map(without_password));
         location.field("region", &self.region).finish_non_exhaustive()
     }
 }

@@ -1,23 +1,19 @@
 //! Lets another process find the files that this one found, whatever has joined them since.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Access, CHANGED, File, Location, Store, Version};
+use super::{Address, CHANGED, File, Location, Store, Version};
 use crate::{Cause, Result};
 
 /// Some files of a location, each in one version.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Pinned {
-    place: PathBuf,
-    options: (Option<String>, Option<String>, Option<Access>),
+    address: Address,
     files: Vec<Pin>,
     since: SystemTime,
-    #[serde(skip)]
-    store: OnceLock<Store>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -39,14 +35,16 @@ impl Pinned {
             };
             Pin { path: file.path.clone(), size: file.size, modified, tag }
         };
-        let Location { path: place, endpoint, region, access } = location.clone();
-        let (options, files) = ((endpoint, region, access), files.map(pin).collect());
-        Self { place, options, files, since: SystemTime::now(), store: OnceLock::new() }
+        Self {
+            address: Address::new(location, None),
+            files: files.map(pin).collect(),
+            since: SystemTime::now(),
+        }
     }
 
     pub fn file(&self, at: usize) -> Result<File> {
         let pin = &self.files[at];
-        match self.store()? {
+        match self.address.store().map_err(|cause| self.address.location().cannot_read(cause))? {
             Store::Local => {
                 self.local(pin).map_err(|cause| Location::new(&pin.path).cannot_read(cause))
             }
@@ -56,16 +54,6 @@ impl Pinned {
                 Ok(File { path: pin.path.clone(), size: pin.size, version })
             }
         }
-    }
-
-    fn store(&self) -> Result<&Store> {
-        if let Some(store) = self.store.get() {
-            return Ok(store);
-        }
-        let (endpoint, region, access) = self.options.clone();
-        let location = Location { path: self.place.clone(), endpoint, region, access };
-        let (store, _) = location.open().map_err(|cause| location.cannot_read(cause))?;
-        Ok(self.store.get_or_init(|| store))
     }
 
     /// A copy on another machine has a time of its own, and counts if it was there before the pin.

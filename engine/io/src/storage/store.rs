@@ -1,7 +1,7 @@
 //! What is done to the files of a folder, on this machine or in a bucket.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use super::File;
@@ -63,10 +63,20 @@ impl Store {
                 Ok(fs::rename(staged, path)?)
             }
             #[cfg(feature = "s3")]
-            Self::S3(bucket) => {
-                bucket.put(path, fs::File::open(staged)?)?;
+            Self::S3(_) => {
+                self.upload(fs::File::open(staged)?, path)?;
                 Ok(fs::remove_file(staged)?)
             }
+        }
+    }
+
+    /// Copies an open file to `path`, from its start.
+    pub fn upload(&self, mut file: fs::File, path: &Path) -> Result<(), Cause> {
+        file.rewind()?;
+        match self {
+            Self::Local => Ok(std::io::copy(&mut file, &mut fs::File::create(path)?).map(drop)?),
+            #[cfg(feature = "s3")]
+            Self::S3(bucket) => bucket.put(path, file),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Writes batches into one file of any format.
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,7 +10,10 @@ use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::ipc::writer::FileWriter;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
-use parquet::file::metadata::KeyValue;
+use parquet::file::metadata::{
+    FileMetaData, KeyValue, ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
+    ParquetMetaDataWriter,
+};
 use parquet::file::properties::WriterProperties;
 use shardframe_kernels::{batch_of, compacted, plain, plain_type};
 
@@ -36,7 +39,7 @@ enum Kind {
 impl Encoder {
     /// A name that ends in `.tsv` gives tabs, and one in `.gz` or the like compresses text.
     pub fn create(
-        path: &Path,
+        (file, name): (File, &Path),
         format: Format,
         schema: &Schema,
         known: &Known,
@@ -58,7 +61,7 @@ impl Encoder {
         });
         let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
 
-        let (file, name) = (File::create_new(path)?, path.to_string_lossy().to_lowercase());
+        let name = name.to_string_lossy().to_lowercase();
         let (own, is_packed) = (file.try_clone()?, strip_suffix(&name) != name);
         let kind = match format {
             Format::Parquet | Format::Ipc if is_packed => {
@@ -117,10 +120,7 @@ impl Encoder {
         match self.kind {
             Kind::Parquet(mut writer) => {
                 if let Some(manifest) = manifest {
-                    writer.append_key_value_metadata(KeyValue::new(
-                        WRITER.into(),
-                        serde_json::to_string(manifest)?,
-                    ));
+                    writer.append_key_value_metadata(entry_of(manifest)?);
                 }
                 writer.close()?;
             }
@@ -130,4 +130,41 @@ impl Encoder {
         self.file.sync_all()?;
         Ok(self.file.metadata()?.len())
     }
+}
+
+fn entry_of(manifest: &Manifest) -> Result<KeyValue, Cause> {
+    Ok(KeyValue::new(WRITER.into(), serde_json::to_string(manifest)?))
+}
+
+/// Writes the footer of a finished Parquet file again, with a manifest. Returns the file's new size.
+pub(super) fn add_manifest(path: &Path, manifest: &Manifest) -> Result<u64, Cause> {
+    let mut file = File::options().read(true).write(true).open(path)?;
+    let mut reader = ParquetMetaDataReader::new().with_metadata_options(Some(
+        ParquetMetaDataOptions::new().with_encoding_stats_as_mask(false),
+    ));
+    reader.try_parse(&file)?;
+    let footer_bytes = reader.metadata_size().ok_or("it has no footer")? as i64;
+    let footer = reader.finish()?;
+    let old = footer.file_metadata();
+    let entries =
+        old.key_value_metadata().into_iter().flatten().cloned().chain([entry_of(manifest)?]);
+    let new = FileMetaData::new(
+        old.version(),
+        old.num_rows(),
+        old.created_by().map(String::from),
+        Some(entries.collect()),
+        old.schema_descr_ptr(),
+        old.column_orders().cloned(),
+    );
+    let start = file.seek(SeekFrom::End(-footer_bytes))?;
+    file.set_len(start)?;
+    let mut bytes = Vec::new();
+    ParquetMetaDataWriter::new(
+        &mut bytes,
+        &ParquetMetaData::new(new, footer.row_groups().to_vec()),
+    )
+    .finish()?;
+    file.write_all(&bytes)?;
+    file.sync_all()?;
+    Ok(start + bytes.len() as u64)
 }

@@ -41,7 +41,12 @@ impl FileWrite {
             let (store, path) = location.open()?;
             let staging = staging_for(&store, &path)?;
             let staged = staging.path().join(path.file_name().ok_or("it has no name")?);
-            let encoder = Encoder::create(&staged, output.format, schema, &known)?;
+            let encoder = Encoder::create(
+                (fs::File::create_new(&staged)?, &staged),
+                output.format,
+                schema,
+                &known,
+            )?;
             let (location, manifest) = (location.clone(), Manifest::new(schema, &known)?);
             Ok::<_, Cause>(Self {
                 location,

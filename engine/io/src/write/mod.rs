@@ -10,6 +10,7 @@ mod file;
 mod folder;
 mod foreign;
 mod json;
+mod parts;
 mod swap;
 mod text;
 mod transaction;
@@ -21,6 +22,7 @@ use arrow::array::RecordBatch;
 
 pub use file::FileWrite;
 pub use folder::FolderWrite;
+pub use parts::{PartWriter, Written};
 
 use crate::manifest::MANIFEST;
 use crate::storage::Store;

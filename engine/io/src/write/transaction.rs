@@ -4,7 +4,6 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use crate::Cause;
 use crate::manifest::MANIFEST;
@@ -18,7 +17,7 @@ pub(super) struct Transaction {
     /// The marks of the writes that were under way when it began, or had been killed.
     earlier: HashSet<String>,
     /// The journal is first.
-    added: Mutex<Vec<PathBuf>>,
+    added: Vec<PathBuf>,
 }
 
 impl Transaction {
@@ -35,7 +34,7 @@ impl Transaction {
             folder: folder.into(),
             mark: mark.into(),
             earlier: earlier.map(String::from).collect(),
-            added: Mutex::new(vec![Journal::name(mark)]),
+            added: vec![Journal::name(mark)],
         };
         transaction.record(&Journal::Pending)?;
         Ok(transaction)
@@ -46,21 +45,25 @@ impl Transaction {
     }
 
     /// Moves a file in, under a name that has the mark.
-    pub fn add(&self, staged: &Path, name: &Path) -> Result<(), Cause> {
+    pub fn add(&mut self, staged: &Path, name: &Path) -> Result<(), Cause> {
         // Noted first, since a file may arrive even if the answer does not.
-        self.added.lock().unwrap_or_else(PoisonError::into_inner).push(name.into());
+        self.note(name);
         self.store.move_in(staged, &self.folder.join(name))
+    }
+
+    /// A file with the mark is there.
+    pub fn note(&mut self, name: &Path) {
+        self.added.push(name.into());
     }
 
     /// `now` is the folder with all that was added. Its other files go if they are among `covered`.
     pub fn commit(mut self, now: &Listing, covered: &HashSet<&Path>) -> Result<(), Cause> {
-        let added = self.added.get_mut().unwrap_or_else(PoisonError::into_inner);
         let pending: HashSet<_> = now.pending.iter().collect();
-        if !added.iter().all(|name| pending.contains(name)) {
+        if !self.added.iter().all(|name| pending.contains(name)) {
             return Err("a write that began later has replaced this one".into());
         }
         // From here on they stay, since the journal may arrive even if the answer does not.
-        added.clear();
+        self.added.clear();
         let replaced = self.replaced(now, covered);
         self.record(&Journal::Committed { replaced: replaced.clone() })?;
 
@@ -94,8 +97,20 @@ impl Transaction {
 
 impl Drop for Transaction {
     fn drop(&mut self) {
-        let added = self.added.get_mut().unwrap_or_else(PoisonError::into_inner);
+        if self.added.is_empty() {
+            return;
+        }
+        // Tasks put parts into a bucket themselves.
+        if !matches!(self.store, Store::Local) {
+            let Ok(files) = self.store.list(&self.folder, None) else { return };
+            let names = files.iter().filter_map(|file| file.path.strip_prefix(&self.folder).ok());
+            let is_own =
+                |name: &&Path| mark_of(name) == Some(&self.mark) && !Journal::is_name(name);
+            self.added.truncate(1);
+            self.added.extend(names.filter(is_own).map(PathBuf::from));
+        }
         // The journal goes last, and stays to hide a file that cannot be deleted.
-        let _ = added.iter().rev().try_for_each(|name| self.store.delete(&self.folder.join(name)));
+        let _ =
+            self.added.iter().rev().try_for_each(|name| self.store.delete(&self.folder.join(name)));
     }
 }

@@ -6,7 +6,7 @@ use arrow::array::{Array, BinaryViewArray, ByteView, MAX_INLINE_VIEW_LEN};
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use shardframe_morsels::{self as morsels, MORSEL_ROWS};
 
-use super::interner::{Interner, Spot};
+use super::interner::{Interner, STEP_ROWS};
 use super::table::KeyTable;
 use super::{Group, KeyLayout, NO_GROUP, PackedKeys, blocks};
 use crate::Result;
@@ -57,7 +57,7 @@ impl Grouper {
         let mut words = vec![0; (keys.len() + 1) * width];
         let parts = words[width..].chunks_mut(MORSEL_ROWS * width).zip(morsels::ranges(keys.len()));
         morsels::map(parts, |(words, rows)| {
-            words.copy_from_slice(table_keys(keys, rows, |_| Vec::new(), &mut Vec::new()));
+            words.copy_from_slice(table_keys(keys, rows, |_, _| (), &mut Vec::new()));
         });
         (grouper.table, all) = KeyTable::of_all(width, words);
         Ok((grouper, all))
@@ -81,7 +81,15 @@ impl Grouper {
         groups: &mut Vec<Group>,
     ) -> Result<()> {
         groups.resize(rows.len(), 0);
-        let spots = |texts: &[&[u8]]| self.long_texts.assign(texts);
+        if let ([], [texts]) = (&keys.words[..], &keys.texts[..])
+            && !texts.data_buffers().is_empty()
+        {
+            return self.assign_texts(texts, rows, groups);
+        }
+        let interner = &mut self.long_texts;
+        let spots = |texts: &[&[u8]], spots: &mut [u64]| {
+            interner.assign(texts, |at, spot, _| spots[at] = spot)
+        };
         let keys = table_keys(keys, rows, spots, &mut self.block);
         let width = self.words + 2 * self.texts;
         blocks(0..groups.len()).try_for_each(|rows| {
@@ -89,10 +97,59 @@ impl Grouper {
         })
     }
 
+    /// Where one text is the whole key, a long one has its group as its note, and is not looked up again.
+    fn assign_texts(
+        &mut self,
+        texts: &BinaryViewArray,
+        rows: Range<usize>,
+        groups: &mut [Group],
+    ) -> Result<()> {
+        let (mut spots, mut missing, mut found) = ([0; STEP_ROWS], Vec::new(), Vec::new());
+        for (groups, first) in groups.chunks_mut(STEP_ROWS).zip(rows.step_by(STEP_ROWS)) {
+            let long = LongTexts::of(texts, first..first + groups.len());
+            groups.fill(NO_GROUP);
+            self.long_texts.assign(long.values(), |at, spot, group| {
+                let row = usize::from(long.rows[at]);
+                (spots[row], groups[row]) = (spot, group);
+            });
+            if groups.iter().fold(true, |all, &group| all & (group != NO_GROUP)) {
+                continue;
+            }
+
+            missing.clear();
+            missing.extend((0..groups.len()).filter(|&row| groups[row] == NO_GROUP));
+            let is_long = |row: usize| {
+                texts.is_valid(first + row)
+                    && texts.views()[first + row] as u32 > MAX_INLINE_VIEW_LEN
+            };
+            self.block.clear();
+            for &row in &missing {
+                let view = texts.views()[first + row];
+                self.block.extend(match texts.is_valid(first + row) {
+                    true => {
+                        [view as u64, if is_long(row) { spots[row] } else { (view >> 64) as u64 }]
+                    }
+                    false => NULL_TEXT,
+                });
+            }
+            found.resize(missing.len(), NO_GROUP);
+            self.table.assign(&self.block, &mut found)?;
+            for (&row, &group) in missing.iter().zip(&found) {
+                groups[row] = group;
+                if is_long(row) {
+                    self.long_texts.set_note(spots[row], group);
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// The group of each key, or `NO_GROUP` for one that has not been seen.
     pub fn find(&self, keys: &PackedKeys) -> Vec<Group> {
         let (mut groups, mut block) = (vec![NO_GROUP; keys.len()], Vec::new());
-        let spots = |texts: &[&[u8]]| self.long_texts.find(texts);
+        let spots = |texts: &[&[u8]], spots: &mut [u64]| {
+            self.long_texts.find(texts, |at, spot| spots[at] = spot)
+        };
         for rows in blocks(0..keys.len()) {
             self.table.find(table_keys(keys, rows.clone(), spots, &mut block), &mut groups[rows]);
         }
@@ -123,12 +180,12 @@ impl Grouper {
     }
 }
 
-/// The table's key of each row, end to end. `spots` is given a block's long texts.
+/// The table's key of each row, end to end. `spots` is given some long texts, and says where they are kept.
 #[inline]
 fn table_keys<'a>(
     keys: &'a PackedKeys,
     rows: Range<usize>,
-    mut spots: impl FnMut(&[&[u8]]) -> Vec<Spot>,
+    mut spots: impl FnMut(&[&[u8]], &mut [u64]),
     block: &'a mut Vec<u64>,
 ) -> &'a [u64] {
     let is_all_short = |texts: &BinaryViewArray| texts.data_buffers().is_empty();
@@ -150,10 +207,12 @@ fn table_keys<'a>(
         for (key, &view) in block.chunks_exact_mut(width).zip(&texts.views()[rows.clone()]) {
             key[at..at + 2].copy_from_slice(&[view as u64, (view >> 64) as u64]);
         }
-        for some in blocks(rows.clone()).filter(|_| !is_all_short(texts)) {
-            let (long_rows, long) = long_texts(texts, some);
-            for (row, spot) in long_rows.into_iter().zip(spots(&long)) {
-                block[(row - rows.start) * width + at + 1] = spot;
+        for first in rows.clone().step_by(STEP_ROWS).filter(|_| !is_all_short(texts)) {
+            let (long, mut found) =
+                (LongTexts::of(texts, first..rows.end.min(first + STEP_ROWS)), [0; STEP_ROWS]);
+            spots(long.values(), &mut found);
+            for (&row, spot) in long.rows[..long.count].iter().zip(found) {
+                block[(first + usize::from(row) - rows.start) * width + at + 1] = spot;
             }
         }
         if let Some(nulls) = if_any(texts.nulls()) {
@@ -165,20 +224,33 @@ fn table_keys<'a>(
     block
 }
 
-/// Those of `rows` whose texts are not all in their views, and the texts.
-fn long_texts(texts: &BinaryViewArray, rows: Range<usize>) -> (Vec<usize>, Vec<&[u8]>) {
-    let (views, buffers) = (texts.views(), texts.data_buffers());
-    let mut long = Vec::from_iter(rows);
-    long.retain(|&row| views[row] as u32 > MAX_INLINE_VIEW_LEN);
-    if let Some(nulls) = if_any(texts.nulls()) {
-        long.retain(|&row| nulls.is_valid(row));
+/// Of up to [`STEP_ROWS`] rows, those whose texts are not all in their views.
+struct LongTexts<'a> {
+    /// Counted from the first of them all.
+    rows: [u8; STEP_ROWS],
+    texts: [&'a [u8]; STEP_ROWS],
+    count: usize,
+}
+
+impl<'a> LongTexts<'a> {
+    #[inline(always)]
+    fn of(texts: &'a BinaryViewArray, rows: Range<usize>) -> Self {
+        let (mut own_rows, mut own_texts, mut count) = ([0; STEP_ROWS], [&[][..]; STEP_ROWS], 0);
+        let (buffers, nulls) = (texts.data_buffers(), if_any(texts.nulls()));
+        let views = texts.views()[rows.clone()].iter().zip(0..);
+        let is_valid = |at: u8| nulls.is_none_or(|it| it.is_valid(rows.start + usize::from(at)));
+        let long = views.filter(|&(&view, at)| view as u32 > MAX_INLINE_VIEW_LEN && is_valid(at));
+        for ((&view, at), (row, text)) in long.zip(own_rows.iter_mut().zip(&mut own_texts)) {
+            let ByteView { length, buffer_index, offset, .. } = view.into();
+            *text = &buffers[buffer_index as usize][offset as usize..][..length as usize];
+            (*row, count) = (at, count + 1);
+        }
+        Self { rows: own_rows, texts: own_texts, count }
     }
-    let texts = long.iter().map(|&row| {
-        let ByteView { length, buffer_index, offset, .. } = views[row].into();
-        &buffers[buffer_index as usize][offset as usize..][..length as usize]
-    });
-    let texts = texts.collect();
-    (long, texts)
+
+    fn values(&self) -> &[&'a [u8]] {
+        &self.texts[..self.count]
+    }
 }
 
 /// From each two words of a table's key.

@@ -1,9 +1,6 @@
 //! Hashes with fixed seeds: a key must reach the same bucket from every task and in every run.
 
-use std::hash::{BuildHasher, Hasher};
-
 use arrow::array::{BinaryViewArray, MAX_INLINE_VIEW_LEN};
-use foldhash::fast::FixedState;
 
 /// Digits of pi. Buckets and tables start from different seeds, or the keys of one bucket would
 /// crowd one corner of its table.
@@ -38,14 +35,25 @@ pub(super) fn mix_text(hash: u64, texts: &BinaryViewArray, row: usize) -> u64 {
     let view = texts.views()[row];
     let rest = match view as u32 {
         ..=MAX_INLINE_VIEW_LEN => (view >> 64) as u64,
-        _ => hash_bytes(&FixedState::with_seed(BUCKET_SEED), texts.value(row)),
+        _ => hash_long(texts.value(row)),
     };
     mix(mix(hash, view as u64), rest)
 }
 
-#[inline]
-pub(super) fn hash_bytes(hasher: &impl BuildHasher, bytes: &[u8]) -> u64 {
-    let mut hasher = hasher.build_hasher();
-    hasher.write(bytes);
-    hasher.finish()
+/// Of a string of at least eight bytes. Its last piece overlaps the one before, so no byte is read alone.
+#[inline(always)]
+pub(super) fn hash_long(bytes: &[u8]) -> u64 {
+    let word = |bytes: &[u8], at: usize| {
+        u64::from_le_bytes(bytes[at..at + 8].try_into().expect("8 bytes"))
+    };
+    let start = TABLE_SEED.wrapping_add((bytes.len() as u64).wrapping_mul(MULTIPLIER));
+    let add = |hash, piece: &[u8]| mix_two(hash, word(piece, 0), word(piece, 8));
+    let add_two = |hash, piece: &[u8; 32]| add(add(hash, &piece[..16]), &piece[16..]);
+    let hash = match (bytes.first_chunk(), bytes.last_chunk()) {
+        (Some(first), Some(last)) if bytes.len() <= 64 => add_two(add_two(start, first), last),
+        (_, Some(last)) => add_two(bytes.as_chunks().0.iter().fold(start, add_two), last),
+        _ if bytes.len() >= 16 => add(add(start, &bytes[..16]), &bytes[bytes.len() - 16..]),
+        _ => mix_two(start, word(bytes, 0), word(bytes, bytes.len() - 8)),
+    };
+    mix(hash, 0)
 }

@@ -2,19 +2,18 @@
 //!
 //! ```text
 //! slot   [ part of the hash | page | offset ]
-//!                               \______\__ page   ... [ length | bytes ] [ length | bytes ] ...
+//!                               \______\__ page   ... [ length | note | bytes ] [ length | note | bytes ] ...
 //! ```
 //!
-//! So a lookup misses the cache twice. A block's slots and strings are loaded first, in loops
-//! without branches, whose misses overlap.
+//! Each string is hashed once and compared once. A lookup misses the cache twice, so in a large table the
+//! slots and strings of some rows are loaded first, in loops without branches, whose misses overlap.
 
-use std::hash::BuildHasher;
 use std::hint::black_box;
+use std::marker::PhantomData;
 
 use arrow::buffer::Buffer;
-use foldhash::fast::FixedState;
 
-use super::hash::hash_bytes;
+use super::hash::hash_long;
 
 /// Where a string is, as in the upper half of an Arrow view: its page, and then its offset.
 pub(super) type Spot = u64;
@@ -30,76 +29,123 @@ const GROWING_PAGES: usize = (PAGE_BYTES.1 / PAGE_BYTES.0).ilog2() as usize + 1;
 /// The bits of a slot that are not its hash. They have room for 16 TiB.
 const SPOT_BITS: u32 = OFFSET_BITS + 24;
 
-const LENGTH_BYTES: usize = size_of::<u32>();
-const SLOTS_PER_STRING: usize = 2;
+const HEADER_BYTES: usize = 2 * size_of::<u32>();
+
+/// Each collision is a mispredicted branch, so a table that is in the cache anyway stays sparser.
+const SLOTS_PER_STRING: (usize, usize) = (8, 3);
+
+/// The strings of so many rows stay in the first-level cache from their loading to their comparison.
+pub(super) const STEP_ROWS: usize = 128;
 
 /// So many strings are found in the cache without any help.
 const CACHED_STRINGS: usize = 1 << 11;
 
+/// So that a test can make hashes collide.
+pub(super) trait TextHash: Default {
+    fn of(bytes: &[u8]) -> u64;
+}
+
 #[derive(Default)]
-pub(super) struct Interner<H = FixedState> {
-    hasher: H,
+pub(super) struct Folded;
+
+impl TextHash for Folded {
+    #[inline(always)]
+    fn of(bytes: &[u8]) -> u64 {
+        hash_long(bytes)
+    }
+}
+
+/// Its strings have more than eight bytes.
+#[derive(Default)]
+pub(super) struct Interner<H = Folded> {
+    hash: PhantomData<H>,
     /// Open addressing with linear probing. 0 is an empty slot.
     slots: Vec<u64>,
     count: usize,
     pages: Vec<Vec<u8>>,
 }
 
-impl<H: BuildHasher> Interner<H> {
-    /// Finds or adds each value of a block.
-    pub fn assign(&mut self, values: &[&[u8]]) -> Vec<Spot> {
+impl<H: TextHash> Interner<H> {
+    /// Finds or adds each of up to [`STEP_ROWS`] values. `found` is given its position, spot and note.
+    #[inline(always)]
+    pub fn assign(&mut self, values: &[&[u8]], mut found: impl FnMut(usize, Spot, u32)) {
         self.make_room(values.len());
-        let mut spots = self.hash_and_load(values);
-        for (value, hash) in values.iter().zip(&mut spots) {
-            let at = self.probe(*hash, |kept| self.value(kept) == *value);
-            if self.slots[at] == 0 {
-                self.slots[at] = *hash >> SPOT_BITS << SPOT_BITS | self.keep(value);
+        let hashes = self.hash_and_load(values);
+        for (row, (value, hash)) in values.iter().zip(hashes).enumerate() {
+            match self.probe(hash, value) {
+                Ok((slot, note)) => found(row, spot_of(slot), note),
+                Err(at) => {
+                    self.slots[at] = hash >> SPOT_BITS << SPOT_BITS | self.keep(value);
+                    found(row, spot_of(self.slots[at]), 0);
+                }
             }
-            *hash = spot_of(self.slots[at]);
         }
-        spots
     }
 
-    /// For a value that is not there, a spot that no value has.
-    pub fn find(&self, values: &[&[u8]]) -> Vec<Spot> {
+    /// The same without adding. A value that is not there gets a spot that no value has.
+    #[inline(always)]
+    pub fn find(&self, values: &[&[u8]], mut found: impl FnMut(usize, Spot)) {
         if self.slots.is_empty() {
-            return vec![NOWHERE; values.len()];
+            return (0..values.len()).for_each(|row| found(row, NOWHERE));
         }
-        let hashes = self.hash_and_load(values).into_iter().zip(values);
-        let find =
-            |(hash, value): (u64, &&[u8])| self.probe(hash, |kept| self.value(kept) == *value);
-        hashes.map(find).map(|at| spot_of(self.slots[at])).collect()
+        for (row, (value, hash)) in values.iter().zip(self.hash_and_load(values)).enumerate() {
+            found(row, self.probe(hash, value).map_or(NOWHERE, |(slot, _)| spot_of(slot)));
+        }
     }
 
-    fn hash_and_load(&self, values: &[&[u8]]) -> Vec<u64> {
+    /// Keeps a number with a string. It is 0 at first.
+    pub fn set_note(&mut self, spot: Spot, note: u32) {
+        let (page, offset) = (&mut self.pages[spot as u32 as usize], (spot >> 32) as usize);
+        page[offset - size_of::<u32>()..offset].copy_from_slice(&note.to_le_bytes());
+    }
+
+    #[inline(always)]
+    fn hash_and_load(&self, values: &[&[u8]]) -> [u64; STEP_ROWS] {
         // After a shuffle, the values themselves lie far apart.
-        load(values.iter().copied());
-        let hashes = Vec::from_iter(values.iter().map(|value| hash_bytes(&self.hasher, value)));
+        if values.len() > 1 && values[0].as_ptr_range().end != values[1].as_ptr() {
+            load(values.iter().copied());
+        }
+        let mut all = [0; STEP_ROWS];
+        let hashes = &mut all[..values.len()];
+        hashes.iter_mut().zip(values).for_each(|(hash, value)| *hash = H::of(value));
         if self.count > CACHED_STRINGS {
-            black_box(hashes.iter().fold(0, |all, &hash| all ^ self.slots[self.home(hash)]));
-            let likely = |&hash: &u64| self.slots[self.probe(hash, |_| true)];
-            let slots = Vec::from_iter(hashes.iter().map(likely));
+            let mut slots = [0; STEP_ROWS];
+            slots
+                .iter_mut()
+                .zip(&*hashes)
+                .for_each(|(slot, &hash)| *slot = self.slots[self.home(hash)]);
+            for (slot, &hash) in slots.iter_mut().zip(&*hashes) {
+                let next = self.slots[(self.home(hash) + 1) & (self.slots.len() - 1)];
+                *slot =
+                    std::hint::select_unpredictable((*slot ^ hash) >> SPOT_BITS == 0, *slot, next);
+            }
             // The length of what is kept is not loaded yet, but is that of the value if they match.
             load(slots.into_iter().zip(values).map(|(slot, value)| {
                 let (page, offset) = self.place_of(slot);
-                &page[offset.saturating_sub(LENGTH_BYTES)..page.len().min(offset + value.len())]
+                &page[offset.saturating_sub(HEADER_BYTES)..page.len().min(offset + value.len())]
             }));
         }
-        hashes
+        all
     }
 
     fn home(&self, hash: u64) -> usize {
         hash as usize & (self.slots.len() - 1)
     }
 
-    /// The position of the first slot that has this hash and `is_it`, or that is empty.
+    /// A value's slot and note, or else the position of the empty slot where it belongs.
     #[inline(always)]
-    fn probe(&self, hash: u64, is_it: impl Fn(u64) -> bool) -> usize {
+    fn probe(&self, hash: u64, value: &[u8]) -> Result<(u64, u32), usize> {
         let mut at = self.home(hash);
         loop {
             let slot = self.slots[at];
-            if slot == 0 || ((slot ^ hash) >> SPOT_BITS == 0 && is_it(slot)) {
-                return at;
+            if slot == 0 {
+                return Err(at);
+            }
+            if (slot ^ hash) >> SPOT_BITS == 0 {
+                let (kept, note) = self.entry(slot);
+                if are_equal(kept, value) {
+                    return Ok((slot, note));
+                }
             }
             at = (at + 1) & (self.slots.len() - 1);
         }
@@ -112,16 +158,17 @@ impl<H: BuildHasher> Interner<H> {
     }
 
     #[inline(always)]
-    fn value(&self, slot: u64) -> &[u8] {
+    fn entry(&self, slot: u64) -> (&[u8], u32) {
         let (page, offset) = self.place_of(slot);
-        let length = page[offset - LENGTH_BYTES..offset].try_into().expect("it has this size");
-        &page[offset..][..u32::from_ne_bytes(length) as usize]
+        let (before, rest) = page.split_at(offset);
+        let header = u64::from_le_bytes(*before.last_chunk().expect("each string has a header"));
+        (&rest[..header as u32 as usize], (header >> 32) as u32)
     }
 
     /// Copies a value, and gives the lower bits of its slot.
     #[inline(never)]
     fn keep(&mut self, value: &[u8]) -> u64 {
-        let needed = LENGTH_BYTES + value.len();
+        let needed = HEADER_BYTES + value.len();
         let (used, size) = self.pages.last().map_or((0, 0), |page| (page.len(), page.capacity()));
         if used + needed > size.min(PAGE_BYTES.1) {
             let size = (2 * size).clamp(PAGE_BYTES.0, PAGE_BYTES.1);
@@ -129,7 +176,7 @@ impl<H: BuildHasher> Interner<H> {
         }
         let last = self.pages.len() - 1;
         let page = &mut self.pages[last];
-        page.extend_from_slice(&(value.len() as u32).to_ne_bytes());
+        page.extend_from_slice(&(value.len() as u64).to_le_bytes());
         let offset = page.len();
         page.extend_from_slice(value);
         self.count += 1;
@@ -137,11 +184,16 @@ impl<H: BuildHasher> Interner<H> {
     }
 
     fn make_room(&mut self, more: usize) {
-        let wanted = (self.count + more) * SLOTS_PER_STRING;
+        let each =
+            if self.count < CACHED_STRINGS { SLOTS_PER_STRING.0 } else { SLOTS_PER_STRING.1 };
+        let wanted = (self.count + more) * each;
         if wanted > self.slots.len() {
             let old = std::mem::replace(&mut self.slots, vec![0; wanted.next_power_of_two()]);
             for slot in old.into_iter().filter(|&slot| slot != 0) {
-                let at = self.probe(hash_bytes(&self.hasher, self.value(slot)), |_| false);
+                let mut at = self.home(H::of(self.entry(slot).0));
+                while self.slots[at] != 0 {
+                    at = (at + 1) & (self.slots.len() - 1);
+                }
                 self.slots[at] = slot;
             }
         }
@@ -172,6 +224,22 @@ fn spot_of(slot: u64) -> Spot {
     offset << 32 | page
 }
 
+/// Without the call to `memcmp`, which would take longer than a key of a few dozen bytes does.
+#[inline(always)]
+fn are_equal(left: &[u8], right: &[u8]) -> bool {
+    fn ends_equal<const N: usize>(left: &[u8], right: &[u8]) -> bool {
+        (left.first_chunk::<N>() == right.first_chunk())
+            & (left.last_chunk::<N>() == right.last_chunk())
+    }
+    match left.len() {
+        len if len != right.len() => false,
+        8..=16 => ends_equal::<8>(left, right),
+        17..=32 => ends_equal::<16>(left, right),
+        33..=64 => ends_equal::<32>(left, right),
+        _ => left == right,
+    }
+}
+
 /// Brings both ends of each value into the cache.
 #[inline(always)]
 fn load<'a>(values: impl Iterator<Item = &'a [u8]>) {
@@ -182,36 +250,49 @@ fn load<'a>(values: impl Iterator<Item = &'a [u8]>) {
 #[cfg(test)]
 mod tests {
     use std::collections::HashMap;
-    use std::hash::{BuildHasherDefault, Hasher};
 
     use super::*;
 
     /// All values of one length collide.
     #[derive(Default)]
-    struct Length(u64);
+    struct Length;
 
-    impl Hasher for Length {
-        fn write(&mut self, bytes: &[u8]) {
-            self.0 = bytes.len() as u64;
-        }
-
-        fn finish(&self) -> u64 {
-            self.0
+    impl TextHash for Length {
+        fn of(bytes: &[u8]) -> u64 {
+            bytes.len() as u64
         }
     }
 
-    fn assert_is_as_a_plain_map<H: BuildHasher + Default>(seed: u64, levels: u16, rows: usize) {
+    fn assert_is_as_a_plain_map<H: TextHash>(seed: u64, levels: u16, rows: usize) {
         let (mut rng, mut plain) = (fastrand::Rng::with_seed(seed), HashMap::new());
         let mut interner = Interner::<H>::default();
         for _ in 0..5 {
-            let text = |_| rng.u16(..levels).to_le_bytes().repeat(rng.usize(7..10));
+            let text = |_| {
+                // They differ in two bytes, anywhere.
+                let mut text = vec![7; rng.usize(13..80)];
+                let at = rng.usize(..text.len() - 1);
+                text[at..at + 2].copy_from_slice(&rng.u16(..levels).to_le_bytes());
+                text
+            };
             let mut texts = Vec::from_iter((0..rows).map(text));
-            texts.insert(rows / 2, vec![0; PAGE_BYTES.1 - LENGTH_BYTES - 1 + rng.usize(..3)]);
-            let values = Vec::from_iter(texts.iter().map(Vec::as_slice));
-            let known = texts.iter().map(|text| plain.get(text).copied().unwrap_or(NOWHERE));
-            assert!(interner.find(&values).into_iter().eq(known), "seed {seed}");
-            for (text, spot) in texts.iter().zip(interner.assign(&values)) {
-                assert_eq!(*plain.entry(text.clone()).or_insert(spot), spot, "seed {seed}");
+            texts.extend_from_within(..rows / 2);
+            texts.insert(rows / 2, vec![0; PAGE_BYTES.1 - HEADER_BYTES - 1 + rng.usize(..3)]);
+            for texts in texts.chunks(STEP_ROWS) {
+                let values = Vec::from_iter(texts.iter().map(Vec::as_slice));
+                interner.find(&values, |row, spot| {
+                    assert_eq!(
+                        spot,
+                        plain.get(&texts[row]).copied().unwrap_or(NOWHERE),
+                        "seed {seed}"
+                    );
+                });
+                interner.assign(&values, |row, spot, _| {
+                    assert_eq!(
+                        *plain.entry(texts[row].clone()).or_insert(spot),
+                        spot,
+                        "seed {seed}"
+                    );
+                });
             }
         }
         let pages = interner.finish();
@@ -224,8 +305,8 @@ mod tests {
     #[test]
     fn each_value_has_one_spot_even_if_hashes_collide() {
         for seed in 0..5 {
-            assert_is_as_a_plain_map::<FixedState>(seed, 2000, 2000);
-            assert_is_as_a_plain_map::<BuildHasherDefault<Length>>(seed, 30, 60);
+            assert_is_as_a_plain_map::<Folded>(seed, 2000, 2000);
+            assert_is_as_a_plain_map::<Length>(seed, 30, 60);
         }
     }
 }

@@ -129,6 +129,11 @@ impl KeyLayout {
         })
     }
 
+    /// The size of a key in a hash table.
+    pub fn key_bytes(&self) -> usize {
+        size_of::<u64>() * self.words() + size_of::<u128>() * self.texts()
+    }
+
     /// Whether a key is text or a decimal, which takes longest to pack and to hash.
     pub fn has_texts(&self) -> bool {
         self.texts() > 0

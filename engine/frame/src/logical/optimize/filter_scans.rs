@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::push_filters::MAX_SINKING;
 use super::rebuild;
 use crate::expr::Program;
 use crate::logical::{Condition, Filter, Plan, Scan};
@@ -23,7 +22,7 @@ pub(super) fn apply(plan: &Plan) -> Result<Plan> {
         let is_own = |scan: &&Scan| {
             scan.source.columnar().is_some() && list[list[at].inputs[0]].readers == 1
         };
-        let all = predicate.source().movable_conditions(MAX_SINKING);
+        let all = predicate.source().movable_conditions();
         let (Some(scan), Some(all)) = (input.step_as().filter(is_own), all) else {
             return Ok(plan);
         };

@@ -13,9 +13,6 @@ use crate::logical::{Filter, Listed, Plan};
 use crate::schema::Columns;
 use crate::{Expr, Result};
 
-/// Each sinking condition costs a little at each step, so a long chain of filters is not merged.
-pub(super) const MAX_SINKING: usize = 32;
-
 pub(super) fn apply(plan: &Plan) -> Result<Plan> {
     let list = plan.list();
     if !list.iter().any(|listed| listed.plan.step_as::<Filter>().is_some()) {
@@ -27,11 +24,11 @@ pub(super) fn apply(plan: &Plan) -> Result<Plan> {
     for (at, listed) in list.iter().enumerate().rev() {
         let mut arrived = std::mem::take(&mut conditions[at]);
         if let Some(Filter(predicate)) = listed.plan.step_as() {
-            let own = predicate.source().movable_conditions(MAX_SINKING);
+            let own = predicate.source().movable_conditions();
             is_dissolved[at] = own.is_some();
             arrived.extend(own.into_iter().flatten());
         }
-        let is_crowded = arrived.len() > MAX_SINKING;
+        let is_crowded = arrived.len() > Expr::MAX_MOVED_CONDITIONS;
         for condition in arrived {
             let mut has_sunk = false;
             if !is_crowded && listed.inputs.iter().all(|&input| list[input].readers == 1) {

@@ -20,8 +20,8 @@ use crate::spill::{Store, pieces_of, rows_in, within};
 /// A guess at what a group takes in a lane: for its key and slot, and as much for each reduction.
 const BYTES_PER_STATE: u64 = 48;
 
-/// The table and the states of so many groups fit the cache.
-const BUCKET_GROUPS: u64 = 1 << 15;
+/// The table of a bucket should fit the second-level cache. Its slots take the second for each key.
+const BUCKET_BYTES: (u64, u64) = (768 << 10, 24);
 
 #[derive(serde::Serialize, serde::Deserialize)]
 pub(super) struct HashAggregate {
@@ -79,9 +79,11 @@ impl Operator for HashAggregate {
             true if !step.is_total => input.rows,
             _ => input.rows.min(step.keys.max_groups().unwrap_or(u64::MAX)),
         };
+        let cached_groups =
+            (BUCKET_BYTES.0 / (step.keys.key_bytes() as u64 + BUCKET_BYTES.1)).max(1);
         let (partitions, is_local) = (step.partitions, step.is_local);
         let each = to.buckets_per_reader(
-            (groups / BUCKET_GROUPS, groups.saturating_mul(group_bytes)),
+            (groups / cached_groups, groups.saturating_mul(group_bytes)),
             partitions,
         );
         let (room, bytes) = (Room::for_rows(input.rows / lanes as u64), to.pool.state_bytes());
