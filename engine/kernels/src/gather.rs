@@ -11,6 +11,7 @@ use arrow::error::ArrowError;
 
 use crate::concat::batch_of;
 use crate::nulls::{for_each_null, if_any};
+use crate::prefetch::prefetch_after;
 
 /// A string up to this long is copied as one block, without a call to `memcpy`.
 const SHORT_BYTES: usize = 16;
@@ -89,6 +90,8 @@ fn copy_short(texts: &StringArray, rows: &[u32]) -> Option<(Vec<u8>, Vec<i32>)> 
         unsafe {
             let (start, end) =
                 (*offsets.get_unchecked(row) as usize, *offsets.get_unchecked(row + 1) as usize);
+            prefetch_after(bytes.as_ptr().add(start));
+            prefetch_after(to.add(at));
             if start + SHORT_BYTES <= bytes.len() {
                 let block = bytes.as_ptr().add(start).cast::<u128>().read_unaligned();
                 to.add(at).cast::<u128>().write_unaligned(block);

@@ -22,6 +22,7 @@ mod key_set;
 mod keys;
 mod masks;
 mod nulls;
+mod prefetch;
 mod ranks;
 mod shuffle;
 mod size;

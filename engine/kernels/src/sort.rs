@@ -176,8 +176,10 @@ impl Sample {
     /// `parts + 1` keys, from the smallest to the largest, with equal shares of the rows between
     /// them. They repeat where one key has more than a share. None if there are no rows.
     pub fn quantiles<'a>(samples: impl Iterator<Item = &'a Self>, parts: usize) -> Vec<SortKey> {
-        let mut keys: Vec<_> = samples.flat_map(|sample| &sample.0).collect();
-        keys.sort_by_key(|(key, _)| key);
+        let drawn = samples.flat_map(|sample| &sample.0);
+        let mut keys = Vec::from_iter(drawn.map(|drawn| (prefix(&drawn.0), drawn)));
+        keys.sort_by_key(|&(prefix, (key, _))| (prefix, key));
+        let keys = Vec::from_iter(keys.into_iter().map(|(_, drawn)| drawn));
         let Some((largest, _)) = keys.last() else { return Vec::new() };
         let share = keys.iter().map(|(_, rows)| rows).sum::<f64>() / parts as f64;
         let (mut quantiles, mut rows_so_far) = (vec![keys[0].0.clone()], 0.0);

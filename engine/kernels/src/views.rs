@@ -14,6 +14,7 @@ use arrow::datatypes::DataType;
 use arrow::error::ArrowError;
 
 use crate::gather::copy_exactly;
+use crate::prefetch::{prefetch_after, stream_with};
 use crate::types::{cast, is_text, plain_type};
 
 const SIGN: u8 = 0x80;
@@ -76,6 +77,7 @@ fn views_of(texts: &StringArray) -> BinaryViewArray {
     let (offsets, bytes) = (texts.value_offsets(), texts.value_data());
     let view = move |(&start, &end): (&i32, &i32)| {
         let (start, len) = (start as u32 as usize, (end - start) as u32 as usize);
+        prefetch_after(bytes.as_ptr().wrapping_add(start));
         if start + 16 > bytes.len() {
             return make_view(&bytes[start..start + len], 0, start as u32);
         }
@@ -86,9 +88,21 @@ fn views_of(texts: &StringArray) -> BinaryViewArray {
         (block << 32) & MASKS[len] | len as u128
     };
     let spans = || offsets.iter().zip(&offsets[1..]);
-    let has_long = spans().fold(false, |any, (start, end)| any | (end - start > INLINE as i32));
+    let mut has_long = false;
+    stream_with(
+        offsets,
+        &offsets[1..],
+        #[inline(always)]
+        |starts, ends| {
+            has_long |= starts
+                .iter()
+                .zip(ends)
+                .fold(false, |any, (start, end)| any | (end - start > INLINE as i32));
+        },
+    );
     let has_room = offsets[texts.len()] as usize + 16 <= bytes.len();
     let short_view = |(&start, &end): (&i32, &i32)| {
+        prefetch_after(bytes.as_ptr().wrapping_add(start as u32 as usize));
         // SAFETY: offsets rise, and there are 16 bytes after the last.
         let block = unsafe {
             bytes.as_ptr().add(start as u32 as usize).cast::<[u64; 2]>().read_unaligned()

@@ -1,10 +1,9 @@
 //! The first stage: folds a run of partitions into one state.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, UInt32Array};
-use shardframe_morsels::ranges;
+use shardframe_morsels::MORSEL_ROWS;
 
 use super::backlog::Backlog;
 use super::state::State;
@@ -28,6 +27,9 @@ const CROWDED_GROUPS: usize = 1 << 14;
 
 /// Each of them then gets this many rows at once, and has the cache to itself meanwhile.
 const CROWDED_ROWS: usize = 1 << 17;
+
+/// Inputs are cast so many at a time where they can then stay in the cache, beside a small state.
+const CAST_ROWS: usize = 4 * BLOCK_ROWS;
 
 /// What a lane may hold.
 #[derive(Clone, Copy)]
@@ -95,8 +97,15 @@ impl Lane {
         let (keys, before) = (&batch.columns()[..self.aggregation.key_count()], self.rows_seen);
         let is_hashed = matches!(self.numbering, Some(Numbering::Hashed(_)));
         let mut coded = is_hashed.then(|| CodedKeys::new(keys)).flatten();
-        // A morsel at a time, which bounds the memory that casts take.
-        for rows in ranges(batch.num_rows()) {
+        let is_direct = matches!(self.numbering, Some(Numbering::Direct));
+        let is_small = is_direct && self.state.sizes.len() < CROWDED_GROUPS;
+        let step = if is_small && self.aggregation.casts_inputs_of(batch) {
+            CAST_ROWS
+        } else {
+            MORSEL_ROWS
+        };
+        for start in (0..batch.num_rows()).step_by(step) {
+            let rows = start..batch.num_rows().min(start + step);
             if self.next_step().is_none() {
                 break;
             }
@@ -171,7 +180,7 @@ impl Lane {
     ) -> Result<()> {
         let (layout, len) = (self.aggregation.keys.clone(), keys[0].len());
         let keys = if coded.is_some() { Vec::new() } else { layout.with_plain_texts(keys)? };
-        let (mut rows, mut groups): (Range<usize>, _) = (0..0, Vec::new());
+        let (mut rows, mut groups, mut block) = (0..0, Vec::new(), Vec::new());
         while rows.end < len
             && let Some(step) = self.next_step()
             && let Some(Numbering::Hashed(grouper)) = &mut self.numbering
@@ -184,9 +193,13 @@ impl Lane {
                 }
                 // Keys are packed a few at a time, so that they stay in the cache.
                 None => {
-                    let keys =
-                        Vec::from_iter(keys.iter().map(|it| it.slice(rows.start, rows.len())));
-                    grouper.assign(&layout.pack(&keys)?, 0..rows.len(), &mut groups)?;
+                    groups.clear();
+                    for rows in blocks(rows.clone()) {
+                        let keys =
+                            Vec::from_iter(keys.iter().map(|it| it.slice(rows.start, rows.len())));
+                        grouper.assign(&layout.pack(&keys)?, 0..rows.len(), &mut block)?;
+                        groups.extend_from_slice(&block);
+                    }
                 }
             }
             self.rows_seen += rows.len();

@@ -11,6 +11,7 @@ use super::collected::Collected;
 use super::summary::{loaded_numbers, saved_numbers};
 use super::{Accumulator, pairs, same_type, values};
 use crate::keys::Group;
+use crate::prefetch::prefetch_after;
 use crate::ranks::Ranked;
 
 /// Slots cost n for every group, however small the group. Past this, keeping the values
@@ -56,8 +57,9 @@ impl<T: Ranked> Accumulator for Slots<T> {
 
     fn update(&mut self, groups: &[Group], inputs: &[ArrayRef], rows: Range<usize>) {
         let (n, ranks) = (self.n, self.ranks.as_mut_slice());
-        for (&group, &value) in groups.iter().zip(values::<T>(&inputs[0], rows)) {
-            offer(&mut ranks[group as usize * n..][..n], T::rank(value));
+        for (&group, value) in groups.iter().zip(values::<T>(&inputs[0], rows)) {
+            prefetch_after(value);
+            offer(&mut ranks[group as usize * n..][..n], T::rank(*value));
         }
     }
 

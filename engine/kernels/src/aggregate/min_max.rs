@@ -8,6 +8,7 @@ use arrow::datatypes::{ArrowNativeTypeOp, ArrowPrimitiveType};
 
 use super::{Accumulator, pairs, results, same_type, values};
 use crate::keys::Group;
+use crate::prefetch::stream_with;
 
 pub(super) struct Extreme<T: ArrowPrimitiveType, const MAX: bool> {
     best: Vec<T::Native>,
@@ -18,7 +19,7 @@ impl<T: ArrowPrimitiveType, const MAX: bool> Extreme<T, MAX> {
         Self { best: Vec::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn offer(&mut self, candidates: impl Iterator<Item = (usize, T::Native)>) {
         let best = self.best.as_mut_slice();
         for (group, value) in candidates {
@@ -38,8 +39,16 @@ impl<T: ArrowPrimitiveType, const MAX: bool> Accumulator for Extreme<T, MAX> {
     }
 
     fn update(&mut self, groups: &[Group], inputs: &[ArrayRef], rows: Range<usize>) {
-        let candidates = groups.iter().zip(values::<T>(&inputs[0], rows));
-        self.offer(candidates.map(|(&group, &value)| (group as usize, value)));
+        stream_with(
+            groups,
+            values::<T>(&inputs[0], rows),
+            #[inline(always)]
+            |groups, values| {
+                self.offer(
+                    groups.iter().zip(values).map(|(&group, &value)| (group as usize, value)),
+                );
+            },
+        );
     }
 
     fn merge(&mut self, into: &[Group], other: &dyn Accumulator, from: &[Group]) {

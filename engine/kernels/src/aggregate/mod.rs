@@ -86,6 +86,12 @@ impl Aggregation {
         self.keys.fields().len()
     }
 
+    fn casts_inputs_of(&self, batch: &RecordBatch) -> bool {
+        let types = self.reductions.iter().flat_map(|reduction| &reduction.working_types);
+        let mut inputs = batch.columns()[self.key_count()..].iter().zip(types);
+        inputs.any(|(input, to)| to.is_numeric() && input.data_type() != to)
+    }
+
     fn keys_and_inputs<'a>(
         &self,
         batch: &'a RecordBatch,

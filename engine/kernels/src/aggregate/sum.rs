@@ -12,6 +12,7 @@ use arrow::datatypes::{
 use super::summary::{loaded_numbers, saved_numbers};
 use super::{Accumulator, pairs, results, same_type, values};
 use crate::keys::{Group, NO_GROUP};
+use crate::prefetch::stream_with;
 
 /// A type that can be summed. Integer totals are exact and wider than their terms, so whether a
 /// sum overflows does not depend on the order of its terms.
@@ -85,17 +86,19 @@ impl<T: Summable> Sum<T> {
     pub fn total(output: &DataType) -> Self {
         Self { output: Some(output.clone()), ..Self::mean(0) }
     }
+}
 
-    #[inline]
-    fn add(&mut self, terms: impl Iterator<Item = (usize, T::Total)>) {
-        let totals = self.totals.as_mut_slice();
-        for (group, term) in terms {
-            let (total, overflowed) = totals[group].plus(term);
-            totals[group] = total;
-            if overflowed {
-                std::hint::cold_path();
-                self.overflowed |= group != NO_GROUP as usize;
-            }
+#[inline(always)]
+fn add<T: Total>(
+    (totals, any_overflow): (&mut [T], &mut bool),
+    terms: impl Iterator<Item = (usize, T)>,
+) {
+    for (group, term) in terms {
+        let (total, overflowed) = totals[group].plus(term);
+        totals[group] = total;
+        if overflowed {
+            std::hint::cold_path();
+            *any_overflow |= group != NO_GROUP as usize;
         }
     }
 }
@@ -106,14 +109,26 @@ impl<T: Summable> Accumulator for Sum<T> {
     }
 
     fn update(&mut self, groups: &[Group], inputs: &[ArrayRef], rows: Range<usize>) {
-        let terms = groups.iter().zip(values::<T>(&inputs[0], rows));
-        self.add(terms.map(|(&group, &value)| (group as usize, value.into())));
+        let (totals, overflowed) = (self.totals.as_mut_slice(), &mut self.overflowed);
+        stream_with(
+            groups,
+            values::<T>(&inputs[0], rows),
+            #[inline(always)]
+            |groups, values| {
+                let terms = groups
+                    .iter()
+                    .zip(values)
+                    .map(|(&group, &value)| (group as usize, value.into()));
+                add((totals, overflowed), terms);
+            },
+        );
     }
 
     fn merge(&mut self, into: &[Group], other: &dyn Accumulator, from: &[Group]) {
         let other = same_type::<Self>(other);
         self.overflowed |= other.overflowed;
-        self.add(pairs(into, from).map(|(into, from)| (into, other.totals[from])));
+        let terms = pairs(into, from).map(|(into, from)| (into, other.totals[from]));
+        add((&mut self.totals, &mut self.overflowed), terms);
     }
 
     fn finish(self: Box<Self>, counts: &[u64]) -> Option<ArrayRef> {

@@ -12,6 +12,7 @@ use arrow::datatypes::Float64Type;
 use super::summary::{loaded_numbers, saved_numbers};
 use super::{Accumulator, pairs, results, same_type, values};
 use crate::keys::Group;
+use crate::prefetch::prefetch_after;
 
 /// The moments of one variable. Its owner keeps the count.
 #[derive(Clone, Copy, Default)]
@@ -77,10 +78,11 @@ impl Accumulator for Variance {
 
     fn update(&mut self, groups: &[Group], inputs: &[ArrayRef], rows: Range<usize>) {
         let states = self.groups.as_mut_slice();
-        for (&group, &value) in groups.iter().zip(values::<Float64Type>(&inputs[0], rows)) {
+        for (&group, value) in groups.iter().zip(values::<Float64Type>(&inputs[0], rows)) {
+            prefetch_after(value);
             let (count, moments) = &mut states[group as usize];
             *count += 1.0;
-            moments.add(value, *count);
+            moments.add(*value, *count);
         }
     }
 

@@ -11,6 +11,7 @@ use arrow::datatypes::{ArrowNativeTypeOp, DataType};
 
 use crate::concat::dictionary_of;
 use crate::nulls::{for_each_null, if_any};
+use crate::prefetch::stream;
 use crate::ranks::canonical_floats;
 use crate::types::{cast, plain_type};
 use crate::{Domain, Result};
@@ -101,9 +102,15 @@ impl FixedColumn {
         // The mask keeps whatever lies under a null out of the other columns' bits.
         let (min, mask) = (V::truncate(self.min), V::truncate(self.place.mask));
         let shift = self.place.shift;
-        for (out, &value) in out.iter_mut().zip(values) {
-            *out |= W::truncate((value.sub_wrapping(min) & mask).into()) << shift;
-        }
+        stream(
+            values,
+            #[inline(always)]
+            |first, values| {
+                for (out, &value) in out[first..first + values.len()].iter_mut().zip(values) {
+                    *out |= W::truncate((value.sub_wrapping(min) & mask).into()) << shift;
+                }
+            },
+        );
     }
 
     pub fn unpack(&self, words: &[UInt64Array], data_type: &DataType) -> Result<ArrayRef> {
