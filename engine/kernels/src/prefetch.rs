@@ -22,6 +22,19 @@ pub(crate) fn prefetch_after<T>(position: *const T) {
     let _ = ahead;
 }
 
+/// Brings a value into the nearest cache. Unlike a load, that holds up no later instruction.
+#[inline(always)]
+pub(crate) fn prefetch<T: Copy>(value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: as above.
+    unsafe {
+        let position = std::ptr::from_ref(value).cast();
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(position);
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    std::hint::black_box(*value);
+}
+
 /// Hands over a few `values` at a time, after the position of the first.
 #[inline(always)]
 pub(crate) fn stream<T>(values: &[T], mut visit: impl FnMut(usize, &[T])) {

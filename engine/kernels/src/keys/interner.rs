@@ -6,14 +6,14 @@
 //! ```
 //!
 //! Each string is hashed once and compared once. A lookup misses the cache twice, so in a large table the
-//! slots and strings of some rows are loaded first, in loops without branches, whose misses overlap.
+//! slots and strings of some rows are prefetched first, so that their misses overlap.
 
-use std::hint::black_box;
 use std::marker::PhantomData;
 
 use arrow::buffer::Buffer;
 
 use super::hash::hash_long;
+use crate::prefetch::prefetch;
 
 /// Where a string is, as in the upper half of an Arrow view: its page, and then its offset.
 pub(super) type Spot = u64;
@@ -103,27 +103,29 @@ impl<H: TextHash> Interner<H> {
     fn hash_and_load(&self, values: &[&[u8]]) -> [u64; STEP_ROWS] {
         // After a shuffle, the values themselves lie far apart.
         if values.len() > 1 && values[0].as_ptr_range().end != values[1].as_ptr() {
-            load(values.iter().copied());
+            values.iter().for_each(|value| prefetch_ends(value));
         }
         let mut all = [0; STEP_ROWS];
         let hashes = &mut all[..values.len()];
-        hashes.iter_mut().zip(values).for_each(|(hash, value)| *hash = H::of(value));
-        if self.count > CACHED_STRINGS {
-            let mut slots = [0; STEP_ROWS];
-            slots
-                .iter_mut()
-                .zip(&*hashes)
-                .for_each(|(slot, &hash)| *slot = self.slots[self.home(hash)]);
-            for (slot, &hash) in slots.iter_mut().zip(&*hashes) {
-                let next = self.slots[(self.home(hash) + 1) & (self.slots.len() - 1)];
-                *slot =
-                    std::hint::select_unpredictable((*slot ^ hash) >> SPOT_BITS == 0, *slot, next);
-            }
+        if self.count <= CACHED_STRINGS {
+            hashes.iter_mut().zip(values).for_each(|(hash, value)| *hash = H::of(value));
+            return all;
+        }
+        for (hash, value) in hashes.iter_mut().zip(values) {
+            *hash = H::of(value);
+            prefetch(&self.slots[self.home(*hash)]);
+        }
+        for (&hash, value) in hashes.iter().zip(values) {
+            let slot = |step| self.slots[(self.home(hash) + step) & (self.slots.len() - 1)];
+            let or_else = |later, slot: u64| {
+                std::hint::select_unpredictable((slot ^ hash) >> SPOT_BITS == 0, slot, later)
+            };
+            let (page, offset) =
+                self.place_of([slot(1), slot(0)].into_iter().fold(slot(2), or_else));
             // The length of what is kept is not loaded yet, but is that of the value if they match.
-            load(slots.into_iter().zip(values).map(|(slot, value)| {
-                let (page, offset) = self.place_of(slot);
-                &page[offset.saturating_sub(HEADER_BYTES)..page.len().min(offset + value.len())]
-            }));
+            prefetch_ends(
+                &page[offset.saturating_sub(HEADER_BYTES)..page.len().min(offset + value.len())],
+            );
         }
         all
     }
@@ -240,11 +242,12 @@ fn are_equal(left: &[u8], right: &[u8]) -> bool {
     }
 }
 
-/// Brings both ends of each value into the cache.
 #[inline(always)]
-fn load<'a>(values: impl Iterator<Item = &'a [u8]>) {
-    let ends = |value: &[u8]| value.first().unwrap_or(&0) ^ value.last().unwrap_or(&0);
-    black_box(values.map(ends).fold(0, |all, ends| all ^ ends));
+fn prefetch_ends(value: &[u8]) {
+    if let [first, .., last] = value {
+        prefetch(first);
+        prefetch(last);
+    }
 }
 
 #[cfg(test)]
