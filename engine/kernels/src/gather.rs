@@ -11,7 +11,7 @@ use arrow::error::ArrowError;
 
 use crate::concat::batch_of;
 use crate::nulls::{for_each_null, if_any};
-use crate::prefetch::prefetch_after;
+use crate::prefetch::{prefetch, prefetch_after};
 
 /// A string up to this long is copied as one block, without a call to `memcpy`.
 const SHORT_BYTES: usize = 16;
@@ -21,6 +21,9 @@ const MAX_BYTES: usize = i32::MAX as usize - 2 * SHORT_BYTES;
 
 /// A column this small is read from the cache, in whatever order.
 const CACHED_BYTES: usize = 1 << 19;
+
+/// How early a string that lies anywhere is prefetched.
+const AHEAD_ROWS: usize = 48;
 
 /// The values at `rows`, and null where `rows` is null.
 pub fn gather(array: &dyn Array, rows: &UInt32Array) -> Result<ArrayRef, ArrowError> {
@@ -56,7 +59,12 @@ fn gather_texts(texts: &StringArray, rows: &UInt32Array) -> Result<StringArray, 
                 for_each_null(missing, 0..rows.len(), |at| spans[at].1 = 0);
             }
             let total = spans.iter().map(|&(_, len)| len as usize).sum();
-            copy_spans(bytes, spans.iter().copied(), total)?
+            let prefetched = spans.iter().enumerate().map(|(at, &span)| {
+                let later = spans.get(at + AHEAD_ROWS);
+                later.and_then(|&(start, _)| bytes.get(start as usize)).map(prefetch);
+                span
+            });
+            copy_spans(bytes, prefetched, total)?
         };
 
     let own = if_any(texts.nulls()).map(|nulls| {
@@ -79,6 +87,9 @@ fn copy_short(texts: &StringArray, rows: &[u32]) -> Option<(Vec<u8>, Vec<i32>)> 
     let longest = lengths.fold(0, |longest, (start, end)| longest.max(end - start)) as usize;
     let most =
         Some(longest * rows.len()).filter(|&most| longest <= SHORT_BYTES && most <= MAX_BYTES)?;
+    // In a tiny column, most strings are too near the end to be read as a block.
+    let padded = (bytes.len() <= rows.len()).then(|| [bytes, &[0; SHORT_BYTES]].concat());
+    let bytes = padded.as_deref().unwrap_or(bytes);
     let (mut copied, mut ends) =
         (Vec::<u8>::with_capacity(most + SHORT_BYTES), Vec::with_capacity(rows.len() + 1));
     let (to, mut at) = (copied.as_mut_ptr(), 0);

@@ -10,6 +10,7 @@ use shardframe_morsels::{self as morsels, MORSEL_ROWS};
 use super::hash::{MULTIPLIER, TABLE_SEED, mix, mix_two};
 use super::{BLOCK_ROWS, Group, NO_GROUP, blocks};
 use crate::atomics::{from_atomics, zeroed_atomics};
+use crate::prefetch::prefetch;
 use crate::{Error, Result};
 
 /// Each collision is a mispredicted branch, and a slot is only 4 bytes, so the table stays sparse.
@@ -20,6 +21,9 @@ const PREDICTABLE_SLOTS_PER_KEY: usize = 32;
 
 /// So many fit the second-level cache.
 const CACHED_SLOTS: usize = 1 << 18;
+
+/// The slots and keys of so many rows stay in the first-level cache once they are prefetched.
+const STEP_ROWS: usize = 128;
 
 /// Open addressing with linear probing. Slots hold group numbers, and the keys lie apart in the
 /// order of their groups, ready to become the result's key columns.
@@ -151,7 +155,7 @@ impl KeyTable {
     #[inline(never)]
     fn load_home_slots<const WIDTH: usize>(&self, keys: &[u64]) {
         let (keys, slots) = (keys.chunks_exact(self.width::<WIDTH>()), self.slots.as_slice());
-        std::hint::black_box(keys.fold(0, |all, key| all ^ slots[home_slot(key, slots.len())]));
+        keys.for_each(|key| prefetch(&slots[home_slot(key, slots.len())]));
     }
 
     #[inline(never)]
@@ -211,18 +215,29 @@ impl KeyTable {
     fn look_at_home<const WIDTH: usize>(&self, keys: &[u64], groups: &mut [Group]) -> Rows {
         let (width, first_known) = (self.width::<WIDTH>(), self.first_known);
         let (slots, known) = (self.slots.as_slice(), self.keys.as_slice());
-        for (key, group) in keys.chunks_exact(width).zip(&mut *groups) {
-            let found = slots[home_slot(key, slots.len())];
-            *group = std::hint::select_unpredictable(found < first_known, NO_GROUP, found);
-        }
         let mut others: Rows = [0; _];
-        for (run, (keys, groups)) in keys.chunks(64 * width).zip(groups.chunks(64)).enumerate() {
-            let mut marks = 0;
-            for (key, &group) in keys.chunks_exact(width).zip(groups) {
-                let differs = !are_equal(&known[group as usize * width..][..width], key);
-                marks = 2 * marks + u64::from(differs | (group == NO_GROUP));
+        let steps = keys.chunks(STEP_ROWS * width).zip(groups.chunks_mut(STEP_ROWS));
+        for ((keys, groups), others) in steps.zip(others.chunks_mut(STEP_ROWS / 64)) {
+            let mut homes = [0; STEP_ROWS];
+            for (key, home) in keys.chunks_exact(width).zip(&mut homes) {
+                *home = home_slot(key, slots.len());
+                prefetch(&slots[*home]);
             }
-            others[run] = (marks << (64 - groups.len())).reverse_bits();
+            for (group, &home) in groups.iter_mut().zip(&homes) {
+                let found = slots[home];
+                *group = std::hint::select_unpredictable(found < first_known, NO_GROUP, found);
+                prefetch(&known[*group as usize * width]);
+            }
+            for ((keys, groups), others) in
+                keys.chunks(64 * width).zip(groups.chunks(64)).zip(others)
+            {
+                let mut marks = 0;
+                for (key, &group) in keys.chunks_exact(width).zip(groups) {
+                    let differs = !are_equal(&known[group as usize * width..][..width], key);
+                    marks = 2 * marks + u64::from(differs | (group == NO_GROUP));
+                }
+                *others = (marks << (64 - groups.len())).reverse_bits();
+            }
         }
         others
     }
