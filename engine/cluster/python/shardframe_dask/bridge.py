@@ -1,10 +1,11 @@
 """Dask's client, on behalf of a Shardframe program. `bridge.rs` is the other end."""
 
 import contextlib
-import hashlib
+import gzip
 import io
 import logging
 import os
+import shutil
 import threading
 import time
 import zipfile
@@ -22,7 +23,7 @@ from . import graphs, install, worker
 from .channel import Channel, Value, size_of
 from .lineage import Lineage
 from .local import local_cluster
-from .process import TaskFailure
+from .process import TaskFailure, sha256_of
 
 Command = Mapping[str, Any]
 
@@ -59,6 +60,13 @@ def _archive(package: Path) -> bytes:
         with zipfile.ZipFile(buffer, "w") as archive:
             for source in package.glob("*.py"):
                 archive.writestr(f"{package.name}/{source.name}", source.read_bytes())
+        return buffer.getvalue()
+
+
+def _compressed(path: str, level: int) -> bytes:
+    with io.BytesIO() as buffer:
+        with open(path, "rb") as file, gzip.open(buffer, "wb", level) as compressor:
+            shutil.copyfileobj(file, compressor)
         return buffer.getvalue()
 
 
@@ -129,14 +137,16 @@ class Bridge:
         systems = self.client.run(install.system)
         self._refuse({at: install.mismatch(own, install.system()) for at, own in systems.items()})
         package = Path(__file__).parent
-        archive, executable = _archive(package), Path(options["executable"]).read_bytes()
-        self._program = f"shardframe-{hashlib.sha256(executable).hexdigest()}"
+        archive = _archive(package)
+        self._program = f"shardframe-{sha256_of(options['executable'])}"
         is_there, stale = self.client.run_on_scheduler(
             install.claim, package.name, archive, self._program, self.client.id
         )
         for name in stale:
             self.client.unregister_worker_plugin(name)
         if not is_there:
+            # Dask holds four copies of what it sends. A local cluster starts sooner without this.
+            executable = _compressed(options["executable"], level=0 if self._local else 1)
             argument = options["argument"]
             self._register(
                 install.Program(self._program, package.name, archive, executable, argument)

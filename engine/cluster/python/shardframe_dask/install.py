@@ -3,6 +3,7 @@
 It runs there before the package does, so it is pickled by value and imports nothing of it.
 """
 
+import gzip
 import importlib
 import os
 import platform
@@ -63,7 +64,7 @@ def claim(
 class Program(WorkerPlugin):
     """The scheduler keeps it, and so hands it to workers that join later too.
 
-    Its name ends with the executable's SHA-256.
+    The executable comes as gzip, and the name ends with the SHA-256 of what is in that.
     """
 
     idempotent = True
@@ -80,7 +81,7 @@ class Program(WorkerPlugin):
 
     def setup(self, worker: Worker) -> None:
         self._path = Path(worker.local_directory, self.name)
-        _write(self._path, self._executable)
+        _write(self._path, gzip.decompress(self._executable))
         self._executable = b""
         module = _unpack(*self._package, worker.local_directory)
         refusal = mismatch(system(), self._system)

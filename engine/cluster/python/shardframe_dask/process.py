@@ -27,6 +27,14 @@ class OtherExecutable(OSError):
     """The worker's copy is not the program that sent the tasks."""
 
 
+def sha256_of(path: str) -> str:
+    digest = hashlib.sha256()
+    with open(path, "rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
 class Executable:
     """The worker's copy. Tasks name functions by their positions, which fit no other build."""
 
@@ -38,13 +46,9 @@ class Executable:
         status = os.stat(self._path)
         version = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         if version != self._checked_version:
-            digest = hashlib.sha256()
-            with open(self._path, "rb") as file:
-                while block := file.read(1 << 20):
-                    digest.update(block)
-            if digest.hexdigest() != self._sha256:
+            if (digest := sha256_of(self._path)) != self._sha256:
                 raise OtherExecutable(
-                    f"{self._path} has the SHA-256 {digest.hexdigest()}, but the client's "
+                    f"{self._path} has the SHA-256 {digest}, but the client's "
                     f"executable has {self._sha256}; restart the worker to give it a new copy"
                 )
             self._checked_version = version
