@@ -7,12 +7,12 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayData, ArrayRef, AsArray, BinaryViewArray, RecordBatch, RecordBatchOptions,
-    StringViewArray, make_array, new_empty_array,
+    Array, ArrayData, ArrayRef, AsArray, GenericByteViewArray, RecordBatch, RecordBatchOptions,
+    make_array, new_empty_array,
 };
 use arrow::buffer::Buffer;
 use arrow::compute;
-use arrow::datatypes::{DataType, SchemaRef};
+use arrow::datatypes::{BinaryViewType, ByteViewType, DataType, SchemaRef, StringViewType};
 use arrow::error::ArrowError;
 use shardframe_morsels::{self as morsels, MORSEL_ROWS};
 
@@ -74,16 +74,26 @@ pub fn concat<'a>(
         (DataType::Utf8View | DataType::BinaryView, _) if has_only_short_views() => {
             compute::concat(&pieces)
         }
-        (DataType::Utf8View, _) => {
-            let values = pieces.iter().flat_map(|piece| piece.as_string_view());
-            Ok(Arc::new(values.collect::<StringViewArray>()))
-        }
-        (DataType::BinaryView, _) => {
-            let values = pieces.iter().flat_map(|piece| piece.as_binary_view());
-            Ok(Arc::new(values.collect::<BinaryViewArray>()))
-        }
+        (DataType::Utf8View, _) => concat_views::<StringViewType>(rows, &pieces),
+        (DataType::BinaryView, _) => concat_views::<BinaryViewType>(rows, &pieces),
         _ => compute::concat(&pieces),
     }
+}
+
+/// Runs of pieces that have about a morsel of the `rows` each.
+fn runs<T>(pieces: &[T], rows: usize) -> std::slice::Chunks<'_, T> {
+    pieces.chunks((pieces.len() * MORSEL_ROWS).div_ceil(rows))
+}
+
+/// Copies the values, so that the buffers which the pieces were cut from can be freed.
+fn concat_views<T: ByteViewType>(
+    rows: usize,
+    pieces: &[&dyn Array],
+) -> Result<ArrayRef, ArrowError> {
+    let copied = morsels::map(runs(pieces, rows), |pieces| {
+        GenericByteViewArray::<T>::from_iter(pieces.iter().flat_map(|it| it.as_byte_view::<T>()))
+    });
+    compute::concat(&Vec::from_iter(copied.iter().map(|run| run as &dyn Array)))
 }
 
 /// Copies a morsel of pieces at a time.
@@ -95,7 +105,7 @@ fn concat_fixed(
     // The widest alignment that any type needs.
     let mut values = vec![0_u128; (rows * width).div_ceil(size_of::<u128>())];
     let mut rest: &mut [u8] = bytemuck::cast_slice_mut(&mut values);
-    let runs = pieces.chunks((pieces.len() * MORSEL_ROWS).div_ceil(rows)).map(|pieces| {
+    let runs = runs(pieces, rows).map(|pieces| {
         let bytes = pieces.iter().map(|piece| piece.len() * width).sum::<usize>();
         (pieces, rest.split_off_mut(..bytes).expect("the sizes add up"))
     });
