@@ -1,6 +1,6 @@
 //! Times a question, and keeps its answer.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -17,7 +17,7 @@ pub struct RunArgs {
     /// Cut the work as for a machine with this many cores
     #[arg(long, value_name = "CORES", conflicts_with = "cluster")]
     plan_for: Option<NonZeroUsize>,
-    /// Write a trace of each question's last run to OUT/NAME.json
+    /// Write a trace of each question's best run to OUT/NAME.json
     #[arg(long, value_name = "OUT", conflicts_with = "cluster")]
     trace: Option<PathBuf>,
 }
@@ -35,14 +35,16 @@ impl RunArgs {
         (question, runs, answers): (&'static str, NonZeroUsize, Option<&Path>),
         plan: impl Fn() -> shardframe::Result<DataFrame>,
     ) -> Result<Timing> {
-        let latest = Cell::new(None);
+        let traces = RefCell::new(Vec::new());
         let timing = Timing::of(question, runs, answers, || {
-            let trace = self.trace.as_ref().map(|_| Trace::new());
-            latest.set(trace.clone());
-            let settings = trace.into_iter().fold(self.settings(), Settings::observe);
-            plan()?.with_settings(settings).compute()
+            let (start, trace) = (Instant::now(), self.trace.as_ref().map(|_| Trace::new()));
+            let settings = trace.iter().cloned().fold(self.settings(), Settings::observe);
+            let answer = plan()?.with_settings(settings).compute();
+            traces.borrow_mut().extend(trace.map(|trace| (start.elapsed(), trace)));
+            answer
         })?;
-        if let Some((folder, trace)) = self.trace.as_ref().zip(latest.take()) {
+        let best = traces.take().into_iter().min_by_key(|(time, _)| *time);
+        if let Some((folder, (_, trace))) = self.trace.as_ref().zip(best) {
             std::fs::create_dir_all(folder)
                 .with_context(|| format!("cannot make {}", folder.display()))?;
             trace.save(folder.join(format!("{question}.json")))?;
