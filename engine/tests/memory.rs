@@ -4,7 +4,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use shardframe::arrow::array::{ArrayRef, Int64Array, RecordBatch};
+use shardframe::arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
+use shardframe::arrow::datatypes::DataType;
 use shardframe::{DataFrame, How, Scheduler, Settings, col, size};
 
 const LIMIT: usize = 8 << 20;
@@ -197,6 +198,39 @@ fn a_bag_of_strings_is_grouped() {
     let count =
         texts.group_by(String::clone).map(|(_, all)| all.len()).filter(|&len| len == 25).count();
     assert_eq!(within_the_limit(|| limited().compute(&count).unwrap()), 24_000 % 999);
+}
+
+#[test]
+fn items_that_serde_would_change_are_not_spilled() {
+    let _turn = turn();
+    let count = |value: Option<Option<f64>>| {
+        let numbers = shardframe::Bag::from_sequence(0..24_000, 64).unwrap();
+        let items = numbers.map(move |n: i32| (format!("{:1000}", n % 999), value)).spillable();
+        limited().compute(&items.group_by(|item| item.0.clone()).count())
+    };
+    assert_eq!(count(Some(Some(f64::NAN))).unwrap(), 999);
+    let error = count(Some(None)).unwrap_err().to_string();
+    assert!(error.contains("changes when serde encodes it"), "{error}");
+}
+
+#[test]
+fn a_shift_reaches_further_than_the_limit_holds() {
+    let _turn = turn();
+    let make = |partition: usize| {
+        let rows = partition as i64 * 1000..(partition as i64 + 1) * 1000;
+        let texts = StringArray::from_iter_values(rows.clone().map(|n| format!("{n:500}")));
+        let columns: [ArrayRef; 2] =
+            [Arc::new(Int64Array::from_iter_values(rows)), Arc::new(texts)];
+        Ok(RecordBatch::try_from_iter(["n", "text"].into_iter().zip(columns))?)
+    };
+    let frame = DataFrame::from_map(&make(0).unwrap().schema(), 30, make).unwrap();
+    let frame = frame.with_settings(limited());
+    // 10 MB are in reach.
+    for (periods, first) in [(20_000, 20_000), (-20_000, 0)] {
+        let moved = frame.assign("moved", frame.column("text").shift(periods)).unwrap();
+        let fits = col("moved").strip().cast(DataType::Int64).eq(col("n") - periods);
+        assert_eq!(totals(moved.filter(fits)), [10_000, 10_000 * first + 10_000 * 9_999 / 2]);
+    }
 }
 
 /// The test runs itself again, with fewer addresses than its rows would take.

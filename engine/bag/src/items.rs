@@ -20,7 +20,23 @@ pub(crate) type Spill<T> = Code<fn(Lists<T>) -> Value>;
 
 struct Items<T>(PhantomData<T>);
 
-impl<T: Wire> Codec for Items<T> {
+/// Serde can lose part of a value without a word, and the answer would then depend on what was spilled.
+fn check_comes_back<T: Wire + PartialEq>(item: &T, buffer: &mut Vec<u8>) -> io::Result<()> {
+    buffer.clear();
+    Cbor::encode(item, buffer)?;
+    let back: T = Cbor::decode(&mut &buffer[..])?;
+    #[expect(clippy::eq_op, reason = "an item with a NaN equals nothing")]
+    if back == *item || item != item {
+        return Ok(());
+    }
+    Err(io::Error::other(format!(
+        "an item of the type {} changes when serde encodes it, as `Some(None)` and skipped fields \
+         do; change the type, or leave `spillable` out",
+        std::any::type_name::<T>()
+    )))
+}
+
+impl<T: Wire + PartialEq> Codec for Items<T> {
     type Item = Lists<T>;
 
     /// What an item points to is taken to be as large as its encoding.
@@ -34,6 +50,8 @@ impl<T: Wire> Codec for Items<T> {
     }
 
     fn encode(lists: &Lists<T>, to: &mut dyn Write) -> io::Result<()> {
+        let mut buffer = Vec::new();
+        lists.0.iter().try_for_each(|item| check_comes_back(item, &mut buffer))?;
         Cbor::encode(lists, to)
     }
 
@@ -42,7 +60,7 @@ impl<T: Wire> Codec for Items<T> {
     }
 }
 
-fn spill<T: Wire>() -> Spill<T> {
+fn spill<T: Wire + PartialEq>() -> Spill<T> {
     Code(Value::with_codec::<Items<T>>)
 }
 
@@ -56,9 +74,10 @@ pub(crate) fn built_in<T: Data>() -> Option<Spill<T>> {
     first_of!(String, i32, i64, u32, u64, usize, f32, f64)
 }
 
-impl<T: Data + Wire> Bag<T> {
+impl<T: Data + Wire + PartialEq> Bag<T> {
     /// The same items, which [`group_by`](Self::group_by) may now spill to disk, as serde encodes them.
     ///
+    /// An item that would not come back equal is an error when it is spilled.
     /// Bags of `String` or of numbers of 32 and 64 bits need no such call.
     pub fn spillable(&self) -> Self {
         self.clone().spilled_by(Some(spill()))

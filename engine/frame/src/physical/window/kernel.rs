@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
-use arrow::datatypes::{DataType, Float64Type, Int64Type, Schema};
+use arrow::datatypes::{DataType, Float64Type, Int64Type};
 use shardframe_graph::TaskError;
-use shardframe_kernels::{self as kernels, Cumulative, concat_batches, gather_batch};
+use shardframe_kernels::{self as kernels, concat_batches, gather_batch};
 
 use crate::logical::{Extent, Window};
 
@@ -13,23 +13,6 @@ impl Window {
     /// Then the carry goes from later rows to earlier ones.
     pub(in crate::physical) fn looks_ahead(self) -> bool {
         matches!(self, Self::Shift(periods) if periods < 0)
-    }
-
-    /// Whether rows can be shrunk without their carry. Floats are added one by one, as by a plain
-    /// loop, so that their running sum is the same at any partitioning.
-    pub(super) fn has_short_tail(self, operands: &Schema) -> bool {
-        !(matches!(self, Self::Cumulative(Cumulative::Sum))
-            && operands.field(0).data_type().is_floating())
-    }
-
-    /// Few rows that leave the same carry, if there are such.
-    pub(super) fn tail(self, rows: &RecordBatch) -> Result<Option<RecordBatch>, TaskError> {
-        let carry = || self.carry(&rows.slice(0, 0), rows);
-        Ok(match self {
-            Self::Cumulative(_) if !self.has_short_tail(rows.schema_ref()) => None,
-            Self::Cumulative(_) => carry().ok(),
-            _ => Some(carry()?),
-        })
     }
 
     /// In the order of the frame.
