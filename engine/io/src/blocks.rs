@@ -142,9 +142,12 @@ impl Blocks {
             if passage.ends_inside[usize::from(begins_inside)] && !window.within.is_empty() {
                 let (end, most) = (window.within.end, self.max_quoted_bytes());
                 let rest = |bytes: &[u8]| Some(end + quoting.end_from_inside(&bytes[end..])?);
-                let fix =
-                    "is a quote left open? If not, raise `block_size` to twice the row's size";
-                self.extend(&mut window, rest, (most, fix))?;
+                if !self.extend(&mut window, rest, most)? {
+                    let fix =
+                        "is a quote left open? If not, raise `block_size` to twice the row's size";
+                    let start = last_record_start(window.own(), quoting);
+                    return Err(self.too_long(window, start, (most, fix)));
+                }
             }
         }
         Ok(self.block_of(window))
@@ -172,35 +175,38 @@ impl Blocks {
             (file.read(from..file.size.min(limit + OVERHANG_BYTES))?, (limit - from) as usize);
         let first = if is_first { Some(0) } else { line_end(&bytes, 0) };
         let mut window = Window { from, bytes, within: first.unwrap_or(share).min(share)..share };
-        if !window.within.is_empty() {
-            let fix = "does the file have line breaks?";
-            self.extend(&mut window, |bytes| line_end(bytes, share - 1), (MAX_LINE_BYTES, fix))?;
+        let rest = |bytes: &[u8]| line_end(bytes, share - 1);
+        if !window.within.is_empty() && !self.extend(&mut window, rest, MAX_LINE_BYTES)? {
+            let (last, fix) = (window.within.len() - 1, "does the file have line breaks?");
+            return Err(self.too_long(window, last, (MAX_LINE_BYTES, fix)));
         }
         Ok(window)
     }
 
-    /// Moves the window's end to where `find_end` says, or to the end of the file, by less than `most`.
+    /// For the row whose first line has this position among the window's own bytes.
+    fn too_long(&self, window: Window, position: usize, (most, fix): (u64, &str)) -> Cause {
+        let message = |line| format!("the row at line {line} is over {} MiB; {fix}", most >> 20);
+        self.block_of(window).line_of(position).map_or_else(|cause| cause, |it| message(it).into())
+    }
+
+    /// Moves the window's end to where `find_end` says, or to the end of the file. False if that is `most` or further.
     fn extend(
         &self,
         window: &mut Window,
         find_end: impl Fn(&[u8]) -> Option<usize>,
-        (most, fix): (u64, &str),
-    ) -> Result<(), Cause> {
+        most: u64,
+    ) -> Result<bool, Cause> {
         let (file, known) = (&self.text.file, window.within.end);
         loop {
             let is_all = window.from + window.bytes.len() as u64 == file.size;
             let end = find_end(&window.bytes).or(is_all.then_some(window.bytes.len()));
             let overhang = (end.unwrap_or(window.bytes.len()) - known) as u64;
             if overhang >= most {
-                let Window { from, bytes, .. } = window;
-                let line =
-                    self.block_of(Window { from: *from, bytes: bytes.clone(), within: 0..known });
-                let (line, size) = (line.line_of(known - 1)?, most >> 20);
-                return Err(format!("the row at line {line} is over {size} MiB; {fix}").into());
+                return Ok(false);
             }
             if let Some(end) = end {
                 window.within.end = end;
-                return Ok(());
+                return Ok(true);
             }
             let further = (16 * overhang).clamp(OVERHANG_BYTES, most);
             window.bytes =
@@ -246,6 +252,18 @@ impl Blocks {
         let window = self.lines_of(block)?;
         Ok(*known.get_or_init(|| Passage::of(window.own(), quoting)))
     }
+}
+
+/// Of `lines` that start with a record, and end inside quotes.
+fn last_record_start(lines: &[u8], quoting: &dyn Quoting) -> usize {
+    let (mut start, mut at) = (0, 0);
+    while let Some(end) = line_end(lines, at) {
+        if quoting.ends_inside(&lines[at..end], at > start) == Some(false) {
+            start = end;
+        }
+        at = end;
+    }
+    start
 }
 
 impl Block {

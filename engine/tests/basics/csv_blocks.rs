@@ -49,7 +49,7 @@ fn a_row_of_many_lines_is_read_up_to_its_limit_and_refused_past_it() -> Result<(
     let frame = read(9, 1 << 20)?;
     assert_eq!(rows(frame.get_partition(frame.npartitions() - 1)), ["2 z"]);
     assert_eq!(frame.len()?, 1026);
-    assert_fails(read(12, 1 << 20)?.len(), &["over 10 MiB", "block_size"]);
+    assert_fails(read(12, 1 << 20)?.len(), &["line 1026 is over 10 MiB", "block_size"]);
     assert_eq!(read(12, 24 << 20)?.len()?, 1026);
     Ok(())
 }

@@ -66,7 +66,7 @@ const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 
 fn duration(micros: f64) -> Result<Duration, TaskError> {
     let time = Duration::try_from_secs_f64(micros / 1e6).ok().filter(|time| *time < LONGEST);
-    time.ok_or_else(|| format!("{micros} microseconds is no time of a task").into())
+    time.ok_or_else(|| format!("{micros:e} microseconds is no time of a task").into())
 }
 
 impl Replay {
@@ -128,7 +128,9 @@ fn linked(run: Vec<Timed>) -> Result<Vec<Work>, TaskError> {
         let inputs = inputs.iter().map(|input| ends.get(input).copied());
         let own = after.iter().map(|&earlier| segments.get(&(task, earlier)).copied());
         let waits_for = inputs.chain(own).collect::<Option<_>>();
-        let waits_for = waits_for.ok_or_else(|| format!("`{name}` starts before its inputs"))?;
+        let waits_for = waits_for.ok_or_else(|| {
+            format!("`{name}` has an input that is missing, or that starts after it")
+        })?;
         segments.insert((task, segment), graph.len());
         ends.insert(task, graph.len());
         graph.push(Work { name, time, waits_for });
