@@ -86,6 +86,26 @@ fn one_partition_in_morsels_gives_what_it_gives_whole() {
 }
 
 #[test]
+fn windows_reach_across_morsels_and_partitions() -> Result<()> {
+    let (second, rows) = (std::time::Duration::from_secs(1), 8640);
+    for partition_seconds in [7_000, 86_400] {
+        let (step, each) = (10 * second, partition_seconds * second);
+        let frame = shardframe::datasets::timeseries("2000-01-01", "2000-01-02", step, each, 1)?;
+        let ones = frame.with_settings(for_cores(2).memory_limit(400_000)).column(1);
+        let counts = Vec::from_iter((1..=rows).map(|row| Some(f64::from(row.min(3000)))));
+        assert_eq!(ones.rolling_time(3000 * step).sum().compute::<f64>()?, counts);
+        assert_eq!(ones.rolling(3000).min_periods(1).sum().compute::<f64>()?, counts);
+        for periods in [3000, -3000, i64::MAX, i64::MIN] {
+            let source = |row: i32| i64::from(row).checked_sub(periods);
+            let moved =
+                (1..=rows).map(|row| source(row).filter(|at| (1..=rows.into()).contains(at)));
+            assert_eq!(ones.cumsum().shift(periods).compute::<i64>()?, Vec::from_iter(moved));
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn one_row_group_in_morsels_gives_what_it_gives_whole() -> Result<()> {
     let (folder, rows) = (tempfile::tempdir().unwrap(), table(270_000));
     let path = folder.path().join("t.parquet");
