@@ -41,13 +41,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("{last} reads {:?}", last.dependencies()?);
     assert_eq!(last.call([10, 20, 30].map(Value::new).into())?.get::<i32>()?, &60);
 
-    // A frame has a layer for each step, with a task for each partition.
+    // A frame has a layer for each step, with a task for each partition. The last one reads back
+    // whatever was spilled.
     let (hour, day) = (Duration::from_secs(3600), Duration::from_secs(86_400));
     let frame = datasets::timeseries("2000-01-01", "2000-01-04", hour, day, 0)?;
     let frame = frame.assign("z", col("x") + col("y"))?;
     let graph = frame.to_graph()?;
     print!("\nThe layers of the frame:\n{graph}");
-    assert!(graph.layers().map(|layer| layer.name()).eq(["from_map", "assign"]));
+    assert!(graph.layers().map(|layer| layer.name()).eq(["from_map", "assign", "collect"]));
 
     // Its number of rows is a delayed value too, so half of that is still lazy.
     let half = frame.delayed_len() / 2;
