@@ -1,5 +1,6 @@
 //! A window's values for some rows, and what it carries from them to the next.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
@@ -32,18 +33,33 @@ impl Window {
             return Ok(RecordBatch::try_new(rows.schema(), vec![total])?);
         }
         let rows = self.joined(carry, rows)?;
+        let kept = self.reach(&rows)?.map(|row| row as u32);
+        Ok(gather_batch(&rows, &UInt32Array::from_iter_values(kept))?)
+    }
+
+    /// Which of `rows` a shift or a rolling window carries on.
+    pub(super) fn reach(self, rows: &RecordBatch) -> Result<Range<usize>, TaskError> {
         let len = rows.num_rows();
-        let last = |count: usize| len.saturating_sub(count)..len;
-        let kept = match self {
-            Self::Shift(periods) if periods < 0 => 0..len.min(periods.unsigned_abs() as usize),
-            Self::Shift(periods) => last(periods as usize),
-            Self::Rolling { extent: Extent::Rows(count), .. } => last(count),
-            Self::Rolling { extent, .. } => {
-                starts(extent, &rows, &[0, len])?.last().map_or(0, |row| *row)..len
+        match (self.reach_by_count(len), self) {
+            (Some(reach), _) => Ok(reach),
+            (None, Self::Rolling { extent, .. }) => {
+                Ok(starts(extent, rows, &[0, len])?.last().map_or(0, |row| *row)..len)
             }
-            Self::Cumulative(_) => unreachable!("it carries a total"),
-        };
-        Ok(gather_batch(&rows, &UInt32Array::from_iter_values(kept.map(|row| row as u32)))?)
+            (None, _) => unreachable!("it carries a total"),
+        }
+    }
+
+    /// The same, where the number of rows decides it.
+    pub(super) fn reach_by_count(self, len: usize) -> Option<Range<usize>> {
+        let last = |count: usize| len.saturating_sub(count)..len;
+        match self {
+            Self::Shift(periods) if periods < 0 => {
+                Some(0..len.min(periods.unsigned_abs() as usize))
+            }
+            Self::Shift(periods) => Some(last(periods as usize)),
+            Self::Rolling { extent: Extent::Rows(count), .. } => Some(last(count)),
+            Self::Rolling { .. } | Self::Cumulative(_) => None,
+        }
     }
 
     /// A value for each of `rows`.

@@ -9,7 +9,7 @@ use shardframe_graph::Value;
 use shardframe_kernels::{gather, gather_batch};
 
 use super::{Carrier, morsel_count};
-use crate::logical::{Extent, Window, share};
+use crate::logical::{Window, share};
 use crate::physical::Selection;
 use crate::spill::{Piece, Result, Sink, Store, bytes_in, pieces_of, read_all, rows_in, within};
 
@@ -42,25 +42,15 @@ impl Sliding {
 
     /// The rows before `end` that those after it may need. A window that looks ahead needs the first.
     fn reach(&self, all: &[Piece], end: usize) -> Result<Range<usize>> {
-        let count = match self.window {
-            Window::Shift(periods) => periods.unsigned_abs() as usize,
-            Window::Rolling { extent: Extent::Rows(count), .. } => count,
-            _ => self.rows_in_period(all, end)?,
-        };
-        Ok(if self.window.looks_ahead() {
-            0..end.min(count)
-        } else {
-            end.saturating_sub(count)..end
-        })
-    }
-
-    fn rows_in_period(&self, all: &[Piece], end: usize) -> Result<usize> {
+        if let Some(reach) = self.window.reach_by_count(end) {
+            return Ok(reach);
+        }
         let mut searched = FIRST_SEARCH_ROWS;
         loop {
             let rows = self.read(all, end.saturating_sub(searched)..end)?;
-            let found = self.window.carry(&rows.slice(0, 0), &rows)?.num_rows();
+            let found = self.window.reach(&rows)?.len();
             if found < searched {
-                return Ok(found);
+                return Ok(end - found..end);
             }
             searched *= 2;
         }
